@@ -1,0 +1,1 @@
+"""What faces the world: the Reddit adapter, actions, daemon, sandbox, dashboard and command line."""

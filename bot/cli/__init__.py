@@ -1,0 +1,27 @@
+"""The `updraft` command.
+
+Each command lives in a module of its own, and imports the heavy libraries inside its function,
+so that `--help` and `status` answer at once.
+"""
+
+import sys
+
+import typer
+
+from pipeline.errors import UpdraftError
+
+app = typer.Typer(
+    help="Forecast how a community's new posts and comments will be received.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except UpdraftError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

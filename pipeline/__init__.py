@@ -1,0 +1,1 @@
+"""What forecasts and learns. Nothing here knows Reddit's API or HTTP."""

@@ -1,0 +1,91 @@
+"""Opening the ledger: one SQLite file in WAL mode, migrated to the current format."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from pipeline.errors import UpdraftError
+
+FILE_NAME = "ledger.sqlite3"
+FORMAT = 1
+_SCHEMA = Path(__file__).with_name("schema")  # Folder vN holds the scripts that lead from format N-1 to N.
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+class Ledger:
+    """One connection, for one thread. Other threads and processes open their own."""
+
+    def __init__(self, data_dir: Path, *, create: bool = True) -> None:
+        self.data_dir = data_dir
+        self.path = data_dir / FILE_NAME
+        if not create and not self.path.exists():
+            raise UpdraftError(f"There is no ledger in {data_dir}. Run or replay first, or pass --data-dir.")
+        try:
+            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.db = sqlite3.connect(self.path, isolation_level=None, timeout=60)
+            self._prepare()
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise UpdraftError(f"Cannot open the ledger {self.path}: {error}") from error
+
+    def _prepare(self) -> None:
+        if (found := self.value("PRAGMA user_version")) > FORMAT:
+            self.close()
+            raise UpdraftError(
+                f"The ledger {self.path} has format {found}, and this Updraft knows formats up to {FORMAT}. "
+                "It was left untouched: upgrade Updraft."
+            )
+        self.db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
+            "PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;"
+        )
+        for version in range(found + 1, FORMAT + 1):
+            steps = "".join(path.read_text() for path in sorted((_SCHEMA / f"v{version}").glob("*.sql")))
+            try:
+                self.db.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {version}; COMMIT;")
+            except sqlite3.OperationalError:
+                self.db.rollback()
+                if self.value("PRAGMA user_version") < version:  # Otherwise another process got there first.
+                    raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. An inner transaction joins the outer one. Never await inside."""
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield
+
+    def run(self, sql: str, parameters: Parameters = ()) -> int:
+        """Run a statement, and return how many rows it changed."""
+        return self.db.execute(sql, parameters).rowcount
+
+    def run_many(self, sql: str, rows: Iterable[Parameters]) -> None:
+        self.db.executemany(sql, rows)
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        return self.db.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first column of the first row, or None if there is no row."""
+        row = self.db.execute(sql, parameters).fetchone()
+        return row[0] if row else None
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def as_list(values: Iterable[str | int]) -> str:
+    """Any number of values as one parameter, for `IN (SELECT value FROM json_each(?))`."""
+    return json.dumps(list(values))

@@ -1,0 +1,43 @@
+"""The settings that shape forecasts. Live running and replay share them."""
+
+from datetime import timedelta
+from typing import Annotated
+
+import durationpy
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    try:
+        parsed: timedelta = durationpy.from_str(str(value).replace(" ", "").lower())
+    except durationpy.DurationError:
+        raise ValueError('give a number and a unit, such as "30s", "10m", "24h" or "7d"') from None
+    return parsed
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
+
+
+class Section(BaseModel):
+    """A part of the configuration: immutable, and strict about unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ForecastSettings(Section):
+    settle_after: Duration = timedelta(hours=24)
+    read_at: tuple[Duration, ...] = tuple(timedelta(minutes=age) for age in (10, 30, 60, 180))
+    retrain_every: Duration = timedelta(days=30)
+    retention_days: int = Field(default=30, ge=1)
+    borrow: bool = True
+
+    @property
+    def settle_after_s(self) -> float:
+        return self.settle_after.total_seconds()
+
+    @property
+    def read_at_s(self) -> list[float]:
+        """The ages at which a post is read again before it settles, youngest first."""
+        return sorted({age.total_seconds() for age in self.read_at if age < self.settle_after})
