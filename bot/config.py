@@ -1,0 +1,119 @@
+"""The config file, checked whole at start. Secrets are in `bot.secrets`."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError, field_validator
+
+from bot.actions.channel import Channel
+from bot.actions.flair import Flair
+from bot.actions.reply import Reply
+from pipeline.errors import UpdraftError
+from pipeline.settings import ForecastSettings, Section
+
+DEFAULT_PATH = Path("config.toml")
+
+
+class RedditSettings(Section):
+    api_access_approved: bool = False
+    training_permitted: bool = False
+    operator: str = ""
+    sandbox_url: str = ""
+
+    @field_validator("operator")
+    @classmethod
+    def _user_name(cls, given: str) -> str:
+        if not (match := re.fullmatch(r"(?:/?u/)?([\w-]*)", given.strip(), re.ASCII)):
+            raise ValueError("give a Reddit user name")
+        return match[1]
+
+    @field_validator("sandbox_url")
+    @classmethod
+    def _on_this_machine(cls, url: str) -> str:
+        # Credentials are sent there, and it lifts the need for Reddit's approval.
+        if url and urlsplit(url).hostname not in {"127.0.0.1", "::1", "localhost"}:
+            raise ValueError('give an address on this machine, such as "http://127.0.0.1:8000"')
+        return url.rstrip("/")
+
+
+class Subreddit(Section):
+    comments: bool = True
+    flair: Flair = Flair()
+    reply: Reply = Reply()
+
+    @property
+    def channels(self) -> dict[str, Channel]:
+        return {name: value for name, value in self if isinstance(value, Channel)}
+
+
+class Config(Section):
+    data_dir: Path = Path("data")
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    reddit: RedditSettings = RedditSettings()
+    forecast: ForecastSettings = ForecastSettings()
+    subreddits: Mapping[str, Subreddit] = {}
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: object) -> str:
+        return str(level).lower()
+
+    @field_validator("subreddits", mode="before")
+    @classmethod
+    def _plain_names(cls, sections: object) -> dict[str, object]:
+        if not isinstance(sections, Mapping):
+            raise ValueError("give each subreddit a section of its own, such as [subreddits.python]")
+        named: dict[str, object] = {}
+        for given, section in sections.items():
+            if not (match := re.fullmatch(r"(?:/?r/)?(\w[\w.-]{1,30})/?", given.strip().lower(), re.ASCII)):
+                raise ValueError(f"{given!r} is not the name of one subreddit")
+            if match[1] in named:
+                raise ValueError(f"r/{match[1]} is given twice")
+            named[match[1]] = section
+        return named
+
+
+def load_config(path: Path | None, data_dir: Path | None = None) -> Config:
+    """Without a path: ./config.toml if it exists, or else the defaults."""
+    if path is None and DEFAULT_PATH.exists():
+        path = DEFAULT_PATH
+    config = _read(path) if path else Config()
+    # Relative to the file, so that a command finds the same ledger from any directory.
+    beside_file = (path.parent if path else Path()) / config.data_dir.expanduser()
+    return config.model_copy(update={"data_dir": data_dir or beside_file})
+
+
+def _read(path: Path) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise UpdraftError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UpdraftError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UpdraftError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        raise UpdraftError(f"{path} needs fixing:{problems}") from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    """Names the key and never the value, which could be a misplaced secret."""
+    where, key = ".".join(map(str, problem["loc"])), str(problem["loc"][-1]).lower()
+    if problem["type"] == "model_type":
+        return f"{where}: this is a section, so write [{where}] with its keys below"
+    if problem["type"] != "extra_forbidden":
+        return f"{where}: {problem['msg'].removeprefix('Value error, ')}"
+    if key in {"client_id", "client_secret", "username", "password", "refresh_token", "redis_url"}:
+        return f"{where}: secrets stay out of this file. Set UPDRAFT_{key.upper()} instead"
+    sections = Config.model_json_schema()
+    keys = {name for section in (sections, *sections["$defs"].values()) for name in section["properties"]}
+    if key in keys and key == problem["loc"][-1]:
+        return f"{where}: unknown key here. It belongs in another section"
+    close = difflib.get_close_matches(key, keys, n=1)
+    return f"{where}: unknown key" + (f". Did you mean {close[0]}?" if close else "")

@@ -1,0 +1,60 @@
+"""Structured logs on stderr: coloured on a terminal, JSON anywhere else, and never with a secret."""
+
+import logging
+import sys
+
+import structlog
+from structlog.typing import EventDict, Processor
+
+# At lower levels these print request bodies, passwords included, or a line for every job that runs.
+_MUFFLED = ("aiohttp", "apprise", "apscheduler", "asyncio", "asyncpraw", "asyncprawcore", "gensim", "redis")
+_secrets: set[str] = set()
+
+
+def conceal(*secrets: str) -> None:
+    """Blank these out wherever they turn up in a log, tracebacks included."""
+    _secrets.update(filter(None, secrets))
+
+
+def configure_logging(level: str = "info") -> None:
+    renderer: Processor = (
+        structlog.dev.ConsoleRenderer(repr_native_str=True, exception_formatter=structlog.dev.plain_traceback)
+        if sys.stderr.isatty()
+        else structlog.processors.JSONRenderer()
+    )
+    handler = _Stderr()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            processors=[
+                structlog.stdlib.add_log_level,
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                structlog.processors.format_exc_info,
+                _redact,
+                structlog.processors.TimeStamper(fmt="iso"),
+                renderer,
+            ]
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
+    for name in _MUFFLED:
+        logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
+    structlog.configure(
+        processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.root.level),
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
+
+
+class _Stderr(logging.Handler):
+    """Looks up sys.stderr for each line, because a live display replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(self.format(record) + "\n")
+
+
+def _redact(_logger: object, _method: str, event: EventDict) -> EventDict:
+    for secret in sorted(_secrets, key=len, reverse=True):
+        for key, value in event.items():
+            if secret in str(value):
+                event[key] = str(value).replace(secret, "[secret]")
+    return event
