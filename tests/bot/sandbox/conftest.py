@@ -1,0 +1,8 @@
+import pytest
+from asyncprawcore.sessions import FiniteRetryStrategy
+
+
+@pytest.fixture
+def no_retry_pauses(monkeypatch):
+    """The library still retries, but without its seconds of real sleep."""
+    monkeypatch.setattr(FiniteRetryStrategy, "_sleep_seconds", lambda _: None)
