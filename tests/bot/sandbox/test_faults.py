@@ -8,8 +8,6 @@ from asyncprawcore import RequestException, ServerError, TooManyRequests
 from bot.sandbox import Sandbox
 from pipeline.clock import HOUR
 
-pytestmark = pytest.mark.usefixtures("no_retry_pauses")
-
 
 @pytest.fixture
 async def post(sandbox, praw):

@@ -37,7 +37,6 @@ async def test_a_token_reaches_only_its_scopes(sandbox, praw):
         await praw.get("/r/sandbox/new")
 
 
-@pytest.mark.usefixtures("no_retry_pauses")
 async def test_a_token_expires_after_a_day_and_is_renewed(sandbox, praw, clock):
     await praw.get("/api/v1/me")
     clock.advance(DAY)
@@ -47,7 +46,6 @@ async def test_a_token_expires_after_a_day_and_is_renewed(sandbox, praw, clock):
     assert [request.status for request in sandbox.requests] == [200, 200, 401, 200, 200, 401, 200, 200]
 
 
-@pytest.mark.usefixtures("no_retry_pauses")
 async def test_revoked_credentials_get_no_new_token(sandbox, praw):
     await praw.get("/api/v1/me")
     sandbox.faults.revoke_credentials()
