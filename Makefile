@@ -1,0 +1,43 @@
+# Each target sets up what it needs in .venv. Choose another interpreter with: make demo PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+SOURCES := bot pipeline tests $(wildcard benchmarks)
+
+.PHONY: demo test lint constraints
+
+demo: .venv/.runtime
+	@.ci/require libgomp1
+	$(BIN)/updraft demo $(ARGS)
+
+test: .venv/.dev
+	@.ci/require libgomp1 redis-server chromium
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check $(SOURCES)
+	$(BIN)/ruff format --check $(SOURCES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins what pyproject.toml asks for, and keeps existing pins. To move them all: make constraints ARGS=--upgrade
+constraints: .venv/.created
+	$(INSTALL) uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--quiet --no-annotate --custom-compile-command "make constraints" --output-file constraints.txt $(ARGS)
+
+.venv/.created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Updraft needs Python 3.11 or newer. Name one, as in: make demo PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/.runtime: .venv/.created pyproject.toml constraints.txt
+	@echo "Installing Updraft into .venv. The first time takes a minute or two."
+	$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.dev: .venv/.created pyproject.toml constraints.txt
+	@echo "Installing Updraft and its test tools into .venv. The first time takes a minute or two."
+	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@touch .venv/.runtime $@

@@ -1,0 +1,60 @@
+name: updraft
+
+x-service: &service
+  restart: unless-stopped
+  read_only: true
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: local # Rotates, unlike the default.
+
+services:
+  bot:
+    <<: *service
+    build: .
+    init: true
+    cap_drop: [ALL]
+    stop_grace_period: 1m
+    depends_on:
+      redis:
+        condition: service_healthy
+    environment:
+      UPDRAFT_REDIS_URL: redis://redis:6379/0
+      # Give each secret in your shell, in .env, or as a file of the same name in ./secrets
+      # that user 10001 can read. A refresh token stands in for the user name and password.
+      UPDRAFT_CLIENT_ID:
+      UPDRAFT_CLIENT_SECRET:
+      UPDRAFT_USERNAME:
+      UPDRAFT_PASSWORD:
+      UPDRAFT_REFRESH_TOKEN:
+    volumes:
+      - ./config.toml:/app/config.toml:ro
+      - ./secrets:/run/secrets:ro
+      - ledger:/app/data
+    tmpfs: [/tmp]
+    networks: [default, queue]
+    healthcheck:
+      test: [CMD, updraft, status]
+      interval: 1m
+      timeout: 20s
+      start_period: 2m
+
+  # It publishes no port, and only the bot shares its network.
+  redis:
+    <<: *service
+    image: redis:8-alpine
+    command: [redis-server, --appendonly, "yes", --save, ""]
+    volumes:
+      - queue:/data
+    networks: [queue]
+    healthcheck:
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      interval: 10s
+      timeout: 5s
+
+networks:
+  queue:
+    internal: true
+
+volumes:
+  ledger:
+  queue:
