@@ -3,22 +3,48 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct, convert
+
 from pipeline.items import Item
 
 
+class Fields(Struct, gc=False):
+    """The fields that say what was posted."""
+
+    id: str
+    subreddit: str
+    created_utc: float
+    author: str | None = None
+    title: str | None = None
+    selftext: str | None = None
+    body: str | None = None
+    url: str | None = None
+    domain: str | None = None
+    link_flair_text: str | None = None
+    link_id: str | None = None
+    parent_id: str | None = None
+
+    def item(self) -> Item:
+        community = self.subreddit.lower()
+        author = "" if self.author == "[deleted]" else self.author or ""
+        # In a table of both kinds, or one that calls a post's text "body", that field alone proves nothing.
+        if self.link_id or self.parent_id or (self.body is not None and not self.title):
+            body, post, parent = self.body or "", self.link_id or "", self.parent_id or ""
+            return Item(
+                "t1_" + self.id, community, self.created_utc, author, body=body, post=post, parent=parent
+            )
+        return Item(
+            "t3_" + self.id,
+            community,
+            self.created_utc,
+            author,
+            title=self.title or "",
+            body=self.selftext or self.body or "",
+            url=self.url or "",
+            domain=self.domain or "",
+            flair=self.link_flair_text or "",
+        )
+
+
 def item_from(fields: Mapping[str, Any]) -> Item:
-    is_comment = "body" in fields
-    author = fields.get("author") or ""
-    return Item(
-        name=("t1_" if is_comment else "t3_") + fields["id"],
-        community=fields["subreddit"].lower(),
-        created=float(fields["created_utc"]),
-        author="" if author == "[deleted]" else author,
-        title=fields.get("title") or "",
-        body=fields.get("body" if is_comment else "selftext") or "",
-        url=fields.get("url") or "",
-        domain=fields.get("domain") or "",
-        flair=fields.get("link_flair_text") or "",
-        post=fields.get("link_id") or "",
-        parent=fields.get("parent_id") or "",
-    )
+    return convert(fields, Fields, strict=False).item()

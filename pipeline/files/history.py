@@ -1,57 +1,125 @@
 """The items of some files, each once, oldest first."""
 
-from collections import Counter
+import shutil
+import sqlite3
+import tempfile
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
-import msgspec
-import zstandard
+from pipeline.errors import UpdraftError
+from pipeline.files.entries import Entry, community_name, read_entries
+from pipeline.files.hindsight import Survey, read_at, record_from
+from pipeline.files.problems import Problems
+from pipeline.files.sources import Source, find_files
+from pipeline.files.spool import Spool, read_spool
+from pipeline.items import Record
 
-from pipeline.fields import item_from
-from pipeline.items import Reading, Record
+Progress = Callable[[int, int], object]  # Called with the bytes read so far, and the bytes in all.
+BATCH = 2000
 
 
 class History:
-    def __init__(self, records: list[Record]) -> None:
-        self._records = records
-        self.communities = dict(Counter(record.item.community for record in records))
-        self.first, self.last = records[0].item.created, records[-1].item.created
-        self.problems: list[str] = []
+    """De-duplicated records, by time, then posts before comments, then name.
+
+    It may be iterated many times and, while it is open, sent to another process.
+    """
+
+    def __init__(self) -> None:
+        self.communities: dict[str, int] = {}
+        self.first = self.last = 0.0
+        self.duplicates = 0
+        self.problems = Problems()
+        self._path = Path(tempfile.mkdtemp(prefix="updraft-")).absolute() / "history.sqlite"
+        # Copies in other processes do not run __init__, so only this one removes the folder.
+        weakref.finalize(self, shutil.rmtree, self._path.parent, ignore_errors=True)
 
     def __iter__(self) -> Iterator[Record]:
-        return iter(self._records)
-
-    def __len__(self) -> int:
-        return len(self._records)
+        # With a single community, its own index is the only one.
+        yield from read_spool(
+            self._path, next(iter(self.communities)) if len(self.communities) == 1 else None
+        )
 
     def of(self, community: str) -> Iterator[Record]:
-        return (record for record in self if record.item.community == community)
+        yield from read_spool(self._path, community.lower())
+
+    def __len__(self) -> int:
+        return sum(self.communities.values())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._records = []
+        self.close()
+
+    def close(self) -> None:
+        shutil.rmtree(self._path.parent, ignore_errors=True)
 
 
 def open_history(
     paths: Sequence[Path],
     communities: Sequence[str] = (),
     *,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = lambda _done, _total: None,
+    read: Callable[[Source], Iterator[Entry]] = read_entries,
 ) -> History:
-    records = {}
-    for path in paths:
-        with zstandard.open(path, "rt", encoding="utf-8") if path.suffix == ".zst" else path.open() as lines:
-            for fields in map(msgspec.json.decode, lines):
-                item = item_from(fields)
-                readings = tuple(
-                    Reading(item.name, r["age_s"], r["score"], r["num_comments"])
-                    for r in fields.get("readings", ())
-                )
-                if not communities or item.community in map(str.lower, communities):
-                    records[item.name] = Record(item, fields["score"], fields.get("num_comments"), readings)
-    return History(
-        sorted(records.values(), key=lambda r: (r.item.created, r.item.kind == "comment", r.item.name))
-    )
+    """Reads files, folders and globs, keeping only `communities` if any are given."""
+    sources = [Source(path) for path in find_files(paths)]
+    try:
+        wanted = set(map(community_name, communities))
+    except ValueError as error:
+        raise UpdraftError(f"{error}.") from error
+    history = History()
+    try:
+        with closing(Spool(history._path)) as spool:
+            _fill(spool, sources, wanted, progress, read)
+            history.duplicates = spool.drop_duplicates()
+            spans = spool.finish()
+        history.communities = {community: count for community, count, _, _ in spans}
+        if absent := sorted(wanted - history.communities.keys()):
+            raise UpdraftError(f"The files hold no items of r/{', r/'.join(absent)}.")
+        if not spans:
+            raise UpdraftError(f"No items in {', '.join(map(str, paths)) or 'no files'}.")
+    except BaseException as error:
+        history.close()
+        if isinstance(error, sqlite3.OperationalError):
+            raise UpdraftError(
+                f"Cannot sort the items on disk: {error}. Set TMPDIR to a folder with room."
+            ) from error
+        raise
+    history.first, history.last = min(span[2] for span in spans), max(span[3] for span in spans)
+    for source in sources:
+        history.problems.extend(source.problems)
+    return history
+
+
+def _fill(
+    spool: Spool,
+    sources: list[Source],
+    wanted: set[str],
+    progress: Progress,
+    read: Callable[[Source], Iterator[Entry]],
+) -> None:
+    sizes = [source.path.stat().st_size for source in sources]
+    done, total = 0, sum(sizes)
+    overall = Survey()
+    for source, size in zip(sources, sizes, strict=True):
+        survey, entries, readable, scored = Survey(), read(source), False, False
+        while batch := list(islice(entries, BATCH)):
+            readable, scored = True, scored or any(entry.score is not None for entry in batch)
+            records = ((record_from(e), read_at(e)) for e in batch if not wanted or e.subreddit in wanted)
+            spool.add((record, at, survey.doubts(record, at)) for record, at in records)
+            progress(done + source.bytes_read(), total)
+        if source.problems and not readable:
+            raise UpdraftError(f"{source.path} holds no readable items: {source.problems}")
+        if readable and not scored:
+            raise UpdraftError(f"{source.path} has no score for any item, so nothing can be learned from it.")
+        survey.require_settled(source.path)
+        spool.confirm(survey.confirmed())
+        overall.merge(survey)
+        done += size
+        progress(done, total)
+    overall.require_settled("These files")

@@ -1,0 +1,158 @@
+"""CSV and spreadsheets: finding the separator and the header, and naming each row's cells."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from statistics import median_high
+
+from pipeline.errors import UpdraftError
+from pipeline.files.sources import MB, Source
+from pipeline.files.values import ALIASES, column_name, moment, whole_number
+
+MAX_LINE_BYTES = 32 * MB
+MAX_WORKBOOK_BYTES = 256 * MB  # Unpacked.
+MAX_SHEET_CELLS = 20_000_000
+HEADER_WITHIN_ROWS = 50
+KNOWN_COLUMNS = frozenset(["title", "score", "url", "vote", *ALIASES, *chain(*ALIASES.values())])
+COLUMNS_WITHOUT_HEADER = ["author", "body", "created_utc", "score"]
+
+Line = tuple[str, Sequence[str]]  # A place in the file, and the cells there.
+Row = tuple[str, dict[str, object]]
+
+
+def csv_rows(source: Source, stream: io.BufferedReader) -> Iterator[Row]:
+    lines = _text_lines(source, io.TextIOWrapper(stream, encoding="utf-8-sig"))
+    head = list(islice(lines, 200))
+
+    def fit(separator: str) -> tuple[int, int, int]:
+        """The most known column names, then the most rows of one width, then that width."""
+        sample = [cells for _, cells in _split(head, separator) if len(cells) > 1] or [[]]
+        ((width, count),) = Counter(map(len, sample)).most_common(1)
+        return max(map(_known, sample)), count, width
+
+    separator = max(",\t;|", key=fit)
+    # Spaces after separators are padding if the header has them, and otherwise part of the text.
+    _, header = _header(list(_split(head, separator)))
+    padded = any(cell.startswith(" ") for cell in header)
+    return _named(source, _split(chain(head, lines), separator, padded=padded))
+
+
+def xlsx_rows(source: Source) -> Iterator[Row]:
+    """The rows of every sheet of items or, if there is none, of the longest sheet."""
+    import fastexcel
+
+    try:
+        _check_workbook(source)
+        book = fastexcel.read_excel(source.path)
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            .to_polars()
+            .fill_null("")
+            for name in book.sheet_names
+        }
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, OSError) as error:
+        raise UpdraftError(f"{source.path} cannot be read as a workbook: {error}") from error
+    chosen = [
+        name
+        for name, sheet in sheets.items()
+        if any(
+            _known(cells) > 1 or _is_bare_comment(cells) for cells in sheet.head(HEADER_WITHIN_ROWS).rows()
+        )
+    ]
+    for name in chosen or [max(sheets, key=lambda name: sheets[name].height)]:
+        numbered = enumerate(sheets[name].iter_rows(), 1)
+        yield from _named(source, ((f"sheet {name!r}, row {number}", cells) for number, cells in numbered))
+
+
+def _check_workbook(source: Source) -> None:
+    with zipfile.ZipFile(source.path) as book:
+        if sum(part.file_size for part in book.infolist()) > MAX_WORKBOOK_BYTES:
+            raise UpdraftError(
+                f"{source.path} unpacks to over {MAX_WORKBOOK_BYTES // MB} MB. Save it as CSV."
+            )
+        for name in book.namelist():
+            with book.open(name) as part:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+            columns = sum((c - 64) * 26**power for power, c in enumerate(corner[1][::-1])) if corner else 0
+            if corner and columns * int(corner[2]) > MAX_SHEET_CELLS:
+                raise UpdraftError(
+                    f"{source.path} has a sheet of over {MAX_SHEET_CELLS:,} cells. Save it as CSV."
+                )
+
+
+def _text_lines(source: Source, text: io.TextIOWrapper) -> Iterator[str]:
+    while line := text.readline(MAX_LINE_BYTES):
+        if len(line) == MAX_LINE_BYTES:
+            raise UpdraftError(f"{source.path} has a line of over {MAX_LINE_BYTES // MB} MB.")
+        yield line
+
+
+def _split(lines: Iterable[str], separator: str, *, padded: bool = False) -> Iterator[Line]:
+    taken: list[str] = []
+
+    def take(line: str) -> str:
+        taken.append(line)
+        return line
+
+    reader = csv.reader(map(take, lines), delimiter=separator, skipinitialspace=padded, strict=True)
+    while True:
+        start = reader.line_num + 1
+        try:
+            yield f"line {start}", next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            # The quote was part of the text, as is usual in TSV. It must not swallow the lines after it.
+            for number, line in enumerate(taken, start):
+                yield f"line {number}", line.rstrip("\n").split(separator)
+        taken.clear()
+
+
+def _named(source: Source, lines: Iterable[Line]) -> Iterator[Row]:
+    lines = (line for line in lines if any(map(str.strip, line[1])))
+    head = list(islice(lines, HEADER_WITHIN_ROWS))
+    start, header = _header(head)
+    names = [column_name(cell) for cell in header]
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise UpdraftError(f"{source.path} has two columns named {twice[0]!r}. Rename or remove one.")
+    width = max((index for index, name in enumerate(names, 1) if name), default=0)
+    for place, cells in chain(head[start:], lines):
+        if len(cells) < width or any(map(str.strip, cells[len(names) :])):
+            source.reject(place, f"{len(cells)} cells, where the header has {width}")
+        elif cells != header:  # Files joined end to end repeat it.
+            row: dict[str, object] = dict(zip(names, cells, strict=False))
+            row.pop("", None)
+            yield place, row
+
+
+def _header(head: Sequence[Line]) -> tuple[int, Sequence[str]]:
+    """Where the data starts, and the column names. Titles and notes may stand above them."""
+    rows = [cells for _, cells in head] or [[]]
+    best = max(rows, key=_known)
+    if _known(best) > 1:
+        return rows.index(best) + 1, best
+    filled = [sum(bool(cell.strip()) for cell in cells[1:]) for cells in rows]  # An index column has no name.
+    first = next(index for index, count in enumerate(filled) if count >= median_high(filled))
+    if _is_bare_comment(rows[first]):
+        return next(
+            index for index, cells in enumerate(rows) if _is_bare_comment(cells)
+        ), COLUMNS_WITHOUT_HEADER
+    return first + 1, rows[first]
+
+
+def _known(cells: Sequence[str]) -> int:
+    return len(KNOWN_COLUMNS.intersection(column_name(cell) for cell in cells if len(cell) < 40))
+
+
+def _is_bare_comment(cells: Sequence[str]) -> bool:
+    try:
+        _author, _body, created, score = cells
+        moment(created, lambda _: True)
+        whole_number(score)
+    except ValueError:
+        return False
+    return True

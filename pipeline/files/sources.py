@@ -1,0 +1,100 @@
+"""Finding files and opening them, compressed or not."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pipeline.errors import UpdraftError
+from pipeline.files.problems import Problems
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MB = 2**20
+MAX_BAD_ROWS = 100_000
+FORMATS = {
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
+    **dict.fromkeys([".csv", ".tsv"], "csv"),
+    ".xlsx": "xlsx",
+    ".parquet": "parquet",
+}
+DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".zst": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+
+
+class Source:
+    """One file, with the rows of it that could not be read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problems = Problems()
+        self.done = 0.0  # The share of the file read so far, where there is no stream to ask.
+        self._file: BinaryIO | None = None
+        inner = path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
+        self.format = FORMATS.get(inner.suffix.lower())
+
+    def reject(self, place: str, reason: object) -> None:
+        self.problems.add(self.path, place, reason)
+        if self.problems.count > MAX_BAD_ROWS:
+            raise UpdraftError(f"Gave up on {self.path}: {self.problems}")
+
+    def bytes_read(self) -> int:
+        return self._file.tell() if self._file else int(self.done * self.path.stat().st_size)
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        decompress = DECOMPRESSORS.get(self.path.suffix.lower())
+        try:
+            with self.path.open("rb", buffering=MB) as file:
+                self._file = file
+                yield io.BufferedReader(decompress(file), MB) if decompress else file  # type: ignore[misc]
+        except UnicodeDecodeError as error:
+            raise UpdraftError(f"{self.path} is not UTF-8 text. Save it again as UTF-8.") from error
+        except EOFError as error:
+            raise UpdraftError(f"{self.path} is cut short. Download or copy it again.") from error
+        except (OSError, zstd.ZstdError, lzma.LZMAError, zlib.error) as error:
+            raise UpdraftError(f"{self.path} cannot be read: {error}") from error
+        finally:
+            self._file, self.done = None, 1.0
+
+
+def find_files(paths: Sequence[Path]) -> list[Path]:
+    """The files that some paths, folders and globs name, each once and in a fixed order."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        # Path.glob takes no absolute pattern.
+        matches = [path] if path.exists() else map(Path, glob.glob(str(path.expanduser()), recursive=True))  # noqa: PTH207
+        files = [file for match in matches for file in (_data_files(match) if match.is_dir() else [match])]
+        if not files:
+            raise UpdraftError(f"{path} holds no data files." if path.is_dir() else f"{path}: no such file.")
+        for file in files:
+            if not file.is_file():
+                raise UpdraftError(f"{file} is not a regular file. Save the data to a file first.")
+            found[file.resolve()] = file
+    return [found[key] for key in sorted(found)]
+
+
+def _data_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        # Unpacked dumps are named like RC_2016-01 or xkcd_comments.
+        dump = not path.suffix and (
+            path.name[:3] in ("RC_", "RS_") or path.name.endswith(("_comments", "_submissions"))
+        )
+        if path.is_file() and not hidden and (dump or path.suffix.lower() in FORMATS | DECOMPRESSORS):
+            yield path

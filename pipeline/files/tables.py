@@ -1,0 +1,182 @@
+"""Files as dataframes, for the studies."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from pipeline.errors import UpdraftError
+from pipeline.files import values
+from pipeline.files.entries import COLUMNS, Entry, entry_from
+from pipeline.files.grids import Row
+from pipeline.files.history import Progress, open_history
+from pipeline.files.problems import Problems
+from pipeline.files.rows import DateOrder, read_rows
+from pipeline.files.sources import Source, find_files
+
+MAX_TABLE_CELLS = 10_000_000
+MAX_TEXTS = 2_000_000
+UNDATED = values.EARLIEST
+TEXT_COLUMNS = frozenset(["id", "name", "author", "user", "post", "subreddit", "title", "selftext", "body"])
+# Ways to write a number: the pattern, the mark between thousands, the decimal mark.
+NOTATIONS = [
+    (r"^[-+]?(\d+|[1-9]\d{0,2}([,\s]\d{3})+)(\.\d+)?$", r"[,\s]", "."),
+    (r"^[-+]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?$", r"[.\s]", ","),
+]
+ITEM_COLUMNS = (
+    "name",
+    "kind",
+    "community",
+    "author",
+    "title",
+    "body",
+    "url",
+    "domain",
+    "flair",
+    "post",
+    "parent",
+)
+
+
+class Texts(NamedTuple):
+    table: pl.DataFrame
+    problems: Problems
+
+
+def read_table(path: Path) -> pl.DataFrame:
+    """Any table, with names as `column_name` spells them, numbers as numbers and `created_utc` as seconds.
+
+    A bad row is an error, since a dataframe has nowhere to count it.
+    """
+    source = Source(_one_file(path))
+    places: list[str] = []
+    columns: dict[str, list[str | None]] = {}
+    rows: Iterator[Row] = read_rows(source)
+    for place, row in rows:
+        for name, value in row.items():
+            column = columns.setdefault(name, [])
+            column.extend([None] * (len(places) - len(column)))
+            column.append(None if value is None or value != value else str(value).strip() or None)
+        places.append(place)
+        if len(places) * len(columns) > MAX_TABLE_CELLS:
+            raise UpdraftError(f"{path} has over {MAX_TABLE_CELLS:,} cells. Use a sample of it.")
+    if places and re.fullmatch(r"(grand )?totals?:?", str(next(iter(row.values()), "")).strip().lower()):
+        source.reject(places[-1], "a row of totals is not data; remove it")
+    if source.problems or not places:
+        raise UpdraftError(f"{path}: {source.problems or 'no rows'}")
+    return pl.DataFrame(
+        _typed(pl.Series(name, cells + [None] * (len(places) - len(cells)), pl.String), source, places)
+        for name, cells in columns.items()
+    )
+
+
+def read_texts(
+    paths: Sequence[Path],
+    communities: Sequence[str] = (),
+    *,
+    extra: Sequence[str] = (),
+    progress: Progress = lambda _done, _total: None,
+) -> Texts:
+    """Like `open_history`, but a row needs only a text and a score, and `extra` columns are kept as text.
+
+    The table has an item's fields, `kind`, `score`, `comments` and those of `extra` that some file has.
+    A missing id is made up, a missing subreddit is the file's name, and a missing time is null.
+    """
+    extra = [values.column_name(name) for name in extra]
+    extras: dict[str, dict[str, str]] = {}
+    count = 0
+
+    def read(source: Source) -> Iterator[Entry]:
+        nonlocal count
+        day_first = DateOrder(source)
+        community = re.sub(r"\W+", "_", source.path.name.split(".")[0])[:100] or "texts"
+        rows: Iterator[Row] = read_rows(source, COLUMNS.union(extra))
+        for place, row in rows:
+            count += 1
+            try:
+                entry = entry_from(
+                    row, day_first, id=f"row-{count:09}", subreddit=community, created_utc=UNDATED
+                )
+            except ValueError as error:
+                source.reject(place, error)
+                continue
+            if entry.id.isdigit() and "subreddit" not in row:
+                entry.id = f"row-{count:09}"  # Row numbers repeat from file to file.
+            if entry.author == "[deleted]":
+                entry.author = None  # A text that outlived its account is still worth studying.
+            for name in filter(row.__contains__, extra):
+                if (value := row[name]) is not None:
+                    extras.setdefault(name, {})[entry.item().name] = str(value).strip()
+            yield entry
+
+    with open_history(paths, communities, progress=progress, read=read) as history:
+        if len(history) > MAX_TEXTS:
+            raise UpdraftError(
+                f"The files hold over {MAX_TEXTS:,} texts. Choose a subreddit, or fewer files."
+            )
+        records = list(history)
+    items = [record.item for record in records]
+    table = pl.DataFrame(
+        [
+            *(pl.Series(name, [getattr(item, name) for item in items], pl.String) for name in ITEM_COLUMNS),
+            pl.Series("created", [item.created for item in items], pl.Float64).replace(UNDATED, None),
+            pl.Series("score", [record.score for record in records], pl.Int64),
+            pl.Series("comments", [record.comments for record in records], pl.Int64),
+        ]
+    )
+    added = (
+        pl.Series(name, [cells.get(i.name) or None for i in items], pl.String)
+        for name, cells in extras.items()
+    )
+    return Texts(table.with_columns(added), history.problems)
+
+
+def _one_file(path: Path) -> Path:
+    files = find_files([path])
+    if len(files) > 1:
+        raise UpdraftError(f"{path} names {len(files)} files, but a table is one file.")
+    return files[0]
+
+
+def _typed(column: pl.Series, source: Source, places: list[str]) -> pl.Series:
+    if column.name in TEXT_COLUMNS or (column.name.endswith("_id") and column.str.contains(r"\D|^0.").any()):
+        return column
+    cells = column.set(column.str.to_lowercase().is_in(values.BLANKS).fill_null(False), None)
+    if column.name in ("created_utc", "created", "created_at"):
+        return _parsed(cells, partial(values.moment, day_first=DateOrder(source)), source, places)
+    if column.name in ("score", "num_comments") and cells.str.contains(r"^-?\d+(\.\d{3})*$").all():
+        return _parsed(cells, values.whole_number, source, places)
+    for dtype in (pl.Int64, pl.Float64):
+        if (plain := cells.cast(dtype, strict=False)).null_count() == cells.null_count():
+            return plain
+    readings = [
+        cells.str.replace_all(thousands, "")
+        .str.replace(decimal, ".", literal=True)
+        .cast(pl.Float64, strict=False)
+        for pattern, thousands, decimal in NOTATIONS
+        if cells.str.contains(pattern).all()
+    ]
+    if len(readings) == 2 and not readings[0].equals(readings[1]):
+        at, reason = (readings[0] != readings[1]).arg_true()[0], "may have decimals or thousands"
+    elif readings:
+        return readings[0]
+    elif plain.count() >= 0.9 * cells.count():
+        at, reason = (plain.is_null() & cells.is_not_null()).arg_true()[0], "is not a number like the rest"
+    else:
+        return column
+    raise UpdraftError(
+        f"{source.path}, {places[at]}: {column.name}: {cells[at][:40]!r} {reason}. Write it like 1234.5."
+    )
+
+
+def _parsed(cells: pl.Series, parse: Callable[[str], float], source: Source, places: list[str]) -> pl.Series:
+    def parsed(place: str, cell: str | None) -> float | None:
+        try:
+            return None if cell is None else parse(cell)
+        except ValueError as error:
+            raise UpdraftError(f"{source.path}, {place}: {cells.name}: {error}") from error
+
+    return pl.Series(cells.name, list(map(parsed, places, cells)), strict=False)

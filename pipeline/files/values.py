@@ -1,0 +1,122 @@
+"""Column names, numbers and dates as people write them. A value that makes no sense raises ValueError."""
+
+import math
+import re
+import reprlib
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from functools import lru_cache
+
+from dateutil import parser
+
+EARLIEST, LATEST = 631_152_000.0, 4_102_444_800.0  # 1990 and 2100.
+SPREADSHEET_DAYS_TO_1970 = 25_569
+YEAR_ONE = datetime(1, 1, 1, tzinfo=UTC)
+BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none"])
+ALIASES = {
+    "created_utc": ("created", "created_at", "timestamp", "datetime", "date", "time"),
+    "subreddit": ("community", "subreddit_name_prefixed"),
+    "id": ("comment_id", "post_id", "submission_id"),
+    "author": ("username", "user"),
+    "body": ("text", "comment"),
+    "selftext": ("self_text",),
+    "num_comments": ("comms_num",),
+    "link_flair_text": ("flair",),
+}
+DATE_COLUMNS = ("created_utc", *ALIASES["created_utc"])
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
+DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b")
+
+
+@lru_cache(maxsize=4096)
+def column_name(heading: str) -> str:
+    """Both "Created UTC" and "createdUtc" are created_utc."""
+    return re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", heading.strip()).strip("_").lower()
+
+
+def is_blank(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() in BLANKS
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def text(value: object) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError(f"{reprlib.repr(value)} is not text")
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    # Dumps hold halves of emoji, which cannot be stored.
+    return str(value).encode(errors="replace").decode()
+
+
+def flag(value: object) -> bool:
+    return str(value).strip().lower() not in ("false", "f", "no", "0", "0.0")
+
+
+def number(value: object) -> float:
+    try:
+        return float(str(value).replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise ValueError(f"{reprlib.repr(value)} is not a number") from None
+
+
+def whole_number(value: object) -> int:
+    if isinstance(value, str) and THOUSANDS.fullmatch(value := value.strip()):
+        if value.count(".") == 1 and value.endswith(".000"):
+            raise ValueError(f"{value!r} may have decimals or thousands; write it without the point")
+        value = re.sub(r"[,.'\s]", "", value)
+    if not (result := number(value)).is_integer():
+        raise ValueError(f"{reprlib.repr(value)} is not a whole number")
+    return int(result)
+
+
+def day_comes_first(value: object) -> bool | None:
+    """What a date such as 31/01/2024 proves about its file, if anything."""
+    if not (isinstance(value, str) and (match := DAY_AND_MONTH.match(value))):
+        return None
+    if match[2] == "." or int(match[1]) > 12:
+        return True
+    return False if int(match[3]) > 12 else None
+
+
+def moment(value: object, day_first: Callable[[str], bool]) -> float:
+    """Seconds since 1970. A time without a zone is UTC. `day_first` is asked about dates like 01/02/2024."""
+    try:
+        seconds = _seconds(value, day_first)
+    except (ValueError, OverflowError):
+        seconds = math.nan
+    if not EARLIEST <= seconds < LATEST:
+        raise ValueError(f"{reprlib.repr(value)} is not a date like 2024-01-31 18:00:00 or 1706724000")
+    return seconds
+
+
+def _seconds(value: object, day_first: Callable[[str], bool]) -> float:
+    written = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if re.fullmatch(r"\d{1,3}([,\s]\d{3}){3}", written):
+        written = re.sub(r"\D", "", written)
+    if re.fullmatch(r"\d+([.,]\d*)?([eE]\+?\d+)?", written) and not re.fullmatch(r"\d{8}", written):
+        if re.fullmatch(r"\d[.,]\d{1,5}E\+\d+", written):
+            raise ValueError("a spreadsheet has rounded the time away")
+        return _from_count(float(written.replace(",", ".")))
+    try:
+        when = datetime.fromisoformat(written)
+    except ValueError:
+        match = DAY_AND_MONTH.match(written)
+        first = day_comes_first(written)
+        if match and first is None and int(match[1]) != int(match[3]):
+            first = day_first(written)
+        # The default makes a date without a year fall out of range, instead of into this year.
+        when = parser.parse(written[:100], default=YEAR_ONE, dayfirst=bool(first), tzinfos=_zone)
+    return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+
+
+def _from_count(count: float) -> float:
+    if count < 100_000:
+        return float(round((count - SPREADSHEET_DAYS_TO_1970) * 86_400))
+    return next((count / unit for unit in (1, 1e3, 1e6, 1e9) if count / unit < LATEST), math.nan)
+
+
+def _zone(name: str | None, offset_s: int | None) -> int | None:
+    if name and offset_s is None:
+        raise ValueError("names like CST mean several zones")
+    return offset_s

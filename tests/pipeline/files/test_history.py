@@ -1,0 +1,310 @@
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import subprocess
+import sys
+import tempfile
+from datetime import UTC, datetime
+from itertools import permutations
+
+import joblib
+import polars as pl
+import pytest
+import xlsxwriter
+
+from pipeline.errors import UpdraftError
+from pipeline.files import grids, open_history, rows
+from pipeline.files.sources import zstd
+from pipeline.items import Item, Reading, Record
+
+T = 1_454_263_200  # 2016-01-31 18:00 UTC.
+POST = {
+    "id": "p1",
+    "subreddit": "Tea",
+    "created_utc": T,
+    "author": "ann",
+    "title": 'Oolong, "é" 茶',
+    "score": 1234,
+}
+ITEMS = [
+    {"id": "c1", "subreddit": "Tea", "created_utc": T, "author": "None", "body": "N/A", "score": -2}
+    | {"link_id": "t3_p1", "parent_id": "t3_p1"},
+    POST | {"selftext": " a &amp; b\nc", "num_comments": 1, "readings": [{"age_s": 600, "score": 3}]},
+    POST | {"id": "007", "subreddit": "coffee", "created_utc": T - 60, "title": "42", "score": 0},
+]
+RECORDS = [
+    Record(Item("t3_007", "coffee", T - 60, "ann", "42"), 0),
+    Record(Item("t3_p1", "tea", T, "ann", POST["title"], " a & b\nc"), 1234, 1, (Reading("t3_p1", 600, 3),)),
+    Record(Item("t1_c1", "tea", T, "None", body="N/A", post="t3_p1", parent="t3_p1"), -2),
+]
+COLUMNS = list(dict.fromkeys(key for item in ITEMS for key in item))
+GRID = [COLUMNS, *([json.dumps(v) if isinstance(v := i.get(c), list) else v for c in COLUMNS] for i in ITEMS)]
+
+
+def lines(items):
+    return "".join(json.dumps(item) + "\n" for item in items).encode()
+
+
+def listing(items):
+    return {"kind": "Listing", "data": {"children": [{"kind": "t3", "data": item} for item in items]}}
+
+
+def as_csv(grid, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(grid)
+    return text.getvalue().encode()
+
+
+def as_xlsx(grid):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+        book.add_worksheet("Notes").write_row(0, 0, ["Exported by hand"])
+        sheet = book.add_worksheet("Items")
+        for number, cells in enumerate(grid, 2):
+            sheet.write_row(number, 0, cells)
+    return file.getvalue()
+
+
+def as_parquet():
+    file = io.BytesIO()
+    pl.DataFrame(ITEMS).with_columns(pl.from_epoch("created_utc")).write_parquet(file)
+    return file.getvalue()
+
+
+def with_long_window(data):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    return packer.compress(data) + packer.flush()
+
+
+def dated(row):
+    return [datetime.fromtimestamp(c, UTC).replace(tzinfo=None) if c in (T, T - 60) else c for c in row]
+
+
+FILES = {
+    "plain.jsonl": lines(ITEMS),
+    "RS_2016-01": lines(ITEMS),
+    "RS_2016-01.zst": with_long_window(lines(ITEMS)),
+    "frames.jsonl.zst": zstd.compress(lines(ITEMS[:1])) + zstd.compress(lines(ITEMS[1:])),
+    "a.json.gz": gzip.compress(lines(ITEMS)),
+    "a.bz2": bz2.compress(lines(ITEMS)),
+    "a.xz": lzma.compress(lines(ITEMS)),
+    "marked.jsonl": b"\xef\xbb\xbf" + lines(ITEMS).replace(b"\n", b"\r\n\r\n"),
+    "strings.jsonl": lines({k: str(v) if isinstance(v, int) else v for k, v in i.items()} for i in ITEMS),
+    "listing.json": json.dumps(listing(ITEMS), indent=2).encode(),
+    "tree.json": lines([[listing(ITEMS[1:2]), listing([ITEMS[0] | {"replies": listing(ITEMS[2:])}])]]),
+    "search.json": lines([{"data": ITEMS}]),
+    "a.csv": as_csv(GRID),
+    "a.tsv.gz": gzip.compress(as_csv(GRID, delimiter="\t")),
+    "excel.CSV": b"\xef\xbb\xbf"
+    + as_csv(
+        [["Export"], [], [c.replace("_", " ").title() for c in COLUMNS], *GRID[1:], [""] * 9], delimiter=";"
+    ),
+    "a.xlsx": as_xlsx(GRID),
+    "dates.xlsx": as_xlsx(map(dated, GRID)),
+    "a.parquet": as_parquet(),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(name, data):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+        return tmp_path / name
+
+    return save
+
+
+def read(*paths, communities=()):
+    with open_history(paths, communities) as history:
+        assert not history.problems
+        return list(history)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_same_items_give_the_same_records_in_every_format(save, name):
+    assert read(save(name, FILES[name])) == RECORDS
+
+
+def test_a_history_describes_itself_and_can_be_read_again(save):
+    calls = []
+    path = save("a.jsonl", lines(ITEMS))
+    with open_history([path], progress=lambda *call: calls.append(call)) as history:
+        assert (len(history), history.first, history.last) == (3, T - 60, T)
+        assert history.communities == {"coffee": 1, "tea": 2}
+        assert list(history) == list(history) == RECORDS
+    assert calls[-1] == (path.stat().st_size,) * 2
+
+
+def test_folders_and_globs_name_their_data_files(save, tmp_path):
+    save("in [1]/a.jsonl", lines(ITEMS[:1]))
+    save("in [1]/RS_2016-01", lines(ITEMS[1:]))
+    save("in [1]/README.md", b"Notes")
+    save("in [1]/._a.jsonl", b"\0")
+    assert read(tmp_path / "in [1]") == RECORDS
+    assert read(tmp_path / "**" / "a.*") == RECORDS[2:]
+
+
+def test_a_filter_keeps_the_named_subreddits_and_names_an_absent_one(save):
+    path = save("a.jsonl", lines(ITEMS))
+    assert read(path, communities=["r/TEA"]) == RECORDS[1:]
+    with pytest.raises(UpdraftError, match="no items of r/mate"):
+        read(path, communities=["tea", "mate"])
+
+
+@pytest.mark.parametrize(
+    ("copies", "score"),
+    [
+        ([{"score": 9, "retrieved_on": T + 10**5}, {"score": 7, "retrieved_on": T + 10**6}, {"score": 8}], 7),
+        ([{"score": 9, "created_utc": T + 1}, {"score": 7}, {"score": 99, "score_hidden": True}], 9),
+        ([{"title": "a"}, {"title": "b"}, {"title": "c"}], 1234),
+    ],
+)
+def test_of_overlapping_copies_the_same_one_is_kept_in_any_order(save, copies, score):
+    results = {
+        tuple(read(*(save(f"{n}.jsonl", lines([POST | copy])) for n, copy in enumerate(order))))
+        for order in permutations(copies)
+    }
+    ((record,),) = results
+    assert record.score == score
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"{T}.0",
+        f"{T}000",
+        "2016-01-31T19:00:00+01:00",
+        "2016-01-31 18:00:00 UTC",
+        "31/01/2016 18:00",
+        "1/31/2016 6:00 PM",
+        "31.01.2016 18:00",
+        "31 Jan 2016 18:00",
+        "42400.75",
+    ],
+)
+def test_dates_may_be_epochs_or_text(save, written):
+    assert read(save("a.jsonl", lines([POST | {"created_utc": written}])))[0].item.created == T
+
+
+def test_a_date_and_a_time_may_have_a_column_each(save):
+    path = save("a.csv", b"id,subreddit,date,time,title,score\na,tea,2016-01-31,18:00,Hi,2")
+    assert read(path)[0].item.created == T
+
+
+def test_the_order_of_day_and_month_comes_from_the_file_and_is_never_guessed(save):
+    unclear = POST | {"created_utc": "01/02/2016 18:00"}
+    clear = POST | {"id": "p2", "created_utc": "31/01/2016 18:00"}
+    assert [r.item.created for r in read(save("a.jsonl", lines([unclear, clear])))] == [T, T + 86_400]
+    with pytest.raises(UpdraftError, match="day or the month first"):
+        read(save("a.jsonl", lines([unclear])))
+
+
+@pytest.mark.parametrize("written", ["1234.0", "1,234", "1.234", "1\u00a0234", " 1.234e3 "])
+def test_scores_may_be_written_in_many_ways(save, written):
+    path = save("a.csv", as_csv([POST, (POST | {"score": written}).values()]))
+    assert read(path)[0].score == 1234
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (b'{"id": "x", "sub', "not JSON"),
+        (b"7", "not a JSON object"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b'{"title": "\xe9"}', "utf-8"),
+        (POST | {"subreddit": None}, "no subreddit"),
+        (POST | {"subreddit": "../x"}, "not a subreddit"),
+        (POST | {"title": None}, "no title or body"),
+        (POST | {"score": "many"}, "score: 'many' is not a number"),
+        (POST | {"score": 10**30}, "score"),
+        (POST | {"created_utc": 0}, "created_utc: 0 is not a date"),
+        (POST | {"created_utc": "1.45E+09"}, "not a date"),
+        (POST | {"created_utc": "31 Jan 2016 18:00 CST"}, "not a date"),
+        (POST | {"readings": [{"score": 1}]}, "age_s"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_row_is_counted_and_located(save, line, reason):
+    bad = line + b"\n" if isinstance(line, bytes) else lines([line])
+    with open_history([save("a.jsonl", lines(ITEMS[:1]) + bad + lines(ITEMS[1:]))]) as history:
+        assert list(history) == RECORDS
+        assert history.problems.count == 1
+        assert "a.jsonl, line 2: " in str(history.problems)
+        assert reason in str(history.problems)
+
+
+def test_an_open_quote_swallows_no_rows(save):
+    text = f'id,subreddit,created_utc,title,score\na,tea,{T},"Hi,2\nb,tea,{T},x,y,3\nc,tea,{T},Bye,4\n'
+    with open_history([save("a.csv", text.encode())]) as history:
+        assert [record.score for record in history] == [2, 4]
+        assert [problem.place for problem in history.problems.listed] == ["line 3"]
+
+
+def test_half_an_emoji_does_not_cost_the_row(save):
+    assert read(save("a.jsonl", lines([POST | {"title": "Hi \ud83d"}])))[0].item.title == "Hi ?"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.zst", zstd.compress(lines(ITEMS))[:-5], "cut short"),
+        ("a.gz", b"plain", "cannot be read"),
+        ("a.xlsx", b"plain", "as a workbook"),
+        ("a.parquet", b"plain", "as Parquet"),
+        ("a.csv", "id,title\n1,é".encode("cp1252"), "not UTF-8"),
+        ("a.csv", "id,title".encode("utf-16"), "UTF-16"),
+        ("a.csv", b"id,title\n1,Hi", "no subreddit or created_utc"),
+        ("a.csv", b"id,title,Title\n1,a,b", "two columns named 'title'"),
+        ("a.csv", b"", "No items"),
+        ("a.json", b'[\n{"id": 1},\n{"id" 2}]', "line 3: not JSON"),
+        ("a.jsonl", lines([POST | {"score": None}]), "no score"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_used_is_refused_with_the_cause(save, name, data, message):
+    with pytest.raises(UpdraftError, match=message):
+        read(save(name, data))
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "name"),
+    [
+        (rows, "MAX_LINE_BYTES", "plain.jsonl"),
+        (grids, "MAX_LINE_BYTES", "a.csv"),
+        (grids, "MAX_WORKBOOK_BYTES", "a.xlsx"),
+        (grids, "MAX_SHEET_CELLS", "a.xlsx"),
+    ],
+)
+def test_input_past_a_limit_is_refused(save, monkeypatch, module, limit, name):
+    monkeypatch.setattr(module, limit, 20)
+    with pytest.raises(UpdraftError, match="over"):
+        read(save(name, FILES[name]))
+
+
+def test_the_spool_is_private_and_goes_away_even_after_an_error(save, tmp_path, monkeypatch):
+    path = save("a.jsonl", lines(ITEMS))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with open_history([path]):
+        (folder,) = tmp_path.glob("updraft-*")
+        assert folder.stat().st_mode & 0o077 == 0
+    with pytest.raises(UpdraftError):
+        open_history([path], ["mate"])
+    assert not list(tmp_path.glob("updraft-*"))
+
+
+def test_a_worker_process_reads_one_community(save):
+    with open_history([save("a.jsonl", lines(ITEMS))]) as history:
+        work = joblib.delayed(lambda history, community: list(history.of(community)))
+        assert joblib.Parallel(2)(work(history, c) for c in history.communities) == [RECORDS[:1], RECORDS[1:]]
+        assert list(history) == RECORDS
+
+
+def test_reading_json_lines_does_not_import_polars(save):
+    script = (
+        "import sys, pipeline.files as f; f.open_history(sys.argv[1:]); assert 'polars' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script, save("a.jsonl", lines(ITEMS))], check=True)

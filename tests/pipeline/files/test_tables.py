@@ -1,0 +1,82 @@
+import pytest
+import xlsxwriter
+
+from pipeline.errors import UpdraftError
+from pipeline.files.tables import read_table, read_texts
+
+T = 1_454_263_200
+
+
+def saved(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", 'page\trating\tnum_views\n"Al" Day\tTop\t1234.5\nTea\tNone\t\n'),
+        ("a.csv", 'Ratings\n\nPage;Rating;Num Views\n"""Al"" Day";Top;1.234,5\nTea;None;n/a\n;;\n'),
+        ("a.csv", ',page,rating,num_views\n0,"""Al"" Day",Top,"1,234.5"\n1,Tea,None,\n'),
+        (
+            "a.jsonl",
+            '{"page": "\\"Al\\" Day", "rating": "Top", "num_views": 1234.5}\n'
+            '{"page": "Tea", "rating": "None"}',
+        ),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name, text):
+    assert read_table(saved(tmp_path / name, text)).to_dict(as_series=False) == {
+        "page": ['"Al" Day', "Tea"],
+        "rating": ["Top", "None"],
+        "num_views": [1234.5, None],
+    }
+
+
+def test_names_in_a_votes_table_stay_text(tmp_path):
+    path = saved(tmp_path / "votes.csv", "user, post, subreddit, vote\n007, 1e5, tea, -1\n")
+    assert read_table(path).rows() == [("007", "1e5", "tea", -1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n3\n4,5", "line 3: 1 cells"),
+        ("a;b\nx;1,234", "line 2: b: '1,234' may have decimals or thousands"),
+        ("a,b\nx,1\nTotal,1", "line 3: a row of totals"),
+        ("a,b\n" + "x,1\n" * 20 + "x,#REF!", "line 22: b: '#REF!' is not a number"),
+        ("a,created_utc\nx,soon", "line 2: created_utc: 'soon' is not a date"),
+        ("a,b\n", "no rows"),
+    ],
+)
+def test_a_flaw_in_a_table_is_located(tmp_path, text, message):
+    with pytest.raises(UpdraftError, match=message):
+        read_table(saved(tmp_path / "a.csv", text))
+
+
+@pytest.mark.parametrize("header", [[], [["Author", "Body", "Created UTC", "Score"]]])
+def test_a_workbook_of_comments_needs_no_header_id_or_subreddit(tmp_path, header):
+    path = tmp_path / "Covid comments.xlsx"
+    rows = [("ann", "Stay in", T, 300), ("[deleted]", "Stay in", T + 1, -4)]
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for number, cells in enumerate(header + rows):
+            sheet.write_row(number, 0, cells)
+    assert read_table(path).select("author", "body", "created_utc", "score").rows() == rows
+    assert read_texts([path]).table.select("kind", "community", "author", "created", "score").rows() == [
+        ("comment", "covid_comments", "ann", T, 300),
+        ("comment", "covid_comments", "", T + 1, -4),
+    ]
+
+
+def test_loose_texts_keep_extra_columns_and_count_bad_rows(tmp_path):
+    saved(tmp_path / "a.csv", "id,text,score,Modifier\n1,Ha,5,Funny\n2,Hm,lots,Troll\n3,[removed],1,\n")
+    saved(tmp_path / "b.csv", "id,text,score,Modifier\n1,So,1,None\n")
+    table, problems = read_texts([tmp_path], extra=["modifier", "absent"])
+    assert table.select("body", "score", "created", "modifier").rows() == [
+        ("Ha", 5, None, "Funny"),
+        ("", None, None, None),
+        ("So", 1, None, "None"),
+    ]
+    assert "absent" not in table.columns
+    assert [problem.place for problem in problems.listed] == ["line 3"]

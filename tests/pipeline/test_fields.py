@@ -1,0 +1,14 @@
+from pipeline.fields import item_from
+from pipeline.items import Item
+
+BOTH = {"id": "a1", "subreddit": "Tea", "created_utc": 60, "score": 9}
+
+
+def test_a_post_keeps_what_was_posted_and_no_votes():
+    fields = BOTH | {"author": "ann", "title": "Q &amp; A", "selftext": "", "link_flair_text": None}
+    assert item_from(fields) == Item("t3_a1", "tea", 60.0, "ann", "Q &amp; A")
+
+
+def test_a_comment_keeps_its_place_in_the_thread_and_a_deleted_author_has_no_name():
+    fields = BOTH | {"author": "[deleted]", "body": "Hi", "link_id": "t3_p", "parent_id": "t1_c"}
+    assert item_from(fields) == Item("t1_a1", "tea", 60.0, body="Hi", post="t3_p", parent="t1_c")
