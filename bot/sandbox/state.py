@@ -26,7 +26,7 @@ class Thing(Struct, gc=False):
     distinguished: bool = False
     stickied: bool = False
     score_hidden: bool = False
-    reports: tuple[str, ...] = ()  # The bot's reasons.
+    report: str = ""  # The bot's reason. An account reports an item once, and later tries change nothing.
 
     @property
     def item(self) -> Item:

@@ -12,7 +12,7 @@ def report(world: World, params: Params) -> Json:
     reason = text_of(params, "reason", MAX_REASON)
     thing = world.find(params.get("id", ""))
     if thing and thing.removed_by != "deleted":
-        thing.reports += (reason,)
+        thing.report = thing.report or reason
         world.reports.append(Report(thing.name, reason, world.clock.now()))
     return done()
 

@@ -26,9 +26,9 @@ def shape(world: World, thing: Thing) -> Json:
         "stickied": thing.stickied,
         "locked": thing.locked,
         "archived": thing.archived,
-        "mod_reports": [[reason, BOT] for reason in thing.reports] if moderating else [],
+        "mod_reports": [[thing.report, BOT]] if moderating and thing.report else [],
         "user_reports": [],
-        "num_reports": len(thing.reports) if moderating else None,
+        "num_reports": int(bool(thing.report)) if moderating else None,
         "banned_by": None,
     }
     if not item.author or thing.removed_by == "deleted" or item.author in world.deleted_accounts:

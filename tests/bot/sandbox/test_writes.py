@@ -97,12 +97,14 @@ async def test_a_reply_is_refused_inside_a_200(sandbox, praw, post, code, text, 
     assert (sandbox.requests[-1].status, sandbox.replies) == (200, [])
 
 
-async def test_the_bots_report_shows_on_the_item(sandbox, post):
+async def test_the_bots_report_shows_on_the_item_once(sandbox, post):
     await post.report("Likely trouble")
+    await post.report("Again")
     with pytest.raises(RedditAPIException, match="TOO_LONG"):
         await post.report("x" * 101)
     await post.load()
     assert post.mod_reports == [["Likely trouble", sandbox.username]]
+    assert [report.reason for report in sandbox.reports] == ["Likely trouble", "Again"]
 
 
 async def test_reporting_a_deleted_item_succeeds_and_files_nothing(sandbox, post):
