@@ -6,6 +6,14 @@ from msgspec import Struct
 
 Kind = Literal["post", "comment"]
 
+# The moments at which a forecast is made: when a post or comment appears, and when a post is read again.
+Stage = Literal["post", "comment", "reading"]
+STAGES: tuple[Stage, ...] = ("post", "reading", "comment")
+
+
+def kind_for(stage: Stage) -> Kind:
+    return "comment" if stage == "comment" else "post"
+
 
 def kind_of(name: str) -> Kind:
     return "comment" if name.startswith("t1_") else "post"

@@ -1,8 +1,8 @@
-"""Reading items back from the ledger."""
+"""Items and their readings, into the ledger and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from pipeline.items import Item, Record
+from pipeline.items import Item, Kind, Reading, Record
 from pipeline.ledger.connection import Ledger, as_list
 
 # In the order of Item's fields. Text that has been purged reads as empty.
@@ -54,3 +54,48 @@ def communities(ledger: Ledger) -> list[str]:
            ) SELECT name FROM hop WHERE name NOTNULL"""
     )
     return [name for (name,) in rows]
+
+
+def latest(ledger: Ledger, community: str, kind: Kind, most: int) -> list[Item]:
+    """Those of the newest items whose text is still kept."""
+    rows = ledger.rows(
+        f"""SELECT {ITEM_COLUMNS} FROM (
+                SELECT * FROM items WHERE community = ? AND kind = ? ORDER BY created DESC LIMIT ?
+            ) i JOIN texts t ON t.item = i.id""",
+        [community, kind, most],
+    )
+    return [Item(*row) for row in rows]
+
+
+def record(
+    ledger: Ledger,
+    items: Sequence[Item],
+    seen_at: Sequence[float],
+    terms: Sequence[bytes],
+    keys: Sequence[bytes],
+) -> range:
+    """Store new items of one kind as waiting to settle, and return their ids."""
+    first = ledger.value("SELECT ifnull(max(id), 0) + 1 FROM items")
+    ids, kind = range(first, first + len(items)), items[0].kind
+    ledger.run_many(
+        "INSERT INTO items (id, name, community, kind, created, seen_at, post, parent) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (key, item.name, item.community, kind, item.created, at, item.post, item.parent)
+            for key, item, at in zip(ids, items, seen_at, strict=True)
+        ),
+    )
+    ledger.run_many(
+        "INSERT INTO texts (item, author, title, body, url, domain, flair) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            (key, item.author, item.title, item.body, item.url, item.domain, item.flair)
+            for key, item in zip(ids, items, strict=True)
+        ),
+    )
+    ledger.run_many("INSERT INTO pending VALUES (?, ?, ?)", zip(ids, terms, keys, strict=True))
+    return ids
+
+
+def record_reading(ledger: Ledger, item: int, reading: Reading) -> bool:
+    """Store a reading. False if it was already there."""
+    values = [item, reading.age_s, reading.score, reading.comments, reading.ratio]
+    return bool(ledger.run("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)", values))

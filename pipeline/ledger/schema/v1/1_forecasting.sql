@@ -47,8 +47,8 @@ CREATE TABLE readings (
 
 -- The names of the numbers in a feature row, so that rows stay readable as features come and go.
 CREATE TABLE layouts (
-    id INTEGER PRIMARY KEY,
-    names TEXT NOT NULL UNIQUE              -- a JSON list
+    id INTEGER PRIMARY KEY,                 -- the CRC-32 of names
+    names TEXT NOT NULL                     -- a JSON list
 );
 
 -- What was known at posting (age 0) and at each reading.
@@ -74,6 +74,20 @@ CREATE TABLE forecasts (
     score_high INTEGER NOT NULL,
     comments REAL,
     PRIMARY KEY (item, age_s)
+) WITHOUT ROWID;
+
+-- Running counts by the UTC day of posting, so that totals need no scan.
+CREATE TABLE tallies (
+    community TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    day INTEGER NOT NULL,
+    ingested INTEGER NOT NULL DEFAULT 0,
+    forecast INTEGER NOT NULL DEFAULT 0,    -- at posting
+    settled INTEGER NOT NULL DEFAULT 0,
+    judged INTEGER NOT NULL DEFAULT 0,      -- forecast at posting, and settled against a bar
+    popular INTEGER NOT NULL DEFAULT 0,     -- of those judged
+    correct INTEGER NOT NULL DEFAULT 0,     -- of those judged, calling popular at a chance of a half
+    PRIMARY KEY (community, kind, day)
 ) WITHOUT ROWID;
 
 -- The scores that an item posted on a UTC day had to beat.

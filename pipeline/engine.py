@@ -1,0 +1,198 @@
+"""The one engine behind the daemon and replay: forecast, settle, and say when to retrain.
+
+It reads no clock and knows no forum. Every call is idempotent, so work can safely be delivered twice.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
+
+import numpy as np
+
+from pipeline import retention, settling
+from pipeline.clock import DAY
+from pipeline.features.community import Community
+from pipeline.features.group import Array, Columns
+from pipeline.items import Forecast, Item, Reading, Stage, kind_for
+from pipeline.ledger import Ledger, features, forecasts, items, tally
+from pipeline.models import schedule
+from pipeline.models.registry import Job
+from pipeline.models.shelf import Shelf
+from pipeline.settings import ForecastSettings
+
+BATCH_ITEMS = 1000
+
+
+class Engine:
+    def __init__(self, ledger: Ledger, settings: ForecastSettings) -> None:
+        self.ledger, self.settings = ledger, settings
+        self.shelf = Shelf(ledger)
+        self._communities: dict[str, Community] = {}
+        self._touched: set[str] = set()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """A ledger transaction. If it fails, the communities that it touched reload from the ledger."""
+        if not self.ledger.db.in_transaction:
+            self._touched.clear()
+        try:
+            with self.ledger.transaction():
+                yield
+        except BaseException:
+            for name in self._touched & self._communities.keys():
+                del self._communities[name]
+            raise
+
+    def forecast(self, events: Sequence[Item | Reading], now: float) -> list[Forecast]:
+        """Record new items and early readings, and forecast those for which a model is in service.
+
+        Each is described by what came before it in time, whatever else is in the batch.
+        """
+        arrived = {event.name: event for event in events if isinstance(event, Item)}
+        readings = [event for event in events if isinstance(event, Reading)]
+        made: list[Forecast] = []
+        with self.transaction():
+            fresh = [arrived[name] for name in arrived.keys() - items.known(self.ledger, arrived)]
+            fresh.sort(key=attrgetter("community", "created", "name"))
+            for name, own in groupby(fresh, attrgetter("community")):
+                made += self._forecast_items(self._community(name), list(own), now)
+            return made + self._forecast_readings(readings, now)
+
+    def preview(self, item: Item) -> tuple[Forecast, Columns] | None:
+        """Forecast an item without recording it. None if no model is in service."""
+        # Describing a comment adds it to its thread, so that is done on a copy of the community.
+        community = (
+            self._community(item.community) if item.kind == "post" else Community(self.ledger, item.community)
+        )
+        self._adopt_topics(community, item.kind)
+        batch = community.describe([item], draft=True)
+        made = self._predict(community, item.kind, [item.name], [0], batch.created, batch.columns)
+        return (made[0], batch.columns) if made else None
+
+    def settle(self, readings: Sequence[Reading], now: float) -> int:
+        """Take readings as final, and learn from them. Returns how many items were still waiting."""
+        finals = {reading.name: reading for reading in readings if reading.score is not None}
+        with self.transaction():
+            due = settling.waiting(self.ledger, list(finals))
+            # Day by day, because each day's scores help to set a later day's bar.
+            for (name, _, _), day in groupby(
+                due, lambda item: (item.community, item.kind, item.created // DAY)
+            ):
+                settling.settle(self.ledger, self._community(name), list(day), finals, now)
+        return len(due)
+
+    def abandon(self, names: Sequence[str], why: settling.Loss, now: float) -> None:
+        with self.transaction():
+            settling.abandon(self.ledger, names, why, now)
+
+    def trainings_due(self, now: float) -> list[Job]:
+        return schedule.trainings_due(self.ledger, self.settings, now)
+
+    def refresh(self) -> None:
+        """Champions are looked up for each batch."""
+
+    def checkpoint(self) -> None:
+        """Save the weights that learn online. A crash costs only what they learned since."""
+        with self.ledger.transaction():
+            for community in self._communities.values():
+                community.save()
+
+    def expire(self, now: float) -> None:
+        retention_s = self.settings.retention_days * DAY
+        with self.ledger.transaction():
+            retention.expire(self.ledger, now, retention_s)
+        for community in self._communities.values():
+            community.expire(now, retention_s)
+
+    def _community(self, name: str) -> Community:
+        if name not in self._communities:
+            self._communities[name] = Community(self.ledger, name)
+        self._touched.add(name)
+        return self._communities[name]
+
+    def _forecast_items(self, community: Community, fresh: Sequence[Item], now: float) -> list[Forecast]:
+        community.arrivals.add(fresh)
+        made: list[Forecast] = []
+        for kind in ("post", "comment"):  # Posts first: their comments are told their forecasts.
+            own = [item for item in fresh if item.kind == kind]
+            for start in range(0, len(own), BATCH_ITEMS):
+                made += self._forecast_batch(community, own[start : start + BATCH_ITEMS], now)
+        return made
+
+    def _forecast_batch(self, community: Community, fresh: Sequence[Item], now: float) -> list[Forecast]:
+        kind, ages_s = fresh[0].kind, [0.0] * len(fresh)
+        self._adopt_topics(community, kind)
+        batch = community.describe(fresh)
+        made = self._predict(
+            community, kind, [item.name for item in fresh], ages_s, batch.created, batch.columns
+        )
+        seen_at = np.maximum(batch.created, now).tolist()
+        ids = items.record(
+            self.ledger, fresh, seen_at, batch.terms.blobs(), [row.tobytes() for row in batch.keys]
+        )
+        features.log(self.ledger, ids, ages_s, batch.columns)
+        tally.add(self.ledger, community.name, kind, "ingested", batch.created.tolist())
+        if made:
+            forecasts.record(self.ledger, zip(ids, seen_at, made, strict=True))
+            tally.add(self.ledger, community.name, kind, "forecast", batch.created.tolist())
+            batch.columns["forecast.popular"] = np.array([forecast.p_popular for forecast in made])
+        if kind == "post":
+            community.threads.open(batch)
+        return made
+
+    def _forecast_readings(self, readings: Sequence[Reading], now: float) -> list[Forecast]:
+        posts = {
+            post.name: post
+            for post in settling.waiting(self.ledger, [r.name for r in readings])
+            if post.kind == "post"
+        }
+        taken = [(posts[r.name], r) for r in readings if r.name in posts and r.age_s > 0]
+        taken.sort(key=lambda pair: (pair[0].community, pair[0].created + pair[1].age_s))
+        taken = [
+            (post, reading) for post, reading in taken if items.record_reading(self.ledger, post.id, reading)
+        ]
+        made: list[Forecast] = []
+        for name, pairs in groupby(taken, lambda pair: pair[0].community):
+            community, (own, fresh) = self._community(name), zip(*pairs, strict=True)
+            _, _, created, ids, names, _, _, layouts, rows, _ = zip(*own, strict=True)
+            ages_s = [reading.age_s for reading in fresh]
+            columns = features.decode(self.ledger, layouts, rows) | community.momentum.describe(
+                fresh, created
+            )
+            features.log(self.ledger, ids, ages_s, columns)
+            if own_made := self._predict(community, "reading", names, ages_s, np.array(created), columns):
+                made_at = np.maximum(np.add(created, ages_s), now).tolist()
+                forecasts.record(self.ledger, zip(ids, made_at, own_made, strict=True))
+                made += own_made
+        return made
+
+    def _adopt_topics(self, community: Community, stage: Stage) -> None:
+        if (serving := self.shelf.champion(community.name, stage)) and serving[1].topics.size:
+            community.topics[kind_for(stage)].shares = serving[1].topics
+
+    def _predict(
+        self,
+        community: Community,
+        stage: Stage,
+        names: Sequence[str],
+        ages_s: Sequence[float],
+        created: Array,
+        columns: Columns,
+    ) -> list[Forecast]:
+        serving = self.shelf.champion(community.name, stage)
+        if serving is None:
+            return []
+        name, model = serving
+        outlook = model.forecast(columns)
+        scores = np.ones(outlook.standings.shape, int)
+        for bar, rows in community.bars[kind_for(stage)].over(created):
+            scores[:, rows] = bar.score_at(outlook.standings[:, rows])
+        chances = np.round([outlook.p_popular, outlook.p_breakout, outlook.side], 5).tolist()
+        return [
+            Forecast(
+                name=item, age_s=age_s, p_popular=p_popular, p_breakout=p_breakout, score=median, score_low=low, score_high=high,
+                p_buried=side if model.of_comments else None, comments=None if model.of_comments else round(side, 1), model=name,
+            )
+            for item, age_s, p_popular, p_breakout, side, low, median, high in zip(names, ages_s, *chances, *scores.tolist(), strict=True)
+        ]  # fmt: skip

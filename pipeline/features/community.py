@@ -1,0 +1,124 @@
+"""One community's groups of features, and what they remember."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.clock import DAY
+from pipeline.features.echoes import Echoes
+from pipeline.features.group import Array, Batch, Group, Settled
+from pipeline.features.momentum import Momentum
+from pipeline.features.records import Records
+from pipeline.features.style import CommentStyle, PostStyle
+from pipeline.features.subjects import keys_of
+from pipeline.features.threads import Lineage, Place, Threads
+from pipeline.features.timing import MEMORY_S, Activity, Arrivals, Calendar, Competition
+from pipeline.features.topics import Topics
+from pipeline.features.wording import Wording
+from pipeline.items import Item, Kind
+from pipeline.labels import Bars
+from pipeline.ledger import Ledger, features
+
+# How far back, and how many items, a restart recalls.
+RECALLED: dict[Kind, tuple[float, int]] = {"post": (30 * DAY, 10_000), "comment": (MEMORY_S, 50_000)}
+
+
+class Community:
+    """Turns items into columns, and outcomes into knowledge. To add a feature, list its group here."""
+
+    def __init__(self, ledger: Ledger, name: str) -> None:
+        self.name = name
+        self._ledger = ledger
+        self._secret: bytes = ledger.value("SELECT value FROM meta WHERE key = 'hash_key'")
+        self.arrivals, self.threads = Arrivals(), Threads()
+        self.momentum = Momentum(self.threads, self.arrivals)
+        self.bars: dict[Kind, Bars] = {
+            "post": Bars(ledger, name, "post"),
+            "comment": Bars(ledger, name, "comment"),
+        }
+        self.topics: dict[Kind, Topics] = {"post": Topics(), "comment": Topics()}
+        self._groups: dict[Kind, list[Group]] = {
+            "post": [
+                self.topics["post"],
+                PostStyle(),
+                Calendar(),
+                Competition(self.arrivals),
+                Activity("post", "author", "site", "link", "opening"),
+                Echoes(),
+                Wording(
+                    setting=(
+                        "hour.utc",
+                        "length.body",
+                        "author_activity.idle_s",
+                        "author_activity.week",
+                        "site_activity.week",
+                        "link_activity.idle_s",
+                        "competition.six_hours",
+                    )
+                ),
+                Records(ledger, name, "post"),
+            ],
+            "comment": [
+                self.topics["comment"],
+                CommentStyle(),
+                Calendar(),
+                Activity("comment", "author"),
+                Place(self.threads, self.arrivals),
+                Wording(setting=(*Place.NAMES, "length.characters")),
+                Records(ledger, name, "comment"),
+                Lineage(self.threads),
+            ],
+        }
+        self._unsaved: set[Kind] = set()
+        for kind in self._groups:
+            self._restore(kind)
+
+    def describe(self, items: Sequence[Item], *, draft: bool = False) -> Batch:
+        """The features of items of one kind, oldest first. A draft post leaves no trace."""
+        kind, batch = items[0].kind, Batch(items, keys_of(self._secret, items))
+        for group in self._groups[kind]:
+            batch.columns |= (group.scratch() if draft else group).describe(batch)
+        batch.columns["bar.popular"], batch.columns["bar.share"] = np.full((2, len(items)), np.nan)
+        for bar, rows in self.bars[kind].over(batch.created):
+            batch.columns["bar.popular"][rows] = bar.popular
+            batch.columns["bar.share"][rows] = bar.popular_share
+        return batch
+
+    def learn(self, kind: Kind, settled: Settled) -> None:
+        for group in self._groups[kind]:
+            group.learn(settled)
+        self._unsaved.add(kind)
+
+    def expire(self, now: float, retention_s: float) -> None:
+        self.arrivals.expire(now - MEMORY_S)
+        self.threads.expire(now - min(MEMORY_S, retention_s))
+        for groups in self._groups.values():
+            for group in groups:
+                group.expire(now - retention_s)
+
+    def save(self) -> None:
+        for kind in self._unsaved:
+            archive = io.BytesIO()
+            np.savez(archive, allow_pickle=False, **self._weights(kind))
+            self._ledger.run(
+                "INSERT OR REPLACE INTO weights VALUES (?, ?, ?)", [self.name, kind, archive.getvalue()]
+            )
+        self._unsaved.clear()
+
+    def _restore(self, kind: Kind) -> None:
+        query = "SELECT arrays FROM weights WHERE community = ? AND kind = ?"
+        if archive := self._ledger.value(query, [self.name, kind]):
+            saved = np.load(io.BytesIO(archive), allow_pickle=False)
+            for name, array in self._weights(kind).items():
+                array[...] = saved[name]
+        for items, columns in features.recent(self._ledger, self.name, kind, *RECALLED[kind]):
+            batch = Batch(items, keys_of(self._secret, items), columns)
+            self.arrivals.add(items)
+            for group in self._groups[kind]:
+                group.recall(batch)
+            if kind == "post":
+                self.threads.open(batch)
+
+    def _weights(self, kind: Kind) -> dict[str, Array]:
+        return {name: array for group in self._groups[kind] for name, array in group.weights().items()}

@@ -1,0 +1,77 @@
+"""How the earlier items of an author, site, flair or link have settled."""
+
+import numpy as np
+from scipy.special import expit
+
+from pipeline.clock import DAY
+from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.subjects import NOBODY, SUBJECTS
+from pipeline.items import Kind
+from pipeline.ledger import Ledger
+from pipeline.ledger.connection import as_list
+
+# A counter is these sums, each fading with its half-life. Outcomes are centred, so no record reads as 0.
+COUNT, STANDING, MERIT, SURPRISE, SIDE, RECENT_COUNT, RECENT_SURPRISE = range(7)
+HALF_LIVES_S = np.array([180, 180, 180, 180, 180, 5, 5]) * DAY
+PRIOR_ITEMS = 2  # Averages are shrunk as if so many ordinary items had come first.
+
+
+class Records(Group):
+    def __init__(self, ledger: Ledger, community: str, kind: Kind) -> None:
+        self._ledger, self._community, self._kind = ledger, community, kind
+
+    def describe(self, batch: Batch) -> Columns:
+        keys, places = np.unique(batch.keys, return_inverse=True)
+        updated_at, tallies = self._read(keys)
+        idle_s = np.maximum(batch.created[:, None] - updated_at[places], 0)
+        sums = tallies[places] * 0.5 ** (idle_s[..., None] / HALF_LIVES_S)
+        sums[batch.keys == NOBODY] = np.nan
+        means = sums / (sums[..., [COUNT]] + PRIOR_ITEMS)
+        figures = {
+            "count": sums[..., COUNT],
+            "standing": means[..., STANDING],
+            "merit": means[..., MERIT],
+            "surprise": means[..., SURPRISE],
+            "side": means[..., SIDE],
+            "recent": sums[..., RECENT_SURPRISE] / (sums[..., RECENT_COUNT] + PRIOR_ITEMS),
+        }
+        return {
+            f"{subject}.{name}": values[:, index]
+            for index, subject in enumerate(SUBJECTS[self._kind])
+            for name, values in figures.items()
+            if name != "count" or subject not in ("hour", "community")
+        }
+
+    def learn(self, settled: Settled) -> None:
+        one, standing = np.ones(len(settled.names)), settled.standing - 0.5
+        surprise = settled.merit - expit(
+            settled.columns["wording.in_setting"] + settled.columns["setting.merit"]
+        )
+        gains = np.column_stack([one, standing, settled.merit - 0.24, surprise, settled.side, one, surprise])
+        keys, places = np.unique(settled.keys, return_inverse=True)
+        updated_at, tallies = self._read(keys)
+        tallies *= 0.5 ** (np.maximum(settled.now - updated_at, 0)[:, None] / HALF_LIVES_S)
+        np.add.at(tallies, places, gains[:, None, :])
+        self._ledger.run_many(
+            "INSERT OR REPLACE INTO counters VALUES (?, ?, ?, ?)",
+            (
+                (self._community, key, settled.now, row.tobytes())
+                for key, row in zip(keys.tolist(), tallies.astype("<f4"), strict=True)
+                if key != NOBODY
+            ),
+        )
+
+    def _read(self, keys: Array) -> tuple[Array, Array]:
+        """When each of the sorted keys was last updated, and its sums at that time."""
+        updated_at, tallies = np.zeros(len(keys)), np.zeros((len(keys), len(HALF_LIVES_S)))
+        rows = self._ledger.rows(
+            """SELECT key, updated_at, tallies FROM counters
+               WHERE community = ? AND key IN (SELECT value FROM json_each(?))""",
+            [self._community, as_list(keys.tolist())],
+        )
+        if rows:
+            found, times, blobs = zip(*rows, strict=True)
+            places = np.searchsorted(keys, found)
+            updated_at[places] = times
+            tallies[places] = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
+        return updated_at, tallies

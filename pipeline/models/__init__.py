@@ -1,0 +1,1 @@
+"""Turning features into forecasts: the model, its training, and the record of its versions."""

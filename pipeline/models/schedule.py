@@ -1,0 +1,75 @@
+"""When to train: at first, on schedule, as history grows, and early when forecasts slip."""
+
+import numpy as np
+
+from pipeline import metrics
+from pipeline.clock import DAY
+from pipeline.evaluation import compared
+from pipeline.items import STAGES, Stage
+from pipeline.ledger import Ledger, items
+from pipeline.models import registry
+from pipeline.models.examples import count_since
+from pipeline.models.registry import Card, Cause, Job
+from pipeline.settings import ForecastSettings
+
+FEWEST_ROWS = 200  # With fewer, a model would be a guess.
+FEWEST_TRIAL_ROWS = 60
+MOST_ROWS = 150_000
+GROWTH = 0.5
+REST_S = DAY  # The least time between trainings, once a champion serves.
+
+WATCHED_ROWS = (150, 3000)  # The fewest and most recent forecasts by which a champion is watched.
+AUC_SLIP = 0.05
+RATE_SLIP = 0.05
+
+
+def trainings_due(ledger: Ledger, settings: ForecastSettings, now: float) -> list[Job]:
+    return [
+        Job(community, stage, now, cause)
+        for community in items.communities(ledger)
+        for stage in STAGES
+        if (cause := _cause(ledger, community, stage, settings, now))
+    ]
+
+
+def _cause(
+    ledger: Ledger, community: str, stage: Stage, settings: ForecastSettings, now: float
+) -> Cause | None:
+    def gained(since: float, rows: int) -> bool:
+        return count_since(ledger, community, stage, since, rows) >= rows
+
+    last = next(iter(registry.cards(ledger, community, stage, latest=1)), None)
+    if last is None:
+        return "first" if gained(0, FEWEST_ROWS) else None
+    champion = registry.champion(ledger, community, stage)
+    every_s, waited_s = settings.retrain_every.total_seconds(), now - last.trained_at
+    # A failed training read nothing, so what is new is reckoned from when it ran.
+    since = last.through or last.trained_at - settings.settle_after_s
+    if (champion and waited_s < min(REST_S, every_s)) or not gained(since, FEWEST_TRIAL_ROWS):
+        return None
+    if champion is None:
+        return "first" if waited_s >= every_s or gained(since, int(GROWTH / 2 * last.rows)) else None
+    if waited_s >= every_s:
+        return "schedule"
+    if last.rows < MOST_ROWS * (1 - GROWTH) and gained(since, int(GROWTH * last.rows)):
+        return "growth"
+    return "slipped" if _has_slipped(ledger, champion, since) else None
+
+
+def _has_slipped(ledger: Ledger, champion: Card, since: float) -> bool:
+    """Whether ranking or calibration has fallen short of the card by more than chance explains."""
+    fewest, most = WATCHED_ROWS
+    rows = compared(ledger, champion.community, champion.stage, since=since, latest=most)
+    # A sudden change shows first in the newest few; a mild one only in many.
+    return len(rows) >= fewest and any(
+        _is_poor(rows[:size], champion) for size in {len(rows), max(len(rows) // 5, fewest)}
+    )
+
+
+def _is_poor(rows: np.ndarray, champion: Card) -> bool:
+    truth, chances = rows["popular"], rows["p_popular"]
+    promised, achieved = champion.trials[0].auc, metrics.auc(truth, chances)
+    if promised and achieved is not None and achieved < promised - AUC_SLIP - 2 * metrics.auc_error(truth):
+        return True
+    rate_error = np.sqrt(np.sum(chances * (1 - chances))) / len(rows)
+    return bool(abs(truth.mean() - chances.mean()) > RATE_SLIP + 3 * rate_error)

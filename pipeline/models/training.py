@@ -1,0 +1,153 @@
+"""Training a challenger, and trying it against the champion on recent items that neither has seen."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pipeline import metrics
+from pipeline.clock import DAY
+from pipeline.errors import UpdraftError
+from pipeline.features.group import Array
+from pipeline.features.topics import find_topics
+from pipeline.items import kind_for
+from pipeline.ledger import Ledger, items
+from pipeline.models import registry
+from pipeline.models.examples import Examples
+from pipeline.models.fitting import fit
+from pipeline.models.model import Model
+from pipeline.models.registry import Card, Job, Trial
+from pipeline.models.schedule import FEWEST_ROWS, FEWEST_TRIAL_ROWS, MOST_ROWS
+from pipeline.models.shelf import Shelf
+from pipeline.settings import ForecastSettings
+
+__all__ = ["Card", "Job", "record_failure", "train"]
+
+TRIAL_SHARE = 0.12
+MOST_TRIAL_ROWS = 6000
+AUC_TOLERANCE = 0.01  # A challenger this close to the champion wins on being fresher.
+
+SMALL_ROWS = 3000  # Below this, other communities' examples are tried as well.
+BORROWED_ROWS = 12_000
+BORROWED_WEIGHT = 0.3
+
+TOPIC_ITEMS = 2000
+TOPICS_LAST_S = 90 * DAY
+
+
+def train(data_dir: Path, job: Job, settings: ForecastSettings) -> Card:
+    """Train, and file the result. Opens its own connection, so that it can run in another process."""
+    with Ledger(data_dir) as ledger:
+        reigning = registry.champion(ledger, job.community, job.stage)
+        champion = reigning and Shelf(ledger).named(reigning.name)
+        examples = Examples.latest(ledger, job.community, job.stage, MOST_ROWS)
+        past, trial = _split(examples, job, unseen_after=reigning.through if reigning else 0)
+        rivals = {
+            recipe: fit(rows, trial, of_comments=job.stage == "comment", weights=weights)
+            for recipe, rows, weights in _recipes(ledger, job, past, settings)
+        }
+        tried = {recipe: _try("this model", model, trial) for recipe, model in rivals.items()}
+        recipe = max(tried, key=lambda recipe: tried[recipe].auc or 0)
+        defence = _try(reigning.name, champion, trial) if reigning and champion else None
+        objection = _objection(tried[recipe], defence, trial)
+        card = Card(
+            community=job.community,
+            stage=job.stage,
+            trained_at=job.now,
+            cause=job.cause,
+            status="refused" if objection else "champion",
+            note=objection or ("held up against the champion" if defence else "better than guessing"),
+            recipe=recipe,
+            rows=len(past),
+            trial_rows=len(trial),
+            first=float(examples.outcomes["created"][0]),
+            through=float(examples.outcomes["created"][-1]),
+            trials=tuple(filter(None, [tried[recipe], defence, _guess(past, trial)])),
+        )
+        artefact = None if objection else _with_topics(rivals[recipe], champion, ledger, job).to_bytes()
+        return registry.file(ledger, card, artefact)
+
+
+def record_failure(ledger: Ledger, job: Job, error: str) -> Card:
+    """File a training that raised or died. The champion serves on."""
+    card = Card(
+        community=job.community,
+        stage=job.stage,
+        trained_at=job.now,
+        cause=job.cause,
+        status="failed",
+        note=error,
+    )
+    return registry.file(ledger, card)
+
+
+def _split(examples: Examples, job: Job, unseen_after: float) -> tuple[Examples, Examples]:
+    """Set the newest examples aside for the trial. The rows of one item stay on one side."""
+    created = examples.outcomes["created"]
+    if len(examples) < FEWEST_ROWS:
+        raise UpdraftError(
+            f"{job.community}/{job.stage} has {len(examples)} settled examples; training needs {FEWEST_ROWS}."
+        )
+    unseen = int(np.sum(created > unseen_after))
+    if unseen < FEWEST_TRIAL_ROWS:
+        raise UpdraftError(
+            f"{job.community}/{job.stage} has {unseen} settled examples that the champion has not seen; "
+            f"a fair trial needs {FEWEST_TRIAL_ROWS}."
+        )
+    size = min(unseen, MOST_TRIAL_ROWS, max(FEWEST_TRIAL_ROWS, int(TRIAL_SHARE * len(examples))))
+    if job.cause == "slipped":  # The challenger must see some of what has changed.
+        size = max(FEWEST_TRIAL_ROWS, min(size, unseen // 2))
+    cut = int(np.searchsorted(created, created[-size])) or len(examples) - size
+    return examples[:cut], examples[cut:]
+
+
+def _recipes(
+    ledger: Ledger, job: Job, past: Examples, settings: ForecastSettings
+) -> Iterator[tuple[str, Examples, Array | None]]:
+    """The ways worth trying to choose and weigh examples. The trial picks among them."""
+    yield "own history", past, None
+    if job.cause == "slipped":
+        recent = past[-max(FEWEST_ROWS, len(past) // 8) :]
+        yield "recent history", recent, np.linspace(0.2, 1.8, len(recent))
+    others = [name for name in items.communities(ledger) if name != job.community]
+    if settings.borrow and others and len(past) < SMALL_ROWS:
+        pooled = past
+        for lender in others:
+            if lent := Examples.latest(ledger, lender, job.stage, BORROWED_ROWS // len(others) + 1):
+                pooled = pooled.after(lent)
+        if borrowed := len(pooled) - len(past):
+            yield "own and borrowed history", pooled, np.repeat([BORROWED_WEIGHT, 1], [borrowed, len(past)])
+
+
+def _score(name: str, trial: Examples, chances: Array) -> Trial:
+    result = metrics.probabilities(trial.outcomes["popular"], chances)
+    return Trial(name, result.auc, result.average_precision, result.brier)
+
+
+def _try(name: str, model: Model, trial: Examples) -> Trial:
+    return _score(name, trial, model.forecast(trial.columns).p_popular)
+
+
+def _guess(past: Examples, trial: Examples) -> Trial:
+    return _score("the usual rate", trial, np.full(len(trial), past.outcomes["popular"].mean()))
+
+
+def _objection(challenger: Trial, champion: Trial | None, trial: Examples) -> str | None:
+    if challenger.auc is None or challenger.auc < 0.5 + 1.64 * metrics.auc_error(trial.outcomes["popular"]):
+        return "not clearly better than guessing"
+    if champion and champion.auc and challenger.auc < champion.auc - AUC_TOLERANCE:
+        return "worse than the champion"
+    return None
+
+
+def _with_topics(model: Model, champion: Model | None, ledger: Ledger, job: Job) -> Model:
+    """Topics change slowly, so the champion's are handed on until they are old."""
+    adopt = partial(replace, model)
+    if champion and champion.topics.size and job.now - champion.topics_at < TOPICS_LAST_S:
+        return adopt(topics=champion.topics, topics_at=champion.topics_at)
+    if job.stage == "reading":
+        return model
+    topics = find_topics(items.latest(ledger, job.community, kind_for(job.stage), TOPIC_ITEMS))
+    return model if topics is None else adopt(topics=topics, topics_at=job.now)

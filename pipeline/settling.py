@@ -1,0 +1,109 @@
+"""Recording how items ended, and handing that to the features that learn from it."""
+
+from collections.abc import Mapping, Sequence
+from itertools import repeat
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from pipeline.features.community import Community
+from pipeline.features.group import Array, Settled
+from pipeline.features.terms import Terms
+from pipeline.items import Kind, Reading
+from pipeline.labels import Bars, merit
+from pipeline.ledger import Ledger, features, tally
+from pipeline.ledger.connection import as_list
+
+Loss = Literal["missing", "deleted", "hidden"]
+BUSY_THREAD = 400  # The comment count at which "much discussed" saturates.
+
+
+class Waiting(NamedTuple):
+    """An item that has yet to settle, as it was logged at posting."""
+
+    community: str
+    kind: Kind
+    created: float
+    id: int
+    name: str
+    terms: bytes
+    keys: bytes
+    layout: int
+    row: bytes
+    p_popular: float | None
+
+
+def waiting(ledger: Ledger, names: Sequence[str]) -> list[Waiting]:
+    """Those of the named items that are still waiting, by community and kind, oldest first."""
+    rows = ledger.rows(
+        """SELECT i.community, i.kind, i.created, i.id, i.name, p.terms, p.keys, x.layout, x.row, f.p_popular
+           FROM items i JOIN pending p ON p.item = i.id JOIN features x ON x.item = i.id AND x.age_s = 0
+           LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0
+           WHERE i.name IN (SELECT value FROM json_each(?))""",
+        [as_list(names)],
+    )
+    return sorted(map(Waiting._make, rows))
+
+
+def settle(
+    ledger: Ledger, community: Community, items: Sequence[Waiting], finals: Mapping[str, Reading], now: float
+) -> None:
+    """Settle items of one kind, posted on one UTC day."""
+    _, (kind, *_), times, ids, names, terms, keys, layouts, rows, chances = zip(*items, strict=True)
+    created = np.array(times)
+    scores, comments = [finals[name].score for name in names], [finals[name].comments for name in names]
+    score, bars = np.array(scores), community.bars[kind]
+    standing, popular, breakout = labels = _labels(bars, created, score)
+    ledger.run_many(
+        """UPDATE items SET state = 'settled', settled_at = ?, score = ?, comments = ?,
+                            standing = ?, popular = ?, breakout = ? WHERE id = ?""",
+        zip(repeat(now), scores, comments, *labels.tolist(), ids),  # SQLite stores NaN as NULL.
+    )
+    ledger.run("DELETE FROM pending WHERE item IN (SELECT value FROM json_each(?))", [as_list(ids)])
+    bars.reconsider(times[0])
+    tally.add(ledger, community.name, kind, "settled", times)
+    if np.isnan(standing).any():
+        return
+    p_popular = np.array(chances, float)
+    judged = ~np.isnan(p_popular)
+    tally.add(ledger, community.name, kind, "judged", created[judged].tolist())
+    tally.add(ledger, community.name, kind, "popular", created[judged & (popular == 1)].tolist())
+    tally.add(
+        ledger, community.name, kind, "correct", created[judged & (popular == (p_popular >= 0.5))].tolist()
+    )
+    discussed = np.minimum(
+        np.log1p(np.nan_to_num(np.array(comments, float)).clip(0)) / np.log(BUSY_THREAD), 1
+    )
+    community.learn(
+        kind,
+        Settled(
+            names=names,
+            now=now,
+            terms=Terms.from_blobs(terms),
+            keys=np.frombuffer(b"".join(keys), "<i8").reshape(len(items), -1),
+            columns=features.decode(ledger, layouts, rows),
+            standing=standing,
+            merit=merit(standing, popular),
+            side=discussed if kind == "post" else score <= 0,
+        ),
+    )
+
+
+def _labels(bars: Bars, created: Array, score: Array) -> Array:
+    """Rows of standing, popular and breakout. They are NaN in a community's first days, before any bar."""
+    labels = np.full((3, len(score)), np.nan)
+    for bar, rows in bars.over(created):
+        labels[:, rows] = bar.standing(score[rows]), score[rows] > bar.popular, score[rows] > bar.breakout
+    return labels
+
+
+def abandon(ledger: Ledger, names: Sequence[str], why: Loss, now: float) -> None:
+    """Close items that will never have a score. They count in no bar, figure or training."""
+    named = "name IN (SELECT value FROM json_each(:names))"
+    parameters = {"names": as_list(names), "why": why, "now": now}
+    ledger.run(
+        f"UPDATE items SET state = :why, settled_at = :now WHERE {named} AND state = 'pending'", parameters
+    )
+    ledger.run(f"DELETE FROM pending WHERE item IN (SELECT id FROM items WHERE {named})", parameters)
+    if why != "hidden":
+        ledger.run(f"DELETE FROM texts WHERE item IN (SELECT id FROM items WHERE {named})", parameters)
