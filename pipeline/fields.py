@@ -1,5 +1,6 @@
 """From Reddit's field names, as its API and the dumps of it use them, to an item."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,7 +30,7 @@ class Fields(Struct, gc=False):
         author = "" if self.author == "[deleted]" else self.author or ""
         # In a table of both kinds, or one that calls a post's text "body", that field alone proves nothing.
         if self.link_id or self.parent_id or (self.body is not None and not self.title):
-            body, post, parent = self.body or "", self.link_id or "", self.parent_id or ""
+            body, post, parent = _plain(self.body), self.link_id or "", self.parent_id or ""
             return Item(
                 "t1_" + self.id, community, self.created_utc, author, body=body, post=post, parent=parent
             )
@@ -38,13 +39,22 @@ class Fields(Struct, gc=False):
             community,
             self.created_utc,
             author,
-            title=self.title or "",
-            body=self.selftext or self.body or "",
+            title=_plain(self.title),
+            body=_plain(self.selftext or self.body),
             url=self.url or "",
             domain=self.domain or "",
-            flair=self.link_flair_text or "",
+            flair=_plain(self.link_flair_text),
         )
 
 
 def item_from(fields: Mapping[str, Any]) -> Item:
     return convert(fields, Fields, strict=False).item()
+
+
+def _plain(text: str | None) -> str:
+    """One spelling for line ends, accents and spaces, whichever system the text passed through."""
+    if not text:
+        return ""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")

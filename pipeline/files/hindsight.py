@@ -23,7 +23,8 @@ VERDICT_FLAIR = re.compile(
     re.IGNORECASE,
 )
 NOTE = r"""
-    (?: ^[ ]{{0,3}} | (?<=[.!?)])[ ]+ ) (?:[*_#^~(\[\\]{{1,6}}[ ]?)? (?:(?:ninja|final|late|second|another)[ ])?
+    (?: ^[ ]{{0,3}} | (?<=[.!?)])[ ]+ ) (?:[*_#^~(\[\\]{{1,6}}[ ]?)?
+    (?:(?:ninja|final|late|second|another)[ ])?
     (?: (?:{words}) (?:[ ]to[ ]add)? [ ]?\#?\d{{0,2}} [*_ ]{{0,4}}
         (?: [:;\]] | [-\u2013\u2014]+[ ] | \.\.\. | (?<=[*_])[ ] | $ )
       | (?-i:EDIT)\b )
@@ -77,8 +78,6 @@ def record_from(entry: Entry) -> Record:
 
 
 def _as_posted(text: str, *, edited: bool) -> str:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not edited and not (("dit" in text and EDIT_WORD.search(text)) or "EDIT" in text):
         return text
     start = 0

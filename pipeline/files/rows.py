@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Callable, Container, Iterator
 from functools import partial
 from itertools import chain
@@ -14,6 +15,9 @@ from pipeline.files.sources import MB, Source
 from pipeline.files.values import DATE_COLUMNS, column_name, day_comes_first
 
 T = TypeVar("T")
+NOT_SPACE = re.compile(r"\S")
+# Unlike msgspec, it takes the NaN and the halved emoji that real exports hold.
+LENIENT_JSON = json.JSONDecoder(strict=False)
 
 
 def read_rows(
@@ -61,8 +65,8 @@ class DateOrder:
 def _json_rows(
     source: Source, stream: io.BufferedReader, shortcut: Callable[[bytes], T | None]
 ) -> Iterator[Row | T]:
-    first, _, rest = stream.peek().lstrip().partition(b"\n")
-    spans_lines = first.rstrip().endswith((b"[", b"{", b",")) and (first[:1] == b"[" or rest[:1] != b"{")
+    # A first line that stops in mid-value opens one long document. Otherwise each line stands alone.
+    spans_lines = stream.peek().lstrip().partition(b"\n")[0].rstrip().endswith((b"[", b"{", b","))
     read = stream.read if spans_lines else stream.readline
     for number, line in enumerate(iter(partial(read, MAX_LINE_BYTES), b""), 1):
         if len(line) == MAX_LINE_BYTES:
@@ -78,8 +82,7 @@ def _json_rows(
 
 def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
     try:
-        # Unlike msgspec, json takes the NaN and the halved emoji that real exports hold.
-        things = list(_things(json.loads(document.rstrip(), strict=False)))
+        things = list(_things(list(_json_values(document.decode().rstrip()))))
     except json.JSONDecodeError as error:
         source.reject(f"line {line + error.lineno - 1}", f"not JSON at column {error.colno} ({error.msg})")
     except (ValueError, RecursionError) as error:
@@ -91,6 +94,14 @@ def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
                 yield place, {column_name(key): value for key, value in thing.items()}
             else:
                 source.reject(place, "not a JSON object")
+
+
+def _json_values(text: str) -> Iterator[object]:
+    """Values one after another, as jq prints them."""
+    end = 0
+    while start := NOT_SPACE.search(text, end):
+        value, end = LENIENT_JSON.raw_decode(text, start.start())
+        yield value
 
 
 def _things(value: object) -> Iterator[object]:

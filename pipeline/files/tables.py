@@ -18,6 +18,7 @@ from pipeline.files.rows import DateOrder, read_rows
 from pipeline.files.sources import Source, find_files
 
 MAX_TABLE_CELLS = 10_000_000
+MAX_CLASSES = 50
 MAX_TEXTS = 2_000_000
 UNDATED = values.EARLIEST
 TEXT_COLUMNS = frozenset(["id", "name", "author", "user", "post", "subreddit", "title", "selftext", "body"])
@@ -26,6 +27,7 @@ NOTATIONS = [
     (r"^[-+]?(\d+|[1-9]\d{0,2}([,\s]\d{3})+)(\.\d+)?$", r"[,\s]", "."),
     (r"^[-+]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?$", r"[.\s]", ","),
 ]
+WHOLE = r"^-?(\d+|[1-9]\d{0,2}([,.]\d{3})+)$"
 ITEM_COLUMNS = (
     "name",
     "kind",
@@ -142,12 +144,13 @@ def _one_file(path: Path) -> Path:
 
 
 def _typed(column: pl.Series, source: Source, places: list[str]) -> pl.Series:
+    column = column.str.normalize("NFKC")
     if column.name in TEXT_COLUMNS or (column.name.endswith("_id") and column.str.contains(r"\D|^0.").any()):
         return column
     cells = column.set(column.str.to_lowercase().is_in(values.BLANKS).fill_null(False), None)
     if column.name in ("created_utc", "created", "created_at"):
         return _parsed(cells, partial(values.moment, day_first=DateOrder(source)), source, places)
-    if column.name in ("score", "num_comments") and cells.str.contains(r"^-?\d+(\.\d{3})*$").all():
+    if column.name in ("score", "num_comments") and cells.str.contains(WHOLE).all():
         return _parsed(cells, values.whole_number, source, places)
     for dtype in (pl.Int64, pl.Float64):
         if (plain := cells.cast(dtype, strict=False)).null_count() == cells.null_count():
@@ -166,10 +169,19 @@ def _typed(column: pl.Series, source: Source, places: list[str]) -> pl.Series:
     elif plain.count() >= 0.9 * cells.count():
         at, reason = (plain.is_null() & cells.is_not_null()).arg_true()[0], "is not a number like the rest"
     else:
-        return column
+        return _labels(column)
     raise UpdraftError(
         f"{source.path}, {places[at]}: {column.name}: {cells[at][:40]!r} {reason}. Write it like 1234.5."
     )
+
+
+def _labels(column: pl.Series) -> pl.Series:
+    """Where a column holds a few classes, "top" and "Top." take the commonest spelling."""
+    if column.n_unique() > MAX_CLASSES:
+        return column
+    keys = column.str.to_lowercase().str.strip_chars_end(".")
+    spellings = column.to_frame("label").select(pl.col("label").mode().min().over(keys))
+    return spellings.to_series().alias(column.name)
 
 
 def _parsed(cells: pl.Series, parse: Callable[[str], float], source: Source, places: list[str]) -> pl.Series:

@@ -30,7 +30,7 @@ POST = {
     "score": 1234,
 }
 ITEMS = [
-    {"id": "c1", "subreddit": "Tea", "created_utc": T, "author": "None", "body": "N/A", "score": -2}
+    {"id": "c1", "subreddit": "Tea", "created_utc": T, "author": "None", "body": "null", "score": -2}
     | {"link_id": "t3_p1", "parent_id": "t3_p1"},
     POST | {"selftext": " a &amp; b\nc", "num_comments": 1, "readings": [{"age_s": 600, "score": 3}]},
     POST | {"id": "007", "subreddit": "coffee", "created_utc": T - 60, "title": "42", "score": 0},
@@ -38,7 +38,7 @@ ITEMS = [
 RECORDS = [
     Record(Item("t3_007", "coffee", T - 60, "ann", "42"), 0),
     Record(Item("t3_p1", "tea", T, "ann", POST["title"], " a & b\nc"), 1234, 1, (Reading("t3_p1", 600, 3),)),
-    Record(Item("t1_c1", "tea", T, "None", body="N/A", post="t3_p1", parent="t3_p1"), -2),
+    Record(Item("t1_c1", "tea", T, "None", body="null", post="t3_p1", parent="t3_p1"), -2),
 ]
 COLUMNS = list(dict.fromkeys(key for item in ITEMS for key in item))
 GRID = [COLUMNS, *([json.dumps(v) if isinstance(v := i.get(c), list) else v for c in COLUMNS] for i in ITEMS)]
@@ -95,6 +95,8 @@ FILES = {
     "strings.jsonl": lines({k: str(v) if isinstance(v, int) else v for k, v in i.items()} for i in ITEMS),
     "listing.json": json.dumps(listing(ITEMS), indent=2).encode(),
     "tree.json": lines([[listing(ITEMS[1:2]), listing([ITEMS[0] | {"replies": listing(ITEMS[2:])}])]]),
+    "jq.json": "\n".join(json.dumps(item, indent=2) for item in ITEMS).encode(),
+    "decomposed.jsonl": lines(ITEMS).replace(b"\\u00e9", b"e\\u0301").replace(b"g, ", b"g,\\u00a0"),
     "search.json": lines([{"data": ITEMS}]),
     "a.csv": as_csv(GRID),
     "a.tsv.gz": gzip.compress(as_csv(GRID, delimiter="\t")),
@@ -222,7 +224,6 @@ def test_scores_may_be_written_in_many_ways(save, written):
         (POST | {"score": "many"}, "score: 'many' is not a number"),
         (POST | {"score": 10**30}, "score"),
         (POST | {"created_utc": 0}, "created_utc: 0 is not a date"),
-        (POST | {"created_utc": "1.45E+09"}, "not a date"),
         (POST | {"created_utc": "31 Jan 2016 18:00 CST"}, "not a date"),
         (POST | {"readings": [{"score": 1}]}, "age_s"),
     ],
@@ -260,6 +261,7 @@ def test_half_an_emoji_does_not_cost_the_row(save):
         ("a.csv", b"id,title\n1,Hi", "no subreddit or created_utc"),
         ("a.csv", b"id,title,Title\n1,a,b", "two columns named 'title'"),
         ("a.csv", b"", "No items"),
+        ("a.csv", b"id,subreddit,created_utc,title\na,tea,1.45E+09,Hi", "not a date"),
         ("a.json", b'[\n{"id": 1},\n{"id" 2}]', "line 3: not JSON"),
         ("a.jsonl", lines([POST | {"score": None}]), "no score"),
     ],

@@ -33,6 +33,11 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name, text):
     }
 
 
+def test_a_class_takes_its_commonest_spelling(tmp_path):
+    path = saved(tmp_path / "a.csv", "rating,n\nTop,1\ntop.,2\nTop,3\nLow,4\n,5")
+    assert read_table(path)["rating"].to_list() == ["Top", "Top", "Top", "Low", None]
+
+
 def test_names_in_a_votes_table_stay_text(tmp_path):
     path = saved(tmp_path / "votes.csv", "user, post, subreddit, vote\n007, 1e5, tea, -1\n")
     assert read_table(path).rows() == [("007", "1e5", "tea", -1)]
