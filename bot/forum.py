@@ -31,6 +31,10 @@ class UnavailableError(ForumError):
 class RefusedError(ForumError):
     """The forum said no, and would say so again. Nothing was written."""
 
+    def __init__(self, why: str, *, lasting: bool = False) -> None:
+        super().__init__(why)
+        self.lasting = lasting  # It is likely to hold for other items too, as a missing permission does.
+
 
 class DeferredError(ForumError):
     """Nothing was written, and the same request may work after `wait_s`."""
@@ -59,7 +63,7 @@ class Snapshot(Struct, frozen=True, gc=False):
 
 class Page(Struct, frozen=True):
     snapshots: list[Snapshot]  # Newest first, more or less.
-    after: str | None  # Leads to the next, older page. None where the listing ends.
+    after: str | None  # The name of the item that the next page follows. None where the listing ends.
 
 
 class Thread(Struct, frozen=True):

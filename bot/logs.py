@@ -7,7 +7,7 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 # At lower levels these print request bodies, passwords included, or a line for every job that runs.
-_MUFFLED = ("aiohttp", "apprise", "apscheduler", "asyncio", "asyncpraw", "asyncprawcore", "gensim", "redis")
+_MUFFLED = ("aiohttp", "apprise", "apscheduler", "asyncio", "asyncpraw", "asyncprawcore", "redis")
 _secrets: set[str] = set()
 
 
@@ -38,6 +38,7 @@ def configure_logging(level: str = "info") -> None:
     logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
     for name in _MUFFLED:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
+    logging.getLogger("gensim").setLevel(logging.ERROR)  # Its warnings are tuning advice for developers.
     structlog.configure(
         processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         wrapper_class=structlog.make_filtering_bound_logger(logging.root.level),

@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from bot.cli import demo, run
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -17,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run.run)
+app.command()(demo.demo)
 
 
 def main() -> None:

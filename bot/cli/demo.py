@@ -1,0 +1,77 @@
+"""`updraft demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.options import AsJson, ConfigPath, Subreddits, print_json
+from pipeline.errors import UpdraftError
+
+if TYPE_CHECKING:
+    from bot.demo.script import Script
+
+Files = Annotated[
+    list[Path] | None, typer.Argument(help="Dumps to serve. Without any, a community is generated.")
+]
+Exit = Annotated[bool, typer.Option("--exit", help="Run at full speed, and stop when all has settled.")]
+KeptIn = Annotated[
+    Path | None,
+    typer.Option("--data-dir", help="A new directory to keep the ledger in. [default: a temporary one]"),
+]
+RedisUrl = Annotated[
+    str,
+    typer.Option(envvar="UPDRAFT_REDIS_URL", help="Use this Redis for the queue.", show_default=False),
+]
+
+
+def demo(
+    files: Files = None,
+    exit_at_end: Exit = False,
+    as_json: AsJson = False,
+    subreddits: Subreddits = None,
+    redis_url: RedisUrl = "",
+    config_path: ConfigPath = None,
+    data_dir: KeptIn = None,
+) -> None:
+    """Watch the daemon work on a fast clock, against a local stand-in for Reddit."""
+    from tempfile import TemporaryDirectory
+
+    from bot.config import Config, load_config
+    from bot.daemon.signals import run_until_stopped
+    from bot.demo.driver import Driver
+    from bot.demo.view import accuracy, counts
+    from bot.logs import configure_logging
+    from bot.secrets import conceal_password_in
+    from pipeline.ledger.connection import FILE_NAME
+
+    settings = (load_config(config_path) if config_path else Config()).forecast
+    if data_dir and (data_dir / FILE_NAME).exists():
+        raise UpdraftError(f"{data_dir} already holds a ledger. Give the demo a directory of its own.")
+    configure_logging("warning")
+    conceal_password_in(redis_url)
+    script = _script(files or [], subreddits or [], encore=not exit_at_end)
+    with TemporaryDirectory(prefix="updraft-demo-") as scratch:
+        config = script.config(data_dir or Path(scratch), settings)
+        driver = Driver(script, config, redis_url=redis_url, exit_at_end=exit_at_end)
+        run_until_stopped(driver.play())
+    if driver.summary and as_json:
+        print_json(driver.summary)
+    elif driver.summary:
+        typer.echo(f"{counts(driver.summary)}.\n{accuracy(driver.summary)}")
+    if exit_at_end and not driver.finished:
+        raise typer.Exit(130)
+
+
+def _script(files: list[Path], subreddits: list[str], *, encore: bool) -> "Script":
+    from bot.demo.script import Script
+    from pipeline.files import open_history
+
+    if not files:
+        if subreddits:
+            raise UpdraftError("--subreddit chooses among the items of files, and no file was given.")
+        return Script.generate(encore=encore)
+    with open_history(files, subreddits) as history:
+        if history.problems:
+            typer.echo(f"Skipped: {history.problems}", err=True)
+        return Script.of(list(history))

@@ -1,0 +1,1 @@
+"""The long-running process. An item passes poller, forecaster, dispatcher, rereader and trainer."""

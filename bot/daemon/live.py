@@ -1,0 +1,20 @@
+"""The daemon on the wall clock, with the operator's credentials."""
+
+import asyncio
+
+from bot.config import Config
+from bot.daemon.daemon import running
+from bot.reddit.adapter import Reddit
+from bot.secrets import Secrets
+from pipeline.clock import WallClock
+from pipeline.queue import connect
+
+
+async def serve(config: Config, secrets: Secrets) -> None:
+    clock = WallClock()
+    async with (
+        Reddit(config.reddit, secrets, clock) as reddit,
+        connect(secrets.redis_url.get_secret_value()) as queue,
+        running(config, reddit, queue, clock),
+    ):
+        await asyncio.Future()

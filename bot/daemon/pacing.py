@@ -1,0 +1,66 @@
+"""How often to poll each listing, given its traffic and the quota.
+
+A listing first gets the requests that it needs to keep up. What is left after that, and after
+settling, buys promptness: mostly for posts, and most of all for posts that the bot acts on.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.forum import PAGE_SIZE
+from pipeline.clock import MINUTE
+from pipeline.items import Kind
+
+OVERLAP = 10  # Paging stops after this many familiar items in a row.
+
+_FRESH_PER_POLL = 75  # With the overlap and some luck, that is one page.
+_SHARE = 0.85  # Of the quota. The rest is for actions and early readings.
+_SHORTEST_S = {"post": 5, "comment": 15}
+_LONGEST_S = 5 * MINUTE
+_MEMORY_S = 30
+
+
+@dataclass(kw_only=True)
+class Feed:
+    """One listing: a community's posts, or its comments."""
+
+    community: str
+    kind: Kind
+    acted_on: bool = False
+    items_per_s: float = 0
+    polled_at: float | None = None  # The start of the last poll that succeeded.
+    due_at: float = 0
+    failures: int = 0  # In a row.
+
+    def __str__(self) -> str:
+        return f"r/{self.community} {self.kind}s"
+
+    @property
+    def weight(self) -> float:
+        return 0.15 if self.kind == "comment" else 1 if self.acted_on else 0.5
+
+    def observe(self, fresh: int, now: float) -> None:
+        """Learn from a poll that found this many new items."""
+        if self.polled_at is not None and (elapsed_s := now - self.polled_at) > 0:
+            # A surge is believed at once, since a listing reaches back only so far.
+            trust = 1 if fresh > 2 * PAGE_SIZE else 1 - math.exp(-elapsed_s / _MEMORY_S)
+            self.items_per_s += trust * (fresh / elapsed_s - self.items_per_s)
+        self.polled_at, self.failures = now, 0
+
+    def page_size(self, now: float) -> int:
+        """Enough for what is expected. Small pages keep a quiet daemon's CPU low."""
+        if self.polled_at is None:
+            return PAGE_SIZE
+        return min(PAGE_SIZE, OVERLAP + 10 + int(2 * self.items_per_s * (now - self.polled_at)))
+
+
+def interval_s(feed: Feed, feeds: Sequence[Feed], requests_per_s: float) -> float:
+    settling = sum(other.items_per_s for other in feeds) / PAGE_SIZE
+    spare = max(0, _SHARE * requests_per_s - settling - sum(map(_needed_per_s, feeds)))
+    bought = spare * feed.weight / sum(other.weight for other in feeds)
+    return 1 / max(_needed_per_s(feed), min(_needed_per_s(feed) + bought, 1 / _SHORTEST_S[feed.kind]))
+
+
+def _needed_per_s(feed: Feed) -> float:
+    return max(feed.items_per_s / _FRESH_PER_POLL, 1 / _LONGEST_S)

@@ -1,0 +1,48 @@
+"""Reading a listing from its top down to familiar ground.
+
+Ids are unordered, an anchor may be deleted and old items resurface, so no single item marks the place.
+"""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from bot.daemon.pacing import OVERLAP, Feed
+from bot.forum import PAGE_SIZE, Forum, Priority, Snapshot
+
+_MOST_PAGES = 15  # A listing ends after about ten.
+
+
+class Haul(Struct, frozen=True):
+    snapshots: list[Snapshot]  # Oldest first, each once.
+    exhausted: bool  # The listing ended before familiar ground was reached.
+
+
+async def page_down(
+    forum: Forum,
+    feed: Feed,
+    familiar: Callable[[Snapshot], bool],
+    *,
+    priority: Priority,
+    first_page: int = PAGE_SIZE,
+) -> Haul:
+    """All or nothing: part of a haul would move the cursor past the rest."""
+    found: dict[str, Snapshot] = {}
+    after, limit, exhausted, backed_up = None, first_page, True, False
+    for _ in range(_MOST_PAGES):
+        page = await forum.newest(feed.community, feed.kind, limit=limit, after=after, priority=priority)
+        found.update((snapshot.item.name, snapshot) for snapshot in page.snapshots)
+        last = list(found.values())[-OVERLAP:]
+        if after and not page.snapshots and last and not backed_up:
+            # The anchor may have been deleted since the last page, which looks just like the end.
+            after, backed_up = last[0].item.name, True
+            continue
+        backed_up = False
+        if page.after is None:
+            exhausted = not (last and familiar(last[-1]))
+            break
+        if len(last) == OVERLAP and all(map(familiar, last)):
+            exhausted = False
+            break
+        after, limit = page.after, PAGE_SIZE
+    return Haul(sorted(found.values(), key=lambda snapshot: snapshot.item.created), exhausted)

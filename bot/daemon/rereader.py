@@ -1,0 +1,83 @@
+"""Reads items again: posts at a few early ages, and everything once more to settle it."""
+
+from collections.abc import AsyncIterator
+from typing import Literal
+
+import structlog
+
+from bot.daemon import timetable
+from bot.daemon.context import Context
+from bot.forum import PAGE_SIZE, Priority, Snapshot
+from pipeline.clock import HOUR
+from pipeline.items import Reading
+from pipeline.ledger import actions, intake
+from pipeline.queue import Batch, DueSet
+
+log = structlog.get_logger()
+
+# A score may be hidden for a while, and Reddit sometimes leaves an item out by mistake.
+PATIENCE_S = 3 * HOUR
+_AGAIN_S = HOUR
+
+
+class Rereader:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    async def read_early(self) -> None:
+        """A late reading stands in for all the ages that it has passed, which sheds load when behind."""
+        context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
+        async for created in self._due(context.queue.to_read):
+            snapshots = await context.forum.look_up(list(created), Priority.SPARE)
+            now = context.clock.now()
+            if readings := [r for r in self._readings(snapshots, created, now) if r.age_s < settle_after_s]:
+                await context.queue.events.add(Batch(readings=readings))
+            await context.queue.to_read.remove(list(created))
+            await timetable.enter(context, ((name, at, now - at) for name, at in created.items()))
+
+    async def settle(self) -> None:
+        context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
+        async for created in self._due(context.queue.to_settle):
+            snapshots = await context.forum.look_up(list(created), Priority.SETTLE)
+            now = context.clock.now()
+            readings = self._readings(snapshots, created, now)
+            again = {}
+            with context.engine.transaction():
+                settled = context.engine.settle(readings, now)
+                for name in created.keys() - {reading.name for reading in readings}:
+                    why = _why_no_score(snapshots.get(name))
+                    if why == "deleted" or now - created[name] >= settle_after_s + PATIENCE_S:
+                        context.engine.abandon([name], why, now)
+                    else:
+                        again[name] = now + _AGAIN_S
+            await context.queue.to_settle.put(again)
+            await context.queue.to_settle.remove([name for name in created if name not in again])
+            log.debug("batch.settled", asked=len(created), settled=settled, again=len(again))
+
+    async def _due(self, due_set: DueSet) -> AsyncIterator[dict[str, float]]:
+        """Pages of names with their posting times. The caller takes each out, or puts it off."""
+        began = self._context.clock.now()  # Chasing what falls due meanwhile would send half-empty requests.
+        while names := await due_set.due(began, PAGE_SIZE):
+            created = intake.pending(self._context.ledger, names)
+            await due_set.remove([name for name in names if name not in created])
+            if created:
+                yield created
+
+    def _readings(
+        self, snapshots: dict[str, Snapshot], created: dict[str, float], now: float
+    ) -> list[Reading]:
+        """Of the items that show a score. The bot's own reply is not counted as a comment."""
+        replied = actions.replied_to(self._context.ledger, created)
+        return [
+            Reading(
+                name, now - at, seen.score, seen.comments and seen.comments - (name in replied), seen.ratio
+            )
+            for name, at in created.items()
+            if (seen := snapshots.get(name)) and not seen.gone and seen.score is not None
+        ]
+
+
+def _why_no_score(snapshot: Snapshot | None) -> Literal["missing", "deleted", "hidden"]:
+    if snapshot is None:
+        return "missing"
+    return "deleted" if snapshot.gone else "hidden"

@@ -1,0 +1,24 @@
+"""What runs in the trainer's process. Light to import, so that it is prepared before the libraries load."""
+
+import os
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.logs import configure_logging
+from pipeline.settings import ForecastSettings
+
+if TYPE_CHECKING:
+    from pipeline.models.training import Card, Job
+
+
+def prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and is the daemon's job.
+    os.nice(10)  # Forecasts come first.
+    configure_logging("warning")
+
+
+def train(data_dir: Path, job: "Job", settings: ForecastSettings) -> "Card":
+    from pipeline.models import training
+
+    return training.train(data_dir, job, settings)

@@ -1,0 +1,88 @@
+"""Plays a script: steps the clock whenever the daemon has caught up, so a slow machine changes no count."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from uuid import uuid4
+
+from redis.exceptions import RedisError
+
+from bot.config import Config
+from bot.demo.script import Script
+from bot.demo.simulation import Simulation, simulate
+from bot.demo.summary import Summary, summarise
+from bot.demo.view import View
+from bot.sandbox import Sandbox, SimulatedClock
+from pipeline.clock import DAY, MINUTE
+from pipeline.errors import UpdraftError
+from pipeline.ledger import origin
+from pipeline.queue import Queue, connect
+
+_WATCHABLE_S = 50  # The least time that the fast part takes when someone is watching.
+_TRAINING_MAY_SPAN_S = 2 * DAY  # Of simulated time. Then the clock waits for it.
+
+
+class Driver:
+    def __init__(self, script: Script, config: Config, *, redis_url: str, exit_at_end: bool) -> None:
+        self._script, self._config, self._redis_url = script, config, redis_url
+        self._exit_at_end = exit_at_end
+        self.summary: Summary | None = None  # Set when play ends, however it ends.
+        self.finished = False
+
+    async def play(self) -> None:
+        script, clock = self._script, SimulatedClock(self._script.start)
+        async with _borrowed_queue(self._redis_url) as queue, Sandbox(script.records, clock) as sandbox:
+            origin.mark(self._config.data_dir, "generated" if script.generated else "files")
+            async with simulate(self._config, sandbox, queue, clock) as simulation:
+                ledger = simulation.daemon.context.ledger
+                summary = partial(
+                    summarise, ledger, sandbox, items=len(script.records), generated=script.generated
+                )
+                try:
+                    async with View(script, simulation.daemon, summary).showing():
+                        await self._hurry(simulation)
+                        await (self._settle_all(simulation) if self._exit_at_end else _stroll(simulation))
+                finally:
+                    self.summary = summary()
+
+    async def _hurry(self, simulation: Simulation) -> None:
+        script, clock, trainer = self._script, simulation.clock, simulation.daemon.trainer
+        while clock.now() <= script.end:
+            step_s, began = script.step_from(clock.now()), time.monotonic()
+            await simulation.advance(step_s)
+            if trainer.job and clock.now() - trainer.job.now > _TRAINING_MAY_SPAN_S:
+                await simulation.finish_training()
+            if not self._exit_at_end:
+                share = min(0.01, step_s / (script.end - script.start))
+                await asyncio.sleep(began + share * _WATCHABLE_S - time.monotonic())
+
+    async def _settle_all(self, simulation: Simulation) -> None:
+        await simulation.advance(self._script.step_s)  # Every listing is polled once more.
+        while await simulation.daemon.context.queue.to_settle.depth():
+            await simulation.advance(self._script.step_s)
+        await simulation.finish_training()
+        self.finished = True
+
+
+async def _stroll(simulation: Simulation) -> None:
+    """A minute a second, for ever, so that there is something to look at."""
+    while True:
+        await simulation.advance(MINUTE / 4)
+        await asyncio.sleep(1 / 4)
+
+
+@asynccontextmanager
+async def _borrowed_queue(url: str) -> AsyncIterator[Queue]:
+    """Under keys of its own, which are removed afterwards, so that a daemon on the same Redis is safe."""
+    async with connect(url, namespace=f"updraft-demo-{uuid4().hex}") as queue:
+        try:
+            await queue.open()
+        except RedisError as error:
+            raise UpdraftError(f"Cannot use Redis: {error}") from None
+        try:
+            yield queue
+        finally:
+            with suppress(RedisError):
+                await queue.erase()

@@ -1,0 +1,69 @@
+"""What a demo plays, and the moments at which its clock stops."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from bot.actions.flair import Flair
+from bot.actions.reply import Reply
+from bot.config import Config, Subreddit
+from pipeline.clock import DAY, MINUTE
+from pipeline.generated import generate
+from pipeline.items import Record
+from pipeline.settings import ForecastSettings
+
+_STEPS = 2000  # For a file of any length, unless its traffic needs more.
+_SHORTEST_STEP_S = 30 * MINUTE
+_ITEMS_PER_STEP = 500  # Half of what a listing holds.
+_GENERATED_DAYS = 28
+_ENCORE_DAYS = 14
+
+
+@dataclass(frozen=True)
+class Script:
+    records: Sequence[Record]  # Oldest first.
+    end: float  # Where the fast part ends.
+    generated: bool = False
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> Self:
+        return cls(records, records[-1].item.created)
+
+    @classmethod
+    def generate(cls, *, encore: bool) -> Self:
+        """With an encore, posts keep coming for a while after the fast part."""
+        records = generate(days=_GENERATED_DAYS + encore * _ENCORE_DAYS)
+        end = records[0].item.created + _GENERATED_DAYS * DAY if encore else records[-1].item.created
+        return cls(records, end, generated=True)
+
+    @property
+    def start(self) -> float:
+        return self._times[0] - 1
+
+    @property
+    def step_s(self) -> float:
+        return max(_SHORTEST_STEP_S, (self.end - self.start) / _STEPS)
+
+    @cached_property
+    def _times(self) -> list[float]:
+        return [record.item.created for record in self.records]
+
+    def step_from(self, now: float) -> float:
+        """How far the clock may jump before a listing overflows."""
+        ahead = bisect_right(self._times, now) + _ITEMS_PER_STEP
+        return min(self.step_s, self._times[ahead] - now) if ahead < len(self._times) else self.step_s
+
+    def config(self, data_dir: Path, forecast: ForecastSettings) -> Config:
+        stale_after = timedelta(seconds=3 * self.step_s)  # A post can be a whole step old when first seen.
+        subreddit = Subreddit(
+            flair=Flair(enabled=True, stale_after=stale_after),
+            reply=Reply(enabled=True, stale_after=stale_after),
+        )
+        names = sorted({record.item.community for record in self.records})
+        # Not validated: a file may come from a forum whose names follow other rules.
+        subreddits = dict.fromkeys(names, subreddit)
+        return Config.model_construct(data_dir=data_dir, forecast=forecast, subreddits=subreddits)

@@ -1,0 +1,62 @@
+"""The daemon, asyncpraw and a sandbox, wired to one simulated clock."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from pydantic import SecretStr
+
+from bot.config import Config, RedditSettings
+from bot.daemon.daemon import Daemon, running
+from bot.reddit.adapter import Reddit
+from bot.sandbox import Sandbox, SimulatedClock
+from bot.secrets import Secrets
+from pipeline.queue import Queue
+
+_GLANCE_S = 0.001
+_BLOCKED_GLANCES = 20
+_NUDGE_S = 10
+
+
+@dataclass(frozen=True)
+class Simulation:
+    daemon: Daemon
+    reddit: Reddit
+    clock: SimulatedClock
+
+    async def advance(self, seconds: float) -> None:
+        """Move the clock, and wait until the daemon has done all that fell due, training apart."""
+        self.clock.advance(seconds)
+        blocked = 0
+        while not await self.daemon.catch_up():
+            await asyncio.sleep(_GLANCE_S)
+            blocked = blocked + 1 if self.reddit.budget.waiting else 0
+            if blocked >= _BLOCKED_GLANCES:  # The quota returns only as time passes.
+                self.clock.advance(_NUDGE_S)
+                blocked = 0
+
+    async def finish_training(self) -> None:
+        while self.daemon.trainer.busy:  # noqa: ASYNC110 (the daemon carries no events for the demo's sake)
+            await asyncio.sleep(0.01)
+
+
+def reddit_for(sandbox: Sandbox) -> Reddit:
+    # Built without reading the environment, so that no real credential can slip in.
+    secrets = Secrets.model_construct(
+        client_id=sandbox.client_id,
+        client_secret=SecretStr(sandbox.client_secret),
+        username=sandbox.username,
+        password=SecretStr(sandbox.password),
+    )
+    return Reddit(RedditSettings(sandbox_url=sandbox.url), secrets, sandbox.clock)
+
+
+@asynccontextmanager
+async def simulate(
+    config: Config, sandbox: Sandbox, queue: Queue, clock: SimulatedClock
+) -> AsyncIterator[Simulation]:
+    async with reddit_for(sandbox) as reddit, running(config, reddit, queue, clock) as daemon:
+        simulation = Simulation(daemon, reddit, clock)
+        await simulation.advance(0)
+        yield simulation

@@ -1,0 +1,132 @@
+"""The demo's live view on stderr. Off a terminal it is a line for each training and each tenth."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Column, Table
+from rich.text import Text
+
+from bot.daemon.daemon import Daemon
+from bot.demo.script import Script
+from bot.demo.summary import Summary
+from pipeline.ledger import recent
+
+_FRAME_S = 0.5
+_ROWS = 4
+_VERDICTS = {"champion": "now in service", "refused": "not good enough to serve"}
+
+
+class View:
+    def __init__(self, script: Script, daemon: Daemon, summary: Callable[[], Summary]) -> None:
+        self._script, self._daemon, self._summary = script, daemon, summary
+        self._ledger, self._clock = daemon.context.ledger, daemon.context.clock
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
+        self._tenths = self._trainings = 0
+
+    @asynccontextmanager
+    async def showing(self) -> AsyncIterator[None]:
+        # Drawn from the event loop and not from Rich's thread, which may not use the ledger's connection.
+        with Live(console=self._console, auto_refresh=False, transient=True) as live:
+            async with asyncio.TaskGroup() as group:
+                drawing = group.create_task(self._draw(live))
+                yield
+                drawing.cancel()
+
+    async def _draw(self, live: Live) -> None:
+        while True:
+            if self._console.is_interactive:
+                live.update(self._frame(), refresh=True)
+            else:
+                self._print_news()
+            await asyncio.sleep(_FRAME_S)
+
+    @property
+    def _progress(self) -> float:
+        return min(1, (self._clock.now() - self._script.start) / (self._script.end - self._script.start))
+
+    def _print_news(self) -> None:
+        for line in self._training_lines()[self._trainings :]:
+            self._console.print(line, soft_wrap=True)
+            self._trainings += 1
+        if (tenths := int(10 * self._progress)) > self._tenths:
+            self._tenths = tenths
+            self._console.print(f"{_date(self._clock.now())}  {counts(self._summary())}", soft_wrap=True)
+
+    def _frame(self) -> RenderableType:
+        summary, job = self._summary(), self._daemon.trainer.job
+        source = "a generated community" if summary.generated else "your files"
+        pace = "fast forward" if self._progress < 1 else "slowing down. Ctrl-C stops"
+        trainings = self._training_lines() + ([f"{_date(job.now)}  training {job.stage}s…"] if job else [])
+        return Group(
+            Text.assemble(("Updraft", "bold"), f" on {source}, in a local stand-in for Reddit"),
+            Text(f"{_date(self._clock.now())}  {pace}", "dim"),
+            ProgressBar(total=1, completed=self._progress),
+            Text(f"\n{counts(summary)}\n{accuracy(summary)}\n"),
+            self._newest(),
+            self._settled(),
+            Text("Training", "bold"),
+            Text("\n".join(trainings[-3:]) or "Nothing is forecast until enough items have settled."),
+        )
+
+    def _newest(self) -> Table:
+        table = _table("Just posted", "Bot did")
+        for call in recent.calls(self._ledger, _ROWS, settled=False):
+            table.add_row(_plain(call.text), f"{call.p_popular:.0%}", str(call.expected), call.channels)
+        return table
+
+    def _settled(self) -> Table:
+        table = _table("Just settled", "Real score")
+        for call in recent.calls(self._ledger, _ROWS, settled=True):
+            right = (call.p_popular >= 0.5) == call.popular
+            verdict = Text(f"{call.score} {'right' if right else 'wrong'}", "green" if right else "red")
+            table.add_row(_plain(call.text), f"{call.p_popular:.0%}", str(call.expected), verdict)
+        return table
+
+    def _training_lines(self) -> list[str]:
+        return [
+            f"{_date(at)}  {name} ({cause}): {_VERDICTS.get(status, status)}"
+            for at, name, cause, status in recent.trainings(self._ledger)
+        ]
+
+
+def counts(summary: Summary) -> str:
+    return (
+        f"{summary.ingested:,} read, {summary.forecast:,} forecast, {summary.settled:,} settled, "
+        f"{summary.trainings} trainings, {summary.flairs:,} flairs, {summary.replies:,} replies"
+    )
+
+
+def accuracy(summary: Summary) -> str:
+    if not summary.judged:
+        return "No forecast has settled yet."
+    return (
+        f"Right at posting: {summary.right / summary.judged:.0%} of {summary.judged:,}. "
+        f"Always saying no: {summary.right_by_always_no / summary.judged:.0%}."
+        + (" (Generated data.)" if summary.generated else "")
+    )
+
+
+def _table(first: str, last: str) -> Table:
+    return Table(
+        Column(first, ratio=1, no_wrap=True),
+        Column("Popular?", justify="right"),
+        Column("Expected", justify="right"),
+        Column(last, justify="right", width=12),
+        box=None,
+        expand=True,
+        pad_edge=False,
+    )
+
+
+def _plain(text: str) -> Text:
+    """One line with no control characters, so that a title cannot command the terminal."""
+    return Text("".join(character if character.isprintable() else " " for character in text))
+
+
+def _date(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M}"

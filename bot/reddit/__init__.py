@@ -1,0 +1,1 @@
+"""Reddit as a `bot.forum.Forum`, over asyncpraw."""

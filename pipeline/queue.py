@@ -1,0 +1,172 @@
+"""The conveyor: Redis Streams, due sets and a lease, on a real Redis or an embedded one.
+
+Nothing here is the only copy of anything. After any RedisError, open the queue again and refill it
+from the ledger.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from burner_redis import BurnerRedis
+from redis.asyncio import ConnectionPool, Redis
+from redis.asyncio.connection import parse_url
+from redis.exceptions import RedisError, ResponseError
+
+from pipeline.errors import UpdraftError
+from pipeline.items import Item, Reading
+
+T = TypeVar("T")
+Client = Any  # Redis or BurnerRedis, which share their methods but no base class.
+
+_GROUP = "updraft"
+_CONSUMER = "holder"  # Only the lease's holder reads, so under one name it inherits unfinished entries.
+_BLOCK_MS = 2000  # Well below redis-py's socket timeout of 5 s.
+_ENTRIES_PER_READ = 16
+
+
+class Batch(msgspec.Struct, frozen=True):
+    """What one poll or sweep found. It is one stream entry, so it arrives whole or not at all."""
+
+    items: Sequence[Item] = ()
+    readings: Sequence[Reading] = ()
+
+
+class Stream(Generic[T]):
+    """Messages that are delivered at least once, in order."""
+
+    def __init__(self, client: Client, key: str, message: type[T]) -> None:
+        self._client, self.key = client, key
+        self._decoder = msgspec.msgpack.Decoder(message)
+
+    async def open(self) -> None:
+        try:
+            await self._client.xgroup_create(self.key, _GROUP, id="0", mkstream=True)
+        except ResponseError as error:
+            if "BUSYGROUP" not in str(error):
+                raise
+
+    async def add(self, message: T) -> None:
+        await self._client.xadd(self.key, {"m": msgspec.msgpack.encode(message)})
+
+    async def depth(self) -> int:
+        """How many messages are waiting or being worked on."""
+        return int(await self._client.xlen(self.key))
+
+    async def consume(self) -> AsyncIterator[list[T]]:
+        """Lists of messages, for ever. Each is acknowledged when the loop comes back for the next."""
+        position = "0"  # First what an earlier reader took and never finished.
+        while True:
+            reply = await self._client.xreadgroup(
+                _GROUP, _CONSUMER, {self.key: position}, count=_ENTRIES_PER_READ, block=_BLOCK_MS
+            )
+            if not (entries := reply[0][1] if reply else []):
+                position = ">"
+                continue
+            yield [self._decoder.decode(fields[b"m"]) for _, fields in entries if fields]
+            ids = [entry for entry, _ in entries]
+            # Deleted as well as acknowledged, so that no one's text lingers in Redis.
+            await self._client.pipeline().xack(self.key, _GROUP, *ids).xdel(self.key, *ids).execute()
+            await asyncio.sleep(0)  # The embedded client never suspends, and would hog the loop.
+
+
+class DueSet:
+    """Names, each waiting for its time. A name stays until it is removed or given a later time."""
+
+    def __init__(self, client: Client, key: str) -> None:
+        self._client, self.key = client, key
+
+    async def put(self, times: Mapping[str, float]) -> None:
+        if times:
+            await self._client.zadd(self.key, dict(times))
+
+    async def remove(self, names: Sequence[str]) -> None:
+        if names:
+            await self._client.zrem(self.key, *names)
+
+    async def due(self, now: float, limit: int) -> list[str]:
+        """Those whose time has come, earliest first."""
+        earliest = await self._client.zrange(self.key, 0, limit - 1, withscores=True)
+        return [name.decode() for name, at in earliest if at <= now]
+
+    async def depth(self) -> int:
+        return int(await self._client.zcard(self.key))
+
+
+class LeaseLostError(RedisError):
+    """The lease ran out, or was flushed away, before it was renewed."""
+
+
+class Lease:
+    """The right to work the queue, held by one owner at a time."""
+
+    _IF_OWNED = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call({}) end return false"
+
+    def __init__(self, client: Client, key: str, owner: str, ttl_s: float) -> None:
+        self._client, self._key, self._owner, self.ttl_s = client, key, owner, ttl_s
+        self._ttl_ms = int(ttl_s * 1000)
+
+    async def take(self) -> bool:
+        """True if the lease was free, or was still this owner's from before a restart."""
+        taken = await self._client.set(self._key, self._owner, px=self._ttl_ms, nx=True)
+        return bool(taken) or await self._renew()
+
+    async def keep(self) -> None:
+        """Renew for ever, and raise as soon as that fails."""
+        while await self._renew():  # noqa: ASYNC110 (a heartbeat, which waits for no event)
+            await asyncio.sleep(self.ttl_s / 6)
+        raise LeaseLostError("the lease was lost")
+
+    async def release(self) -> None:
+        await self._client.eval(self._IF_OWNED.format("'del', KEYS[1]"), 1, self._key, self._owner)
+
+    async def _renew(self) -> bool:
+        script = self._IF_OWNED.format("'set', KEYS[1], ARGV[1], 'PX', ARGV[2]")
+        return bool(await self._client.eval(script, 1, self._key, self._owner, str(self._ttl_ms)))
+
+
+class Queue:
+    def __init__(self, client: Client, namespace: str) -> None:
+        self._client, self._lease_key = client, f"{namespace}:lease"
+        self.events = Stream(client, f"{namespace}:events", Batch)
+        self.actions = Stream(client, f"{namespace}:actions", int)  # The ledger's ids of intents.
+        self.to_read = DueSet(client, f"{namespace}:to_read")
+        self.to_settle = DueSet(client, f"{namespace}:to_settle")
+
+    async def open(self) -> None:
+        await self.events.open()
+        await self.actions.open()
+
+    def lease(self, owner: str, ttl_s: float = 15) -> Lease:
+        return Lease(self._client, self._lease_key, owner, ttl_s)
+
+    async def depths(self) -> dict[str, int]:
+        return {name: await part.depth() for name, part in self._parts().items()}
+
+    async def erase(self) -> None:
+        await self._client.delete(self._lease_key, *(part.key for part in self._parts().values()))
+
+    def _parts(self) -> dict[str, Stream[Any] | DueSet]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, Stream | DueSet)}
+
+
+@asynccontextmanager
+async def connect(url: str = "", namespace: str = "updraft") -> AsyncIterator[Queue]:
+    """The queue on the Redis at `url`, or in this process if there is none. Connects on first use."""
+    client: Client = _real(url) if url else BurnerRedis()
+    try:
+        yield Queue(client, namespace)
+    finally:
+        await client.aclose()
+
+
+def _real(url: str) -> Redis:
+    try:
+        options: dict[str, Any] = dict(parse_url(url))
+    except ValueError:
+        raise UpdraftError("The Redis URL is malformed. It looks like redis://localhost:6379/0") from None
+    # These change the shape of replies, so the URL may not choose them.
+    options |= {"protocol": 2, "decode_responses": False, "legacy_responses": True}
+    return Redis.from_pool(ConnectionPool(**options))
