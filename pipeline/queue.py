@@ -59,8 +59,9 @@ class Stream(Generic[T]):
         """Lists of messages, for ever. Each is acknowledged when the loop comes back for the next."""
         position = "0"  # First what an earlier reader took and never finished.
         while True:
+            block_ms = _BLOCK_MS if position == ">" else None  # The embedded client would wait at "0" too.
             reply = await self._client.xreadgroup(
-                _GROUP, _CONSUMER, {self.key: position}, count=_ENTRIES_PER_READ, block=_BLOCK_MS
+                _GROUP, _CONSUMER, {self.key: position}, count=_ENTRIES_PER_READ, block=block_ms
             )
             if not (entries := reply[0][1] if reply else []):
                 position = ">"

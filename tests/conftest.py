@@ -1,4 +1,5 @@
 pytest_plugins = [
+    "tests.support.daemon",
     "tests.support.redis_server",
     "tests.support.sandbox",
 ]

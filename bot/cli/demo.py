@@ -7,6 +7,7 @@ import typer
 
 from bot.cli.options import AsJson, ConfigPath, Subreddits, print_json
 from pipeline.errors import UpdraftError
+from pipeline.ledger.connection import FILE_NAME
 
 if TYPE_CHECKING:
     from bot.demo.script import Script
@@ -35,6 +36,9 @@ def demo(
     data_dir: KeptIn = None,
 ) -> None:
     """Watch the daemon work on a fast clock, against a local stand-in for Reddit."""
+    if data_dir and (data_dir / FILE_NAME).exists():
+        raise UpdraftError(f"{data_dir} already holds a ledger. Give the demo a directory of its own.")
+
     from tempfile import TemporaryDirectory
 
     from bot.config import Config, load_config
@@ -43,11 +47,8 @@ def demo(
     from bot.demo.view import accuracy, counts
     from bot.logs import configure_logging
     from bot.secrets import conceal_password_in
-    from pipeline.ledger.connection import FILE_NAME
 
     settings = (load_config(config_path) if config_path else Config()).forecast
-    if data_dir and (data_dir / FILE_NAME).exists():
-        raise UpdraftError(f"{data_dir} already holds a ledger. Give the demo a directory of its own.")
     configure_logging("warning")
     conceal_password_in(redis_url)
     script = _script(files or [], subreddits or [], encore=not exit_at_end)

@@ -15,7 +15,8 @@ from pipeline.items import Kind
 OVERLAP = 10  # Paging stops after this many familiar items in a row.
 
 _FRESH_PER_POLL = 75  # With the overlap and some luck, that is one page.
-_SHARE = 0.85  # Of the quota. The rest is for actions and early readings.
+_SHARE = 0.9  # Of the quota. The rest is for actions and early readings.
+_LEAST_SPARE = 0.05  # Of the quota, so that a busy listing cannot starve the quiet ones.
 _SHORTEST_S = {"post": 5, "comment": 15}
 _LONGEST_S = 5 * MINUTE
 _MEMORY_S = 30
@@ -38,7 +39,7 @@ class Feed:
 
     @property
     def weight(self) -> float:
-        return 0.15 if self.kind == "comment" else 1 if self.acted_on else 0.5
+        return 0.05 if self.kind == "comment" else 1 if self.acted_on else 0.5
 
     def observe(self, fresh: int, now: float) -> None:
         """Learn from a poll that found this many new items."""
@@ -57,7 +58,8 @@ class Feed:
 
 def interval_s(feed: Feed, feeds: Sequence[Feed], requests_per_s: float) -> float:
     settling = sum(other.items_per_s for other in feeds) / PAGE_SIZE
-    spare = max(0, _SHARE * requests_per_s - settling - sum(map(_needed_per_s, feeds)))
+    committed = settling + sum(map(_needed_per_s, feeds))
+    spare = max(_LEAST_SPARE * requests_per_s, _SHARE * requests_per_s - committed)
     bought = spare * feed.weight / sum(other.weight for other in feeds)
     return 1 / max(_needed_per_s(feed), min(_needed_per_s(feed) + bought, 1 / _SHORTEST_S[feed.kind]))
 

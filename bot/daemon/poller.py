@@ -127,8 +127,11 @@ class Poller:
         old = [
             Record(item, seen.score, seen.comments) for item, seen in found if item.created <= settled_before
         ]
-        if old:
+        try:
             backfill(context.engine, old, context.clock.now())
+        except Exception:  # The usual path can set aside an item that raises, and keep the rest.
+            log.exception("backfill.failed", community=self._community)
+            old = []
         if young := [item for item, _ in found[len(old) :]]:
             await context.queue.events.add(Batch(items=young))
         for feed, haul in zip(self._feeds, hauls, strict=True):

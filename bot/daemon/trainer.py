@@ -1,22 +1,22 @@
-"""Trains in another process, one model at a time, and hands each result to the running engine."""
+"""Trains in another process, one model at a time. The engine finds a new champion in the ledger."""
 
 import asyncio
-from typing import TYPE_CHECKING
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
 import structlog
-from joblib.externals.loky import ProcessPoolExecutor
 
 from bot.daemon import training_process
 from bot.daemon.context import Context
-from pipeline.models.training import record_failure
-
-if TYPE_CHECKING:
-    from pipeline.models.training import Job
+from pipeline.clock import HOUR
+from pipeline.ledger import Ledger
+from pipeline.models import schedule
+from pipeline.models.training import Job, record_failure
 
 log = structlog.get_logger()
 
-_LINGER_S = 30  # Then the idle process exits, and gives its memory back.
-_LONGEST_S = 3600
+_LINGER_S = 30  # Then the idle process ends, and gives its memory back.
+_LONGEST_S = HOUR
 
 
 class Trainer:
@@ -31,27 +31,35 @@ class Trainer:
         return self.job is not None or not self._jobs.empty()
 
     async def plan(self) -> None:
-        context = self._context
-        context.engine.refresh()  # Another process may have trained or rolled back.
         if not self.busy:
-            for job in context.engine.trainings_due(context.clock.now()):
-                if job.community in context.config.subreddits:
+            for job in await asyncio.to_thread(self._due, self._context.clock.now()):
+                if job.community in self._context.config.subreddits:
                     self._jobs.put_nowait(job)
+
+    def _due(self, now: float) -> list[Job]:
+        """Weighs every champion's recent record, which would hold up forecasts if done on the loop."""
+        config = self._context.config
+        with Ledger(config.data_dir) as ledger:
+            return schedule.trainings_due(ledger, config.forecast, now)
 
     async def run(self) -> None:
         try:
             while True:
-                self.job = await self._jobs.get()
-                await self._train(self.job)
-                self._context.engine.refresh()
-                self.job = None
+                try:
+                    async with asyncio.timeout(_LINGER_S if self._pool else None):
+                        self.job = await self._jobs.get()
+                except TimeoutError:
+                    self._end_process()
+                else:
+                    await self._train(self.job)
+                    self.job = None
         finally:
-            self._kill()  # A training records nothing until it ends, so it is simply due again.
+            self._end_process()  # A training records nothing until it ends, so it is simply due again.
 
-    async def _train(self, job: "Job") -> None:
+    async def _train(self, job: Job) -> None:
         context, config = self._context, self._context.config
         self._pool = self._pool or ProcessPoolExecutor(
-            max_workers=1, timeout=_LINGER_S, initializer=training_process.prepare
+            1, multiprocessing.get_context("spawn"), initializer=training_process.prepare
         )
         log.info("training.began", community=job.community, stage=job.stage, cause=job.cause)
         try:
@@ -60,7 +68,7 @@ class Trainer:
                 card = await asyncio.wrap_future(work)
         except Exception as error:
             log.exception("training.crashed", community=job.community, stage=job.stage)
-            self._kill()
+            self._end_process()
             card = record_failure(context.ledger, job, type(error).__name__)
         log.info("training.ended", model=card.name, status=card.status, note=card.note)
         part = f"r/{job.community} {job.stage} training"
@@ -69,7 +77,9 @@ class Trainer:
         else:
             context.health.recover(part)
 
-    def _kill(self) -> None:
+    def _end_process(self) -> None:
         if self._pool:
-            self._pool.shutdown(kill_workers=True)
+            for process in list(self._pool._processes.values()):  # Public only from Python 3.14.
+                process.kill()
+            self._pool.shutdown()
             self._pool = None

@@ -1,8 +1,10 @@
 """Reading Reddit's listings."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import structlog
 
 from bot.forum import Page, Snapshot, UnavailableError
@@ -20,10 +22,16 @@ def page_from(listing: Any) -> Page:
     for thing in things:
         try:
             if thing["kind"] in {"t1", "t3"}:
-                snapshots.append(_snapshot(thing["data"]))
+                snapshots.append(_checked(_snapshot(thing["data"])))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             log.warning("item.unreadable", error=repr(error))  # One odd item must not block its page.
     return Page(snapshots, after)
+
+
+def _checked(snapshot: Snapshot) -> Snapshot:
+    """Fit for the queue and the ledger: the right types, and no half of an emoji, which UTF-8 cannot hold."""
+    text = json.dumps(msgspec.to_builtins(snapshot), ensure_ascii=False)
+    return msgspec.json.decode(text.encode(errors="replace"), type=Snapshot)
 
 
 def _snapshot(fields: Mapping[str, Any]) -> Snapshot:

@@ -1,0 +1,30 @@
+import json
+import subprocess
+import sys
+
+from pipeline.generated import generate, write_dump
+from pipeline.ledger import Ledger
+
+
+def demo(directory, *arguments):
+    command = [sys.executable, "-m", "bot", "demo", *map(str, arguments)]
+    return subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
+
+
+def test_a_dump_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path, redis_server):
+    records = generate(days=10, posts_per_day=40, comments_per_post=0.3)
+    write_dump(records, tmp_path / "dump.jsonl")
+    done = demo(tmp_path, "dump.jsonl", "--exit", "--json", "--redis-url", redis_server.url)
+    assert done.returncode == 0, done.stderr
+    counts = json.loads(done.stdout)
+    assert counts["ingested"] == counts["settled"] == len(records)
+    assert min(counts[key] for key in ("forecast", "trainings", "flairs", "replies")) > 0, done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["dump.jsonl"]
+    with redis_server.client() as client:
+        assert client.keys() == []
+
+
+def test_the_demo_will_not_write_into_an_existing_ledger(tmp_path):
+    Ledger(tmp_path).close()
+    done = demo(tmp_path, "--data-dir", tmp_path)
+    assert (done.returncode, "already holds a ledger" in done.stderr) == (1, True)

@@ -1,0 +1,129 @@
+import asyncio
+import multiprocessing
+import sqlite3
+
+import pytest
+
+from bot.daemon.lock import sole_daemon
+from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.engine import Engine
+from pipeline.errors import UpdraftError
+from pipeline.generated import generate
+from pipeline.ledger import faults, items, recent
+from pipeline.ledger.tally import tally
+from pipeline.queue import connect
+from tests.support.daemon import ALWAYS, shown_post, until
+
+
+@pytest.fixture(autouse=True)
+def _quick_reconnects(monkeypatch):
+    monkeypatch.setattr("bot.daemon.daemon._AGAIN_S", 0.05)
+
+
+@pytest.mark.parametrize("mishap", ["flush", "restart"])
+async def test_all_that_redis_held_is_rebuilt(daemon, sandbox, trained, ledger, redis_server, mishap):
+    before, settled = shown_post(sandbox), tally(ledger).settled
+    sandbox.faults.inject("error", "/api/flair")
+    async with daemon(redis_url=redis_server.url, flair=ALWAYS) as simulation:
+        shift = simulation.daemon.shift
+        getattr(redis_server, mishap)()
+        after = shown_post(sandbox)
+        await until(lambda: simulation.daemon.shift is not shift)
+        await simulation.advance(2 * MINUTE)
+        await simulation.advance(DAY)
+    assert sorted(flair.name for flair in sandbox.flairs) == sorted([before, after])
+    assert (tally(ledger).settled, faults.current(ledger)) == (settled + 2, {})
+
+
+async def test_a_batch_lost_with_redis_is_fetched_again(daemon, sandbox, ledger, monkeypatch):
+    async def lose(batch):
+        pass
+
+    async with daemon() as simulation:
+        with monkeypatch.context() as patch:
+            patch.setattr(simulation.daemon.context.queue.events, "add", lose)
+            lost = {sandbox.people.post("sandbox") for _ in range(30)}
+            await simulation.advance(MINUTE)
+        assert not items.known(ledger, lost)
+        await simulation.advance(MINUTE)
+    assert items.known(ledger, lost) == lost
+
+
+async def test_the_daemon_waits_for_redis_and_then_for_the_lease(daemon, sandbox, ledger, redis_server):
+    post = sandbox.people.post("sandbox")
+    async with connect(redis_server.url) as queue:
+        await queue.lease("another daemon", 600).take()
+    redis_server.stop()
+
+    async def start_and_stop():
+        async with daemon(redis_url=redis_server.url):
+            pass
+
+    waiting = asyncio.create_task(start_and_stop())
+    await until(lambda: "redis" in faults.current(ledger))
+    redis_server.start()
+    await until(lambda: "lease" in faults.current(ledger))
+    assert not items.known(ledger, [post])
+    redis_server.flush()
+    await waiting
+    assert items.known(ledger, [post])
+    with redis_server.client() as client:
+        assert not client.exists("updraft:lease")
+
+
+async def test_a_second_daemon_on_one_directory_waits_and_then_inherits_the_name(tmp_path):
+    async def name():
+        async with sole_daemon(tmp_path) as owner:
+            return owner
+
+    async with sole_daemon(tmp_path) as first:
+        second = asyncio.create_task(name())
+        await asyncio.sleep(0.05)
+        assert not second.done()
+    assert await second == first
+
+
+@pytest.mark.parametrize("method", ["forecast", "expire"])
+async def test_a_failed_worker_or_sweep_stops_the_daemon(daemon, sandbox, monkeypatch, method):
+    def fail(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    async def carry_on():
+        async with daemon() as simulation:
+            monkeypatch.setattr(Engine, method, fail)
+            sandbox.people.post("sandbox")
+            await simulation.advance(HOUR)
+            await asyncio.sleep(60)
+
+    with pytest.raises(sqlite3.OperationalError, match="full"):
+        await carry_on()
+
+
+async def test_wrong_credentials_stop_the_start_with_a_plain_message(daemon, sandbox):
+    sandbox.faults.revoke_credentials()
+    with pytest.raises(UpdraftError, match="rejects the credentials"):
+        await daemon().__aenter__()
+
+
+async def test_a_crashed_trainer_is_recorded_and_a_later_model_takes_over_live(
+    daemon, sandbox, ledger, clock
+):
+    sandbox.add(generate(days=14, posts_per_day=100, comments_per_post=0, start=clock.now()))
+    clock.advance(8 * DAY)
+    async with daemon(names=["sandbox"]) as simulation:
+        trainer = simulation.daemon.trainer
+        await simulation.advance(MINUTE)
+        await until(multiprocessing.active_children)
+        (process,) = multiprocessing.active_children()
+        process.kill()
+        await simulation.finish_training()
+        assert list(faults.current(ledger)) == ["r/sandbox post training"]
+        await simulation.advance(3 * DAY)
+        await simulation.advance(MINUTE)
+        assert trainer.busy
+        assert tally(ledger).forecast == 0
+        await simulation.finish_training()
+        await simulation.advance(6 * HOUR)
+    assert [status for *_, status in recent.trainings(ledger)][:2] == ["failed", "champion"]
+    assert tally(ledger).forecast > 0
+    assert not faults.current(ledger)

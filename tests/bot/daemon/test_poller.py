@@ -1,0 +1,153 @@
+import pytest
+
+from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.engine import Engine
+from pipeline.generated import generate
+from pipeline.ledger import faults, intake, items
+from pipeline.ledger.tally import tally
+
+
+def burst(sandbox, number, subreddit="sandbox"):
+    names = []
+    for index in range(number):
+        sandbox.clock.advance(index % 50 == 0)  # Many share a second, as on a busy day.
+        names.append(sandbox.people.post(subreddit))
+    return set(names)
+
+
+@pytest.fixture(autouse=True)
+def _no_training(monkeypatch):
+    monkeypatch.setattr("pipeline.models.schedule.trainings_due", lambda *_: [])
+
+
+@pytest.mark.parametrize("number", [1, 101, 250])
+async def test_a_burst_between_polls_is_taken_whole(daemon, sandbox, ledger, number):
+    names = burst(sandbox, 30)
+    async with daemon() as simulation:
+        names |= burst(sandbox, number)
+        await simulation.advance(MINUTE)
+        await simulation.advance(MINUTE)
+    assert items.known(ledger, names) == names
+    assert (tally(ledger).ingested, intake.gaps(ledger)) == (len(names), [])
+
+
+async def test_a_burst_that_overflows_the_listing_is_reported_as_a_gap(daemon, sandbox, ledger, clock):
+    sandbox.people.post("sandbox")
+    async with daemon() as simulation:
+        began = clock.now()
+        burst(sandbox, 1200)
+        await simulation.advance(MINUTE)
+    assert tally(ledger).ingested == 1 + 1000
+    assert intake.gaps(ledger) == [("sandbox", "post", began, began + 5)]
+
+
+async def test_downtime_loses_nothing_even_if_the_newest_item_was_deleted(daemon, sandbox, ledger, clock):
+    burst(sandbox, 20)
+    clock.advance(1)
+    newest = sandbox.people.post("sandbox")
+    async with daemon():
+        pass
+    sandbox.people.delete(newest)
+    missed = burst(sandbox, 150)
+    clock.advance(6 * HOUR)
+    async with daemon():
+        assert items.known(ledger, missed) == missed
+
+
+@pytest.mark.parametrize("mishap", ["the anchor is deleted", "the request fails"])
+async def test_a_mishap_between_two_pages_loses_nothing(daemon, sandbox, ledger, monkeypatch, mishap):
+    burst(sandbox, 20)
+    async with daemon() as simulation:
+        real, anchors = simulation.reddit.newest, []
+
+        async def newest(*listing, after, **options):
+            if after and not anchors:
+                anchors.append(after)
+                sandbox.people.delete(after) if "anchor" in mishap else sandbox.faults.inject("error", "/new")
+            return await real(*listing, after=after, **options)
+
+        monkeypatch.setattr(simulation.reddit, "newest", newest)
+        names = burst(sandbox, 150)
+        await simulation.advance(MINUTE)
+        await simulation.advance(MINUTE)
+    assert anchors
+    assert items.known(ledger, names) >= names - set(anchors)
+
+
+async def test_a_post_approved_late_is_found_far_down_the_listing(daemon, sandbox, ledger):
+    late = sandbox.people.post("sandbox", filtered=True)
+    burst(sandbox, 120)
+    async with daemon(names=["sandbox"], comments=False) as simulation:
+        sandbox.people.approve(late)
+        await simulation.advance(MINUTE)
+        assert not items.known(ledger, [late])
+        for _ in range(60):
+            await simulation.advance(MINUTE)
+    assert items.known(ledger, [late])
+
+
+async def test_a_closed_subreddit_is_named_and_the_others_carry_on(daemon, sandbox, ledger):
+    async with daemon(comments=False) as simulation:
+        sandbox.faults.set_access("sandbox", "private")
+        closed, other = sandbox.people.post("sandbox"), sandbox.people.post("other")
+        await simulation.advance(MINUTE)
+        assert items.known(ledger, [closed, other]) == {other}
+        assert faults.current(ledger) == {"r/sandbox posts": "HTTP 403: private"}
+        sandbox.faults.set_access("sandbox", "public")
+        await simulation.advance(10 * MINUTE)
+    assert items.known(ledger, [closed])
+    assert not faults.current(ledger)
+
+
+async def test_an_outage_is_waited_out_without_a_hot_loop(daemon, sandbox, ledger):
+    async with daemon(names=["sandbox"], comments=False) as simulation:
+        sandbox.faults.outage(for_s=10 * MINUTE)
+        post = sandbox.people.post("sandbox")
+        for _ in range(160):
+            await simulation.advance(5)
+    assert sandbox.faults.struck["unavailable"] < 15
+    assert items.known(ledger, [post])
+
+
+async def test_a_new_community_learns_from_its_listings_and_forecasts_nothing(daemon, sandbox, ledger, clock):
+    records = generate(days=3, posts_per_day=20, comments_per_post=2, start=clock.now())
+    sandbox.add(records)
+    now = records[-1].item.created
+    clock.advance(now - clock.now())
+    async with daemon() as simulation:
+        old = sum(record.item.created <= now - DAY for record in records)
+        assert await simulation.daemon.context.queue.to_settle.depth() == len(records) - old
+    counts = tally(ledger)
+    assert (counts.ingested, counts.settled, counts.forecast) == (len(records), old, 0)
+
+
+async def test_the_bots_own_comments_and_flair_are_not_learned_from(daemon, sandbox, ledger):
+    ours, theirs = sandbox.people.post("sandbox"), sandbox.people.post("sandbox")
+    sandbox.people.set_flair(ours, "71% hot")
+    sandbox.people.set_flair(theirs, "Question")
+    own = sandbox.people.comment(ours, author=sandbox.username)
+    async with daemon(flair={"text": "$percent% hot"}) as simulation:
+        await simulation.advance(MINUTE)
+    found = items.find(ledger, [ours, theirs, own])
+    assert {name: item.flair for name, item in found.items()} == {ours: "", theirs: "Question"}
+
+
+@pytest.mark.parametrize("age_s", [0, 2 * DAY])
+async def test_an_item_that_always_raises_is_set_aside_and_the_rest_pass(
+    daemon, sandbox, ledger, monkeypatch, age_s
+):
+    names, forecast = burst(sandbox, 9), Engine.forecast
+    poison = min(names)
+    sandbox.clock.advance(age_s)
+
+    def choke(engine, events, now):
+        made = forecast(engine, events, now)
+        if poison in {event.name for event in events}:
+            raise ValueError
+        return made
+
+    monkeypatch.setattr(Engine, "forecast", choke)
+    async with daemon() as simulation:
+        await simulation.advance(MINUTE)
+    assert items.known(ledger, names) == names - {poison}
+    assert intake.dead_letters(ledger) == {poison: "ValueError"}

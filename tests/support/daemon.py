@@ -1,0 +1,83 @@
+"""Fixtures: the real daemon on a simulated clock, following r/sandbox and r/other in the sandbox."""
+
+import asyncio
+import shutil
+from contextlib import asynccontextmanager
+
+import pytest
+
+from bot.actions.policy import is_unshown
+from bot.config import Config
+from bot.demo.simulation import reddit_for, simulate
+from pipeline.clock import DAY
+from pipeline.engine import Engine
+from pipeline.generated import START, generate
+from pipeline.ledger import Ledger
+from pipeline.models.training import train
+from pipeline.queue import connect
+from pipeline.replay import backfill
+from pipeline.settings import ForecastSettings
+
+ALWAYS = {"enabled": True, "threshold": 0}
+
+
+async def until(condition):
+    async with asyncio.timeout(120):
+        while not condition():  # noqa: ASYNC110 (any condition at all, so there is no event to wait for)
+            await asyncio.sleep(0.002)
+
+
+def shown_post(sandbox, subreddit="sandbox", **details):
+    """Submit a post that is not among the tenth kept unshown."""
+    while is_unshown(name := sandbox.people.post(subreddit, **details)):
+        sandbox.people.delete(name)
+    return name
+
+
+@pytest.fixture(scope="session")
+def trained_dir(tmp_path_factory):
+    """A data directory, as of START, whose r/sandbox has a model for posts and no training due."""
+    data_dir, settings = tmp_path_factory.mktemp("trained"), ForecastSettings()
+    with Ledger(data_dir) as ledger:
+        engine = Engine(ledger, settings)
+        records = generate(days=10, posts_per_day=100, comments_per_post=0, start=START - 11 * DAY)
+        backfill(engine, records, START)
+        assert [train(data_dir, job, settings).status for job in engine.trainings_due(START)] == ["champion"]
+    return data_dir
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def trained(trained_dir, data_dir):
+    shutil.copytree(trained_dir, data_dir)
+
+
+@pytest.fixture
+def ledger(data_dir, request):
+    if "trained" in request.fixturenames:
+        request.getfixturevalue("trained")
+    with Ledger(data_dir) as ledger:
+        yield ledger
+
+
+@pytest.fixture
+async def reddit(sandbox):
+    async with reddit_for(sandbox) as reddit:
+        yield reddit
+
+
+@pytest.fixture
+def daemon(sandbox, clock, data_dir):
+    """`async with daemon(flair=...) as simulation`. The keywords are each subreddit's settings."""
+
+    @asynccontextmanager
+    async def start(*, redis_url="", names=("sandbox", "other"), **settings):
+        config = Config(data_dir=data_dir, subreddits=dict.fromkeys(names, settings))
+        async with connect(redis_url) as queue, simulate(config, sandbox, queue, clock) as simulation:
+            yield simulation
+
+    return start
