@@ -13,7 +13,7 @@ import numpy as np
 from pipeline import retention, settling
 from pipeline.clock import DAY
 from pipeline.features.community import Community
-from pipeline.features.group import Array, Columns
+from pipeline.features.group import Array, Batch, Columns
 from pipeline.items import Forecast, Item, Reading, Stage, kind_for
 from pipeline.ledger import Ledger, features, forecasts, items, tally
 from pipeline.models import schedule
@@ -65,8 +65,7 @@ class Engine:
         community = (
             self._community(item.community) if item.kind == "post" else Community(self.ledger, item.community)
         )
-        self._adopt_topics(community, item.kind)
-        batch = community.describe([item], draft=True)
+        batch = self._describe(community, [item], draft=True)
         made = self._predict(community, item.kind, [item.name], [0], batch.created, batch.columns)
         return (made[0], batch.columns) if made else None
 
@@ -122,8 +121,7 @@ class Engine:
 
     def _forecast_batch(self, community: Community, fresh: Sequence[Item], now: float) -> list[Forecast]:
         kind, ages_s = fresh[0].kind, [0.0] * len(fresh)
-        self._adopt_topics(community, kind)
-        batch = community.describe(fresh)
+        batch = self._describe(community, fresh)
         made = self._predict(
             community, kind, [item.name for item in fresh], ages_s, batch.created, batch.columns
         )
@@ -157,7 +155,7 @@ class Engine:
             community, (own, fresh) = self._community(name), zip(*pairs, strict=True)
             _, _, created, ids, names, _, _, layouts, rows, _ = zip(*own, strict=True)
             ages_s = [reading.age_s for reading in fresh]
-            columns = features.decode(self.ledger, layouts, rows) | community.momentum.describe(
+            columns = features.decode(self.ledger, layouts, rows) | community.describe_readings(
                 fresh, created
             )
             features.log(self.ledger, ids, ages_s, columns)
@@ -167,9 +165,10 @@ class Engine:
                 made += own_made
         return made
 
-    def _adopt_topics(self, community: Community, stage: Stage) -> None:
-        if (serving := self.shelf.champion(community.name, stage)) and serving[1].topics.size:
-            community.topics[kind_for(stage)].shares = serving[1].topics
+    def _describe(self, community: Community, fresh: Sequence[Item], *, draft: bool = False) -> Batch:
+        if (serving := self.shelf.champion(community.name, "post")) and serving[1].topics is not None:
+            community.topics.shares = serving[1].topics
+        return community.describe(fresh, draft=draft)
 
     def _predict(
         self,
@@ -180,19 +179,27 @@ class Engine:
         created: Array,
         columns: Columns,
     ) -> list[Forecast]:
-        serving = self.shelf.champion(community.name, stage)
-        if serving is None:
+        if (serving := self.shelf.champion(community.name, stage)) is None:
             return []
-        name, model = serving
+        version, model = serving
         outlook = model.forecast(columns)
         scores = np.ones(outlook.standings.shape, int)
         for bar, rows in community.bars[kind_for(stage)].over(created):
             scores[:, rows] = bar.score_at(outlook.standings[:, rows])
         chances = np.round([outlook.p_popular, outlook.p_breakout, outlook.side], 5).tolist()
+        figures = zip(names, ages_s, *chances, *scores.tolist(), strict=True)
         return [
             Forecast(
-                name=item, age_s=age_s, p_popular=p_popular, p_breakout=p_breakout, score=median, score_low=low, score_high=high,
-                p_buried=side if model.of_comments else None, comments=None if model.of_comments else round(side, 1), model=name,
+                name=name,
+                age_s=age_s,
+                p_popular=p_popular,
+                p_breakout=p_breakout,
+                p_buried=side if model.of_comments else None,
+                score=median,
+                score_low=low,
+                score_high=high,
+                comments=None if model.of_comments else round(side, 1),
+                model=version,
             )
-            for item, age_s, p_popular, p_breakout, side, low, median, high in zip(names, ages_s, *chances, *scores.tolist(), strict=True)
-        ]  # fmt: skip
+            for name, age_s, p_popular, p_breakout, side, low, median, high in figures
+        ]

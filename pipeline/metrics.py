@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
-from scipy.stats import spearmanr
+from scipy.stats import rankdata, spearmanr
 from sklearn import metrics
 
 
@@ -60,8 +60,10 @@ def decisions(truth: ArrayLike, answers: ArrayLike) -> Decisions:
 
 
 def auc(truth: ArrayLike, scores: ArrayLike) -> float | None:
+    """The chance that a true case outranks a false one, from the Mann-Whitney statistic."""
     truth = np.asarray(truth, bool)
-    return float(metrics.roc_auc_score(truth, scores)) if 0 < truth.sum() < len(truth) else None
+    yes = int(truth.sum())
+    return _share(float(rankdata(scores)[truth].sum()) - yes * (yes + 1) / 2, yes * (len(truth) - yes))
 
 
 def auc_error(truth: ArrayLike) -> float:

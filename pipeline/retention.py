@@ -7,10 +7,7 @@ COUNTERS_LAST_S = 365 * DAY
 
 
 def expire(ledger: Ledger, now: float, retention_s: float) -> None:
-    expired = "SELECT t.item FROM texts t CROSS JOIN items i ON i.id = t.item WHERE i.created < ?"
-    ledger.run(
-        f"UPDATE pending SET terms = x'' WHERE item IN ({expired.replace('texts', 'pending')})",
-        [now - retention_s],
-    )
-    ledger.run(f"DELETE FROM texts WHERE item IN ({expired})", [now - retention_s])
+    expired = "FROM texts WHERE created < ?"
+    ledger.run(f"UPDATE pending SET terms = x'' WHERE item IN (SELECT item {expired})", [now - retention_s])
+    ledger.run(f"DELETE {expired}", [now - retention_s])
     ledger.run("DELETE FROM counters WHERE updated_at < ?", [now - COUNTERS_LAST_S])

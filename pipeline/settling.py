@@ -53,7 +53,7 @@ def settle(
     created = np.array(times)
     scores, comments = [finals[name].score for name in names], [finals[name].comments for name in names]
     score, bars = np.array(scores), community.bars[kind]
-    standing, popular, breakout = labels = _labels(bars, created, score)
+    standing, popular, _ = labels = _labels(bars, created, score)
     ledger.run_many(
         """UPDATE items SET state = 'settled', settled_at = ?, score = ?, comments = ?,
                             standing = ?, popular = ?, breakout = ? WHERE id = ?""",

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from bot.cli import demo, run
+from bot.cli import demo, replay, run
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(demo.demo)
+app.command()(replay.replay)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.logs import configure_logging
+from pipeline.ledger import Ledger
 from pipeline.settings import ForecastSettings
 
 if TYPE_CHECKING:
@@ -30,4 +31,5 @@ def _die_with_the_daemon() -> None:
 def train(data_dir: Path, job: "Job", settings: ForecastSettings) -> "Card":
     from pipeline.models import training
 
-    return training.train(data_dir, job, settings)
+    with Ledger(data_dir) as ledger:
+        return training.train(ledger, job, settings)

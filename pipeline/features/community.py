@@ -7,16 +7,18 @@ import numpy as np
 
 from pipeline.clock import DAY
 from pipeline.features.echoes import Echoes
-from pipeline.features.group import Array, Batch, Group, Settled
+from pipeline.features.group import Array, Batch, Columns, Group, Settled
 from pipeline.features.momentum import Momentum
+from pipeline.features.place import Lineage, Place
 from pipeline.features.records import Records
 from pipeline.features.style import CommentStyle, PostStyle
 from pipeline.features.subjects import keys_of
-from pipeline.features.threads import Lineage, Place, Threads
+from pipeline.features.threads import Threads
+from pipeline.features.ties import Ties
 from pipeline.features.timing import MEMORY_S, Activity, Arrivals, Calendar, Competition
 from pipeline.features.topics import Topics
 from pipeline.features.wording import Wording
-from pipeline.items import Item, Kind
+from pipeline.items import Item, Kind, Reading
 from pipeline.labels import Bars
 from pipeline.ledger import Ledger, features
 
@@ -29,43 +31,29 @@ class Community:
 
     def __init__(self, ledger: Ledger, name: str) -> None:
         self.name = name
-        self._ledger = ledger
-        self._secret: bytes = ledger.value("SELECT value FROM meta WHERE key = 'hash_key'")
-        self.arrivals, self.threads = Arrivals(), Threads()
-        self.momentum = Momentum(self.threads, self.arrivals)
-        self.bars: dict[Kind, Bars] = {
-            "post": Bars(ledger, name, "post"),
-            "comment": Bars(ledger, name, "comment"),
-        }
-        self.topics: dict[Kind, Topics] = {"post": Topics(), "comment": Topics()}
+        self._ledger, self._secret = ledger, ledger.hash_key
+        self.bars: dict[Kind, Bars] = {kind: Bars(ledger, name, kind) for kind in RECALLED}
+        self.arrivals, self.threads, self.topics = Arrivals(), Threads(), Topics()
+        self._momentum = Momentum(self.threads, self.arrivals, self.bars["post"])
         self._groups: dict[Kind, list[Group]] = {
             "post": [
-                self.topics["post"],
-                PostStyle(),
+                Ties(self.bars["post"]),
                 Calendar(),
+                PostStyle(),
+                self.topics,
                 Competition(self.arrivals),
                 Activity("post", "author", "site", "link", "opening"),
                 Echoes(),
-                Wording(
-                    setting=(
-                        "hour.utc",
-                        "length.body",
-                        "author_activity.idle_s",
-                        "author_activity.week",
-                        "site_activity.week",
-                        "link_activity.idle_s",
-                        "competition.six_hours",
-                    )
-                ),
+                Wording("post"),
                 Records(ledger, name, "post"),
             ],
             "comment": [
-                self.topics["comment"],
-                CommentStyle(),
+                Ties(self.bars["comment"]),
                 Calendar(),
+                CommentStyle(),
                 Activity("comment", "author"),
                 Place(self.threads, self.arrivals),
-                Wording(setting=(*Place.NAMES, "length.characters")),
+                Wording("comment"),
                 Records(ledger, name, "comment"),
                 Lineage(self.threads),
             ],
@@ -76,14 +64,13 @@ class Community:
 
     def describe(self, items: Sequence[Item], *, draft: bool = False) -> Batch:
         """The features of items of one kind, oldest first. A draft post leaves no trace."""
-        kind, batch = items[0].kind, Batch(items, keys_of(self._secret, items))
-        for group in self._groups[kind]:
+        batch = Batch(items, keys_of(self._secret, items))
+        for group in self._groups[items[0].kind]:
             batch.columns |= (group.scratch() if draft else group).describe(batch)
-        batch.columns["bar.popular"], batch.columns["bar.share"] = np.full((2, len(items)), np.nan)
-        for bar, rows in self.bars[kind].over(batch.created):
-            batch.columns["bar.popular"][rows] = bar.popular
-            batch.columns["bar.share"][rows] = bar.popular_share
         return batch
+
+    def describe_readings(self, readings: Sequence[Reading], created: Sequence[float]) -> Columns:
+        return self._momentum.describe(readings, created)
 
     def learn(self, kind: Kind, settled: Settled) -> None:
         for group in self._groups[kind]:
@@ -101,9 +88,7 @@ class Community:
         for kind in self._unsaved:
             archive = io.BytesIO()
             np.savez(archive, allow_pickle=False, **self._weights(kind))
-            self._ledger.run(
-                "INSERT OR REPLACE INTO weights VALUES (?, ?, ?)", [self.name, kind, archive.getvalue()]
-            )
+            self._ledger.run("REPLACE INTO weights VALUES (?, ?, ?)", [self.name, kind, archive.getvalue()])
         self._unsaved.clear()
 
     def _restore(self, kind: Kind) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -75,8 +76,8 @@ class Group:
         return {}
 
 
-def columns_of(names: Sequence[str], rows: Iterable[Sequence[float]]) -> Columns:
-    matrix = np.array(list(rows), dtype=np.float32).reshape(-1, len(names))
+def columns_of(names: Sequence[str], rows: Iterable[Iterable[float]]) -> Columns:
+    matrix = np.fromiter(chain.from_iterable(rows), np.float32).reshape(-1, len(names))
     return dict(zip(names, matrix.T, strict=True))
 
 

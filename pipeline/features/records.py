@@ -39,7 +39,6 @@ class Records(Group):
             f"{subject}.{name}": values[:, index]
             for index, subject in enumerate(SUBJECTS[self._kind])
             for name, values in figures.items()
-            if name != "count" or subject not in ("hour", "community")
         }
 
     def learn(self, settled: Settled) -> None:

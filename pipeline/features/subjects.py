@@ -6,7 +6,6 @@ from hashlib import blake2b
 
 import numpy as np
 
-from pipeline.clock import DAY, HOUR
 from pipeline.features.group import Array
 from pipeline.features.terms import tokens
 from pipeline.items import Item, Kind
@@ -25,17 +24,11 @@ SUBJECTS: dict[Kind, dict[str, Callable[[Item], str]]] = {
         "author": lambda item: item.author.lower(),
         "site": lambda item: item.domain,
         "flair": lambda item: item.flair,
-        "habit": lambda item: item.author and f"{item.author.lower()} {item.domain}",
-        "section": lambda item: "/".join(_link(item).split("/")[:2]),
         "link": _link,
         "opening": lambda item: " ".join(tokens(item.title)[:2]),
-        "hour": lambda item: str(int(item.created % DAY // (3 * HOUR))),
-        "community": lambda _: "all",
     },
     "comment": {
         "author": lambda item: item.author.lower(),
-        "thread": lambda item: item.post,
-        "community": lambda _: "all",
     },
 }
 

@@ -1,9 +1,9 @@
 """When an item was posted, and how busy its community, author and site were."""
 
 from bisect import bisect_left, insort
-from collections import ChainMap
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable
 from copy import copy
+from itertools import takewhile
 from math import nan
 from typing import Self
 
@@ -39,13 +39,13 @@ class Arrivals:
 
 class Calendar(Group):
     def describe(self, batch: Batch) -> Columns:
-        hour = batch.created % DAY / HOUR
-        weekday = (batch.created / DAY + 3) % 7  # The epoch began on a Thursday.
+        day = 2 * np.pi * (batch.created % DAY) / DAY
+        week = 2 * np.pi * (batch.created % (7 * DAY)) / (7 * DAY)
+        cycles = {"day": day, "half_day": 2 * day, "week": week, "half_week": 2 * week}
         return {
-            "hour.utc": hour,
-            "hour.sine": np.sin(hour * np.pi / 12),
-            "hour.cosine": np.cos(hour * np.pi / 12),
-            "weekday.utc": weekday,
+            f"hour.{name}_{wave.__name__}": wave(turn)
+            for name, turn in cycles.items()
+            for wave in (np.sin, np.cos)
         }
 
 
@@ -82,32 +82,32 @@ class Activity(Group):
     SLOW_HALF_LIFE_S = 7 * DAY
 
     def __init__(self, kind: Kind, *subjects: str) -> None:
-        self._places = {subject: list(SUBJECTS[kind]).index(subject) for subject in subjects}
-        self._seen: MutableMapping[int, tuple[float, float, float]] = {}
+        self._subjects, self._places = subjects, [list(SUBJECTS[kind]).index(subject) for subject in subjects]
+        self._seen: dict[int, tuple[float, float, float]] = {}  # Longest idle first.
 
     def describe(self, batch: Batch) -> Columns:
-        columns: Columns = {}
-        times = batch.created.tolist()
-        for subject, place in self._places.items():
-            names = [f"{subject}_activity.{name}" for name in ("idle_s", "today", "week")]
-            columns |= columns_of(names, map(self._see, batch.keys[:, place].tolist(), times))
-        return columns
+        names = [
+            f"{subject}_activity.{name}" for subject in self._subjects for name in ("idle_s", "today", "week")
+        ]
+        keys, times = batch.keys[:, self._places].ravel(), batch.created.repeat(len(self._places))
+        return columns_of(names, map(self._see, keys.tolist(), times.tolist()))
 
     def recall(self, batch: Batch) -> None:
         self.describe(batch)
 
     def scratch(self) -> Self:
         twin = copy(self)
-        twin._seen = ChainMap({}, self._seen)
+        twin._seen = self._seen.copy()
         return twin
 
     def expire(self, before: float) -> None:
-        self._seen = {key: seen for key, seen in self._seen.items() if seen[0] >= before}
+        for key in list(takewhile(lambda key: self._seen[key][0] < before, self._seen)):
+            del self._seen[key]
 
     def _see(self, key: int, at: float) -> tuple[float, float, float]:
         if key == NOBODY:
             return nan, nan, nan
-        last, fast, slow = self._seen.get(key) or (at - 100 * DAY, 0, 0)
+        last, fast, slow = self._seen.pop(key, None) or (at - 100 * DAY, 0, 0)
         idle_s = max(at - last, 0)
         fast *= 0.5 ** (idle_s / self.FAST_HALF_LIFE_S)
         slow *= 0.5 ** (idle_s / self.SLOW_HALF_LIFE_S)

@@ -1,9 +1,7 @@
 """What an item's words say about its chances: linear models that learn as items settle.
 
-Their outputs are logged before the outcome is known, so they are honest inputs for the trees.
+Their outputs are logged before the outcome is known, so they are honest inputs for the model.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +9,7 @@ from scipy.special import expit
 
 from pipeline.features.group import Array, Batch, Columns, Group, Settled, matrix_of
 from pipeline.features.terms import BUCKETS, Field, Terms
+from pipeline.items import Kind
 
 # `alone` learns from the words only. The other heads also see the setting, so that their words are
 # credited only with what the setting does not explain.
@@ -23,13 +22,46 @@ STEP_ITEMS = 64
 LEAST_EVIDENCE = 0.13
 MOST_EVIDENCE = 200  # Caps Adagrad's memory, so that common terms can still follow a change of taste.
 
+SETTINGS: dict[Kind, tuple[str, ...]] = {
+    "post": (
+        "length.body",
+        "author_activity.idle_s",
+        "author_activity.week",
+        "site_activity.week",
+        "link_activity.idle_s",
+        "competition.six_hours",
+    ),
+    "comment": (
+        "thread_age.s",
+        "thread_age.since_first_s",
+        "thread_size.comments",
+        "thread_speed.ten_minutes",
+        "thread_speed.hour",
+        "thread_speed.percent",
+        "thread_speed.overall",
+        "depth.level",
+        "depth.detours",
+        "order.siblings",
+        "order.branch",
+        "parent_age.s",
+        "parent_age.comments_since",
+        "branch.percent",
+        "branch.heat",
+        "branch.age_s",
+        "role.poster",
+        "role.answers_back",
+        "role.earlier",
+        "length.characters",
+    ),
+}
+
 
 class Wording(Group):
-    """Logistic regression by Adagrad on hashed terms. `setting` names earlier columns to control for."""
+    """Logistic regression by Adagrad on hashed terms. Comes after the groups that make its setting."""
 
-    def __init__(self, setting: Sequence[str]) -> None:
-        self._setting = setting
-        size = BUCKETS + len(setting) * BINS
+    def __init__(self, kind: Kind) -> None:
+        self._setting = SETTINGS[kind]
+        size = BUCKETS + len(self._setting) * BINS
         self._slopes = np.zeros((size, len(RATES)), np.float32)
         self._evidence = np.zeros(size, np.float32)
         self._intercepts = np.array([-1.1, -1.1, -1.5], np.float32)
@@ -81,8 +113,8 @@ class Wording(Group):
 
     def _bins(self, columns: Columns) -> Array:
         octaves = np.log2(1 + np.abs(matrix_of(columns, self._setting)))
-        bins = np.fmin(2 * octaves, BINS - 1).astype(np.intp)  # Unknown values take the last bin.
-        return BUCKETS + BINS * np.arange(len(self._setting)) + bins
+        bins: Array = np.fmin(2 * octaves, BINS - 1).astype(np.intp)  # Unknown values take the last bin.
+        return bins + np.arange(BUCKETS, len(self._slopes), BINS)
 
 
 def _matrix(terms: Terms) -> csr_array:

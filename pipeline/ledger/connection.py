@@ -76,6 +76,12 @@ class Ledger:
         row = self.db.execute(sql, parameters).fetchone()
         return row[0] if row else None
 
+    @property
+    def hash_key(self) -> bytes:
+        """The secret under which names are hashed. It is drawn when the ledger is made."""
+        key: bytes = self.value("SELECT value FROM meta WHERE key = 'hash_key'")
+        return key
+
     def close(self) -> None:
         self.db.close()
 

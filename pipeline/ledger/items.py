@@ -50,7 +50,8 @@ def communities(ledger: Ledger) -> list[str]:
     rows = ledger.rows(
         """WITH RECURSIVE hop(name) AS (
                SELECT min(community) FROM items UNION ALL
-               SELECT (SELECT min(community) FROM items WHERE community > hop.name) FROM hop WHERE name NOTNULL
+               SELECT (SELECT min(community) FROM items WHERE community > hop.name)
+               FROM hop WHERE name NOTNULL
            ) SELECT name FROM hop WHERE name NOTNULL"""
     )
     return [name for (name,) in rows]
@@ -78,16 +79,18 @@ def record(
     first = ledger.value("SELECT ifnull(max(id), 0) + 1 FROM items")
     ids, kind = range(first, first + len(items)), items[0].kind
     ledger.run_many(
-        "INSERT INTO items (id, name, community, kind, created, seen_at, post, parent) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        """INSERT INTO items (id, name, community, kind, created, seen_at, post, parent)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             (key, item.name, item.community, kind, item.created, at, item.post, item.parent)
             for key, item, at in zip(ids, items, seen_at, strict=True)
         ),
     )
     ledger.run_many(
-        "INSERT INTO texts (item, author, title, body, url, domain, flair) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        """INSERT INTO texts (item, created, author, title, body, url, domain, flair)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         (
-            (key, item.author, item.title, item.body, item.url, item.domain, item.flair)
+            (key, item.created, item.author, item.title, item.body, item.url, item.domain, item.flair)
             for key, item in zip(ids, items, strict=True)
         ),
     )

@@ -7,7 +7,6 @@ import numpy as np
 
 from pipeline.features.group import Array, Columns, matrix_of
 from pipeline.items import Stage, kind_for
-from pipeline.labels import merit
 from pipeline.ledger import Ledger, features
 
 _OUTCOME = np.dtype(
@@ -59,10 +58,6 @@ class Examples:
     @property
     def columns(self) -> Columns:
         return dict(zip(self.names, self.matrix.T, strict=True))
-
-    @property
-    def merit(self) -> Array:
-        return merit(self.outcomes["standing"], self.outcomes["popular"])
 
 
 def count_since(ledger: Ledger, community: str, stage: Stage, since: float, most: int) -> int:

@@ -1,123 +1,100 @@
-"""Fitting a model to examples. One recipe serves every community; only its size follows the data."""
+"""Fitting a model to examples. One recipe serves every community."""
 
-from dataclasses import replace
-from typing import Any
+from functools import partial
 
-import lightgbm
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
-from sklearn.linear_model import Ridge
+from scipy.special import expit
 
 from pipeline.features.group import Array
+from pipeline.labels import Bar
 from pipeline.models.examples import Examples
-from pipeline.models.model import Model, squash, standardise
+from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model, quantiles
+from pipeline.models.network import Network, Scaler
 
-TREES = {
-    "learning_rate": 0.07,
-    "num_leaves": 31,
-    "feature_fraction": 0.3,
-    "extra_trees": True,
-    "lambda_l2": 10,
-    "max_bin": 31,
-    "bin_construct_sample_cnt": 20_000,
-    "deterministic": True,
-    "force_col_wise": True,
-    "num_threads": 1,
-    "verbose": -1,
-}
-LINEAR_ROWS = 30_000  # A linear fit gains nothing from more.
-RANGE_ROWS = 1000  # The fewest from which score ranges are read.
+NEAR_SHARE = 0.7  # Of the blend for popularity, how much comes from its own network.
+COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
+SCALER_ROWS = 20_000
+LEVEL_ROWS = 5000
+COVERAGE = 0.82  # Aimed a little over 80%, since tomorrow always differs from the trial.
 
-# Where calibration starts, and how firmly it is held there when the trial is small.
-POPULAR_LINK, BREAKOUT_LINK = np.array([0.1, 1.15, 0.3]), np.array([-2.1, 1.15, 0])
-LINK_FIRMNESS = np.array([30, 30, 30])
+# How firmly an intercept, a slope and the range's tail stay put against the evidence of a trial.
+LEVEL_FIRMNESS, FIRMNESS = np.array([0.1, 1e4]), np.array([300, 150])
+TAIL_FIRMNESS = 200
 
 
-def fit(examples: Examples, trial: Examples, *, of_comments: bool, weights: Array | None = None) -> Model:
+def fit(examples: Examples, trial: Examples, weights: Array, *, of_comments: bool) -> Model:
     """Learn from `examples`, and calibrate on the later `trial`."""
-    target = examples.merit
-    leaf = {"min_data_in_leaf": max(20, len(examples) // 500)}
-    data = lightgbm.Dataset(examples.matrix, target, weight=weights, params=TREES | leaf)
-    merit_trees = _boost(data, 200, objective="cross_entropy", **leaf)
-    model = Model(
+    scaler = Scaler.fit(examples.matrix[:: len(examples) // SCALER_ROWS + 1])
+    inputs, answers = scaler.apply(examples.matrix), _answers(examples, of_comments=of_comments)
+    standing, popular = examples.outcomes["standing"], answers[:, POPULAR]
+
+    # Popularity has a network of its own, which also learns its near misses. A second learns every output.
+    near = np.column_stack([standing > 0.65, popular, popular, standing > 0.85])
+    near_mix, rest_mix = np.zeros((near.shape[1], answers.shape[1])), np.eye(answers.shape[1])
+    near_mix[:, POPULAR], rest_mix[POPULAR, POPULAR] = NEAR_SHARE / near.shape[1], 1 - NEAR_SHARE
+    near_mix[-1, BREAKOUT], rest_mix[BREAKOUT, BREAKOUT] = 0.5, 0.5
+    learn = partial(Network.fit, inputs, weights=weights, items=len(np.unique(examples.outcomes["created"])))
+    network = Network.joined([(learn(near, seed=0), near_mix), (learn(answers, seed=1), rest_mix)])
+
+    # Blending shifts the odds, so they are first set level on what was learned, and then on the trial.
+    network, _ = _calibrated(network, inputs[-LEVEL_ROWS:], answers[-LEVEL_ROWS:], LEVEL_FIRMNESS)
+    network, chances = _calibrated(
+        network, scaler.apply(trial.matrix), _answers(trial, of_comments=of_comments), FIRMNESS
+    )
+    return Model(
         names=examples.names,
         of_comments=of_comments,
-        merit_trees=merit_trees,
-        side_trees=_side_trees(data, examples, of_comments=of_comments, **leaf),
-        **_line(
-            examples.matrix[-LINEAR_ROWS:],
-            target[-LINEAR_ROWS:],
-            None if weights is None else weights[-LINEAR_ROWS:],
-        ),
-        popular_link=POPULAR_LINK,
-        breakout_link=BREAKOUT_LINK,
-        knots=np.empty(0),
-        quantiles=np.empty(0),
-        topics=np.empty(0),
-        topics_at=0,
-    )
-    return _calibrate(
-        model,
-        trial,
-        trial.after(examples[len(examples) - max(RANGE_ROWS - len(trial), 0) :])
-        if len(trial) < RANGE_ROWS
-        else trial,
+        scaler=scaler,
+        network=network,
+        side_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
+        tail=_tail(chances, trial, Bar.of(trial.after(examples[-1000:]).outcomes["score"])),
     )
 
 
-def _boost(data: lightgbm.Dataset, rounds: int, **parameters: Any) -> str:
-    return lightgbm.train(TREES | parameters, data, rounds).model_to_string()
+def _answers(examples: Examples, *, of_comments: bool) -> Array:
+    """A column of yes or no for each of the model's outputs."""
+    outcomes = examples.outcomes
+    passed = outcomes["standing"][:, None] > CUTS[:POPULAR]
+    side = outcomes["score"] <= 0 if of_comments else outcomes["comments"][:, None] >= COMMENT_COUNTS
+    return np.column_stack([passed, outcomes["popular"] == 1, outcomes["breakout"] == 1, side])
 
 
-def _side_trees(data: lightgbm.Dataset, examples: Examples, *, of_comments: bool, **parameters: Any) -> str:
-    if of_comments:
-        data.set_label(examples.outcomes["score"] <= 0)
-        return _boost(data, 40, objective="cross_entropy", learning_rate=0.2, num_leaves=15, **parameters)
-    # The small addend lets a history with no comment counts at all still be fitted.
-    data.set_label(np.nan_to_num(examples.outcomes["comments"]) + 1e-3)
-    return _boost(data, 60, objective="tweedie", learning_rate=0.12, num_leaves=15, **parameters)
+def _comment_steps(comments: Array) -> Array:
+    """How much the mean count rises from each band of COMMENT_COUNTS to the next."""
+    comments = comments[comments >= 0]
+    bands, size = np.searchsorted(COMMENT_COUNTS, comments, "right"), len(COMMENT_COUNTS) + 1
+    means = np.bincount(bands, comments, size) / np.maximum(np.bincount(bands, minlength=size), 1)
+    return np.diff(np.maximum.accumulate(means))
 
 
-def _line(matrix: Array, target: Array, weights: Array | None) -> dict[str, Any]:
-    """Ridge regression, rescaled to log-odds around the mean."""
-    squashed = squash(matrix)
-    known = np.ma.masked_invalid(squashed)
-    centres, spreads = known.mean(axis=0).filled(0), known.std(axis=0).filled(0) + 1e-3
-    centres, spreads = centres.astype(np.float32), spreads.astype(np.float32)
-    ridge = Ridge(alpha=300).fit(standardise(squashed, centres, spreads), target, weights)
-    mean = float(np.average(target, weights=weights).clip(0.02, 0.98))
-    scale = 1 / (mean * (1 - mean))
-    return {
-        "centres": centres,
-        "spreads": spreads,
-        "slopes": ridge.coef_ * scale,
-        "intercept": float(logit(mean) + (ridge.intercept_ - mean) * scale),
-    }
+def _calibrated(network: Network, inputs: Array, answers: Array, firmness: Array) -> tuple[Network, Array]:
+    """Platt scaling of each output, drawn towards no change. Also gives the resulting chances."""
+    odds = network.log_odds(inputs).T
+    evidence = np.stack([np.ones_like(odds), odds], axis=-1).astype(float)
+    unchanged = np.array([0.0, 1.0])
+
+    def loss(link: Array, evidence: Array, truth: Array) -> tuple[float, Array]:
+        linked, pull = evidence @ link, firmness * (link - unchanged)
+        value = np.sum(np.logaddexp(0, linked) - truth * linked) + pull @ (link - unchanged) / 2
+        return value, evidence.T @ (expit(linked) - truth) + pull
+
+    bounds = [(None, None), (0.05, None)]  # Calibration may flatten a ranking, but never reverse it.
+    links = [
+        minimize(loss, unchanged, pair, jac=True, bounds=bounds).x
+        for pair in zip(evidence, answers.T, strict=True)
+    ]
+    network = network.rescaled(*np.transpose(links))
+    return network, expit(network.log_odds(inputs))
 
 
-def _calibrate(model: Model, trial: Examples, recent: Examples) -> Model:
-    evidence = model.evidence(recent.matrix)
-    order = np.argsort(evidence[:, 1], kind="stable")
-    groups = np.array_split(order, int(np.clip(len(order) // 120, 2, 20)))
-    standing = recent.outcomes["standing"]
-    return replace(
-        model,
-        popular_link=_link(evidence[-len(trial) :], trial.outcomes["popular"], POPULAR_LINK),
-        breakout_link=_link(evidence[-len(trial) :], trial.outcomes["breakout"], BREAKOUT_LINK),
-        knots=np.array([evidence[rows, 1].mean() for rows in groups]),
-        quantiles=np.array([np.quantile(standing[rows], [0.1, 0.5, 0.9]) for rows in groups]).T,
-    )
+def _tail(chances: Array, trial: Examples, bar: Bar) -> float:
+    """How much chance to leave outside each end of the range, so that it holds 80% of scores.
 
-
-def _link(evidence: Array, truth: Array, prior: Array) -> Array:
-    """Logistic regression, drawn towards a prior rather than towards zero."""
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        odds, pull = evidence @ weights, LINK_FIRMNESS * (weights - prior)
-        value = np.sum(np.logaddexp(0, odds) - truth * odds) + pull @ (weights - prior) / 2
-        return value, evidence.T @ (expit(odds) - truth) + pull
-
-    # Merit may count for little, but never against an item.
-    found: Array = minimize(loss, prior, jac=True, bounds=[(None, None), (0.05, None), (None, None)]).x
-    return found
+    Scores are whole numbers, so a plain 10% can cover far more. A small trial moves it only a little.
+    """
+    tails, score = np.linspace(0.04, 0.3, 27), trial.outcomes["score"]
+    low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))
+    coverage = np.mean((low <= score) & (score <= high), axis=1)
+    best = tails[np.abs(coverage - COVERAGE).argmin()]
+    return float(np.average([best, 0.1], weights=[len(trial), TAIL_FIRMNESS]))

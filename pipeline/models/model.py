@@ -1,28 +1,31 @@
-"""A trained model: boosted trees on top of a linear fit, calibrated into a full forecast."""
+"""A trained model: a network, calibrated into a full forecast."""
 
 import zlib
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, Self
 
-import lightgbm
 import msgspec
 import numpy as np
-from scipy.special import expit, logit
+from msgspec import Struct
+from scipy.special import expit
 
 from pipeline.errors import UpdraftError
 from pipeline.features.group import Array, Columns, matrix_of
+from pipeline.models.network import Network, Scaler
 
 FORMAT = 1
-LINEAR_SHARE = 0.3
+
+# The network's first outputs are the chances that a score's percentile passes each of these cuts.
+# From SIDE on come a comment's chance of being buried, or a post's of reaching several comment counts.
+CUTS = np.array([0.1, 0.3, 0.5, 0.75, 0.95])
+POPULAR, BREAKOUT, SIDE = 3, 4, 5
 
 
 class CorruptModelError(Exception):
     """Stored bytes that are not the model that was written."""
 
 
-@dataclass(frozen=True)
-class Outlook:
+class Outlook(Struct, frozen=True):
     """Forecasts for several items. Scores are still percentiles, which a day's bar turns into points."""
 
     p_popular: Array
@@ -31,99 +34,64 @@ class Outlook:
     standings: Array  # A row each for the low end, the median and the high end.
 
 
-def squash(matrix: Array) -> Array:
-    """Tame long tails for the linear fit."""
-    squashed: Array = np.copysign(np.log1p(np.abs(matrix)), matrix)
-    return squashed
-
-
-def standardise(squashed: Array, centres: Array, spreads: Array) -> Array:
-    scaled: Array = np.clip((squashed - centres) / spreads, -4, 4)
-    scaled[np.isnan(scaled)] = 0
-    return scaled
-
-
-@dataclass(frozen=True)
-class Model:
+class Model(Struct, frozen=True):
     names: list[str]
     of_comments: bool
-    merit_trees: str
-    side_trees: str
-    centres: Array
-    spreads: Array
-    slopes: Array
-    intercept: float
-    popular_link: Array  # Logistic weights on `evidence`.
-    breakout_link: Array
-    knots: Array  # Values of merit, and below, the quantiles of standing at each.
-    quantiles: Array
-    topics: Array  # See `features.topics`. Empty when there was too little text.
-    topics_at: float
+    scaler: Scaler
+    network: Network
+    side_steps: Array  # What reaching each SIDE output adds to the side outcome.
+    tail: float = 0.1  # The chance left outside each end of the score range.
+    topics: Array | None = None  # See `features.topics`.
+    topics_at: float = 0
 
     def forecast(self, columns: Columns) -> Outlook:
-        matrix = matrix_of(columns, self.names)
-        evidence = self.evidence(matrix)
-        p_popular = expit(evidence @ self.popular_link)
-        side = self._side.predict(matrix, num_threads=1)
+        chances = expit(self.network.log_odds(self._inputs(columns)))
+        popular, side = chances[:, POPULAR], chances[:, SIDE:] @ self.side_steps
         return Outlook(
-            p_popular=p_popular,
-            p_breakout=np.minimum(expit(evidence @ self.breakout_link), p_popular),
-            side=np.minimum(side, 1 - p_popular) if self.of_comments else np.asarray(side),
-            standings=np.array([np.interp(evidence[:, 1], self.knots, row) for row in self.quantiles]),
+            p_popular=popular,
+            p_breakout=np.minimum(chances[:, BREAKOUT], popular),
+            side=np.minimum(side, 1 - popular) if self.of_comments else side,
+            standings=quantiles(chances, [self.tail, 0.5, 1 - self.tail]),
         )
 
-    def evidence(self, matrix: Array) -> Array:
-        """What the calibration weighs: a constant, merit in log-odds, and how rare popularity is today."""
-        trees = self._merit.predict(matrix, raw_score=True, num_threads=1)
-        merit = (1 - LINEAR_SHARE) * trees + LINEAR_SHARE * (
-            self._scaled(matrix) @ self.slopes + self.intercept
-        )
-        share = np.nan_to_num(matrix[:, self.names.index("bar.share")], nan=0.25).clip(0.02, 0.5)
-        return np.column_stack([np.ones(len(matrix)), merit, logit(share) - logit(0.25)])
+    def contributions(self, columns: Columns, output: int = POPULAR) -> Columns:
+        """How far each feature moved an output's log-odds from those of an average item."""
+        return dict(zip(self.names, self.network.contributions(self._inputs(columns), output).T, strict=True))
 
-    def contributions(self, columns: Columns, *, side: bool = False) -> Columns:
-        """How far each feature moved the log-odds of popularity, or of the side outcome, from the usual."""
-        matrix = matrix_of(columns, self.names)
-        trees = self._side if side else self._merit
-        moves = np.asarray(trees.predict(matrix, pred_contrib=True, num_threads=1))[:, :-1]
-        if not side:
-            moves = (1 - LINEAR_SHARE) * moves + LINEAR_SHARE * self._scaled(matrix) * self.slopes
-            moves *= self.popular_link[1]
-        return dict(zip(self.names, moves.T, strict=True))
-
-    def _scaled(self, matrix: Array) -> Array:
-        return standardise(squash(matrix), self.centres, self.spreads)
-
-    @cached_property
-    def _merit(self) -> lightgbm.Booster:
-        return lightgbm.Booster(model_str=self.merit_trees)
-
-    @cached_property
-    def _side(self) -> lightgbm.Booster:
-        return lightgbm.Booster(model_str=self.side_trees)
+    def _inputs(self, columns: Columns) -> Array:
+        return self.scaler.apply(matrix_of(columns, self.names))
 
     def to_bytes(self) -> bytes:
-        """Compressed MessagePack: data only, with zlib's checksum to reveal damage."""
-        plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {
-            name: plain.pop(name) for name, value in list(plain.items()) if isinstance(value, np.ndarray)
-        }
-        packed = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in arrays.items()}
-        return zlib.compress(msgspec.msgpack.encode({"format": FORMAT, "plain": plain, "arrays": packed}), 1)
+        """A format number, then compressed MessagePack: data only, with zlib's checksum to reveal damage."""
+        return zlib.compress(bytes([FORMAT]) + msgspec.msgpack.encode(self, enc_hook=_pack), 1)
 
     @classmethod
     def from_bytes(cls, artefact: bytes) -> Self:
         try:
-            stored = msgspec.msgpack.decode(zlib.decompress(artefact))
+            stored = zlib.decompress(artefact)
+            if stored[0] > FORMAT:
+                raise UpdraftError(
+                    f"A model has format {stored[0]}, and this Updraft knows formats up to {FORMAT}. "
+                    "It was left untouched: upgrade Updraft."
+                )
+            return msgspec.msgpack.decode(stored[1:], type=cls, dec_hook=_unpack)
         except (zlib.error, TypeError, msgspec.DecodeError) as error:
             raise CorruptModelError from error
-        if stored["format"] > FORMAT:
-            raise UpdraftError(
-                f"A model has format {stored['format']}, and this Updraft knows formats up to {FORMAT}. "
-                "It was left untouched: upgrade Updraft."
-            )
-        arrays = {
-            name: np.frombuffer(data, kind).reshape(shape)
-            for name, (kind, shape, data) in stored["arrays"].items()
-        }
-        return cls(**stored["plain"], **arrays)
+
+
+def quantiles(chances: Array, levels: Sequence[float]) -> Array:
+    """A row of percentiles for each level, read off the line through each item's chances at the cuts."""
+    below = np.zeros((len(chances), len(CUTS) + 2))
+    below[:, 1:-1], below[:, -1] = np.sort(1 - chances[:, :SIDE], axis=1), 1
+    passed = (np.reshape(levels, (-1, 1, 1)) - below[:, :-1]) / (np.diff(below) + 1e-9)
+    percentiles: Array = passed.clip(0, 1) @ np.diff([0, *CUTS, 1])
+    return percentiles
+
+
+def _pack(array: Array) -> tuple[tuple[int, ...], bytes]:
+    return array.shape, array.astype("<f4").tobytes()
+
+
+def _unpack(_type: type, packed: Any) -> Array:
+    shape, data = packed
+    return np.frombuffer(data, "<f4").reshape(shape)

@@ -18,9 +18,11 @@ MOST_ROWS = 150_000
 GROWTH = 0.5
 REST_S = DAY  # The least time between trainings, once a champion serves.
 
-WATCHED_ROWS = (150, 3000)  # The fewest and most recent forecasts by which a champion is watched.
+WATCHED_ROWS = (150, 1500)  # The fewest and most recent forecasts by which a champion is watched.
 AUC_SLIP = 0.05
 RATE_SLIP = 0.05
+# Comments in one thread, and readings of one post, share their luck, so their figures swing further.
+CLUSTERING: dict[Stage, float] = {"post": 1, "reading": 2, "comment": 3}
 
 
 def trainings_due(ledger: Ledger, settings: ForecastSettings, now: float) -> list[Job]:
@@ -68,8 +70,13 @@ def _has_slipped(ledger: Ledger, champion: Card, since: float) -> bool:
 
 def _is_poor(rows: np.ndarray, champion: Card) -> bool:
     truth, chances = rows["popular"], rows["p_popular"]
+    doubt = CLUSTERING[champion.stage]
     promised, achieved = champion.trials[0].auc, metrics.auc(truth, chances)
-    if promised and achieved is not None and achieved < promised - AUC_SLIP - 2 * metrics.auc_error(truth):
+    if (
+        promised
+        and achieved is not None
+        and achieved < promised - AUC_SLIP - 2 * doubt * metrics.auc_error(truth)
+    ):
         return True
     rate_error = np.sqrt(np.sum(chances * (1 - chances))) / len(rows)
-    return bool(abs(truth.mean() - chances.mean()) > RATE_SLIP + 3 * rate_error)
+    return bool(abs(truth.mean() - chances.mean()) > RATE_SLIP + 3 * doubt * rate_error)

@@ -1,18 +1,15 @@
 """Training a challenger, and trying it against the champion on recent items that neither has seen."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from pipeline import metrics
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.features.group import Array
 from pipeline.features.topics import find_topics
-from pipeline.items import kind_for
 from pipeline.ledger import Ledger, items
 from pipeline.models import registry
 from pipeline.models.examples import Examples
@@ -25,8 +22,8 @@ from pipeline.settings import ForecastSettings
 
 __all__ = ["Card", "Job", "record_failure", "train"]
 
-TRIAL_SHARE = 0.12
-MOST_TRIAL_ROWS = 6000
+TRIAL_SHARE = 0.06  # The newest examples are also the most useful to learn from, so the trial is small.
+MOST_TRIAL_ROWS = 2000
 AUC_TOLERANCE = 0.01  # A challenger this close to the champion wins on being fresher.
 
 SMALL_ROWS = 3000  # Below this, other communities' examples are tried as well.
@@ -37,37 +34,36 @@ TOPIC_ITEMS = 2000
 TOPICS_LAST_S = 90 * DAY
 
 
-def train(data_dir: Path, job: Job, settings: ForecastSettings) -> Card:
-    """Train, and file the result. Opens its own connection, so that it can run in another process."""
-    with Ledger(data_dir) as ledger:
-        reigning = registry.champion(ledger, job.community, job.stage)
-        champion = reigning and Shelf(ledger).named(reigning.name)
-        examples = Examples.latest(ledger, job.community, job.stage, MOST_ROWS)
-        past, trial = _split(examples, job, unseen_after=reigning.through if reigning else 0)
-        rivals = {
-            recipe: fit(rows, trial, of_comments=job.stage == "comment", weights=weights)
-            for recipe, rows, weights in _recipes(ledger, job, past, settings)
-        }
-        tried = {recipe: _try("this model", model, trial) for recipe, model in rivals.items()}
-        recipe = max(tried, key=lambda recipe: tried[recipe].auc or 0)
-        defence = _try(reigning.name, champion, trial) if reigning and champion else None
-        objection = _objection(tried[recipe], defence, trial)
-        card = Card(
-            community=job.community,
-            stage=job.stage,
-            trained_at=job.now,
-            cause=job.cause,
-            status="refused" if objection else "champion",
-            note=objection or ("held up against the champion" if defence else "better than guessing"),
-            recipe=recipe,
-            rows=len(past),
-            trial_rows=len(trial),
-            first=float(examples.outcomes["created"][0]),
-            through=float(examples.outcomes["created"][-1]),
-            trials=tuple(filter(None, [tried[recipe], defence, _guess(past, trial)])),
-        )
-        artefact = None if objection else _with_topics(rivals[recipe], champion, ledger, job).to_bytes()
-        return registry.file(ledger, card, artefact)
+def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
+    """Train a challenger, put it in service if it earns its place, and file its card."""
+    reigning = registry.champion(ledger, job.community, job.stage)
+    champion = Shelf(ledger).named(reigning.name) if reigning else None
+    examples = Examples.latest(ledger, job.community, job.stage, MOST_ROWS)
+    past, trial = _split(examples, job, unseen_after=reigning.through if reigning else 0)
+    rivals = {
+        recipe: fit(rows, trial, weights, of_comments=job.stage == "comment")
+        for recipe, rows, weights in _recipes(ledger, job, past, settings)
+    }
+    tried = {recipe: _try("this model", model, trial) for recipe, model in rivals.items()}
+    recipe = max(tried, key=lambda recipe: tried[recipe].auc or 0)
+    defence = _try(reigning.name, champion, trial) if reigning and champion else None
+    objection = _objection(tried[recipe], defence, trial)
+    card = Card(
+        community=job.community,
+        stage=job.stage,
+        trained_at=job.now,
+        cause=job.cause,
+        status="refused" if objection else "champion",
+        note=objection or ("held up against the champion" if defence else "better than guessing"),
+        recipe=recipe,
+        rows=len(past),
+        trial_rows=len(trial),
+        first=float(examples.outcomes["created"][0]),
+        through=float(examples.outcomes["created"][-1]),
+        trials=tuple(filter(None, [tried[recipe], defence, _guess(past, trial)])),
+    )
+    artefact = None if objection else _with_topics(rivals[recipe], champion, ledger, job).to_bytes()
+    return registry.file(ledger, card, artefact)
 
 
 def record_failure(ledger: Ledger, job: Job, error: str) -> Card:
@@ -105,9 +101,10 @@ def _split(examples: Examples, job: Job, unseen_after: float) -> tuple[Examples,
 
 def _recipes(
     ledger: Ledger, job: Job, past: Examples, settings: ForecastSettings
-) -> Iterator[tuple[str, Examples, Array | None]]:
+) -> Iterator[tuple[str, Examples, Array]]:
     """The ways worth trying to choose and weigh examples. The trial picks among them."""
-    yield "own history", past, None
+    own = np.linspace(0.6, 1.4, len(past))  # Newer examples count for more.
+    yield "own history", past, own
     if job.cause == "slipped":
         recent = past[-max(FEWEST_ROWS, len(past) // 8) :]
         yield "recent history", recent, np.linspace(0.2, 1.8, len(recent))
@@ -118,7 +115,7 @@ def _recipes(
             if lent := Examples.latest(ledger, lender, job.stage, BORROWED_ROWS // len(others) + 1):
                 pooled = pooled.after(lent)
         if borrowed := len(pooled) - len(past):
-            yield "own and borrowed history", pooled, np.repeat([BORROWED_WEIGHT, 1], [borrowed, len(past)])
+            yield "own and borrowed history", pooled, np.append(np.full(borrowed, BORROWED_WEIGHT), own)
 
 
 def _score(name: str, trial: Examples, chances: Array) -> Trial:
@@ -144,10 +141,9 @@ def _objection(challenger: Trial, champion: Trial | None, trial: Examples) -> st
 
 def _with_topics(model: Model, champion: Model | None, ledger: Ledger, job: Job) -> Model:
     """Topics change slowly, so the champion's are handed on until they are old."""
-    adopt = partial(replace, model)
-    if champion and champion.topics.size and job.now - champion.topics_at < TOPICS_LAST_S:
-        return adopt(topics=champion.topics, topics_at=champion.topics_at)
-    if job.stage == "reading":
+    if champion and champion.topics is not None and job.now - champion.topics_at < TOPICS_LAST_S:
+        return replace(model, topics=champion.topics, topics_at=champion.topics_at)
+    if job.stage != "post":
         return model
-    topics = find_topics(items.latest(ledger, job.community, kind_for(job.stage), TOPIC_ITEMS))
-    return model if topics is None else adopt(topics=topics, topics_at=job.now)
+    topics = find_topics(items.latest(ledger, job.community, "post", TOPIC_ITEMS))
+    return replace(model, topics=topics, topics_at=job.now)

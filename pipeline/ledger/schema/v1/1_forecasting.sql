@@ -21,6 +21,7 @@ CREATE INDEX items_by_time ON items (community, kind, created, score);
 -- What people wrote, and who. Deleted when the retention window ends, or sooner.
 CREATE TABLE texts (
     item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+    created REAL NOT NULL,                  -- as in items, so that expiry needs no join
     author TEXT NOT NULL,
     title TEXT NOT NULL,
     body TEXT NOT NULL,
@@ -28,6 +29,7 @@ CREATE TABLE texts (
     domain TEXT NOT NULL,
     flair TEXT NOT NULL
 );
+CREATE INDEX texts_by_time ON texts (created);
 
 -- Items that have yet to settle, with the hashed terms and counter keys that will learn from them.
 CREATE TABLE pending (
@@ -130,6 +132,12 @@ CREATE TABLE models (
 );
 CREATE UNIQUE INDEX models_by_version ON models (community, stage, version);
 CREATE UNIQUE INDEX one_champion ON models (community, stage) WHERE status = 'champion';
+
+-- How many of a community's items came from a replay. While that is all of them, another may replace it.
+CREATE TABLE replays (
+    community TEXT PRIMARY KEY,
+    items INTEGER NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,

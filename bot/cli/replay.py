@@ -1,0 +1,106 @@
+"""`updraft replay`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from pipeline.errors import UpdraftError
+
+if TYPE_CHECKING:
+    from pipeline.replay import Replayed
+
+Files = Annotated[list[Path], typer.Argument(help="Dump files, folders or globs.")]
+ForecastsPath = Annotated[
+    Path | None, typer.Option("--forecasts", dir_okay=False, help="Write one JSON line per forecast here.")
+]
+Jobs = Annotated[
+    int, typer.Option(min=1, help="Replay so many communities at once. Above 1, none borrows from another.")
+]
+
+
+def replay(
+    files: Files,
+    forecasts_path: ForecastsPath = None,
+    subreddits: Subreddits = None,
+    jobs: Jobs = 1,
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Play history through the engine in time order, and report how its forecasts did."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from bot.config import load_config
+    from bot.logs import configure_logging
+    from pipeline.files import open_history
+    from pipeline.files.sources import find_files
+    from pipeline.ledger import origin
+
+    config = load_config(config_path, data_dir)
+    configure_logging("warning")
+    if origin.of(config.data_dir):
+        raise UpdraftError(f"{config.data_dir} holds a demo's ledger. Give the replay another --data-dir.")
+    if forecasts_path and forecasts_path.exists() and any(map(forecasts_path.samefile, find_files(files))):
+        raise UpdraftError(f"--forecasts would overwrite {forecasts_path}, which is one of the inputs.")
+    with ExitStack() as stack:
+        bars = stack.enter_context(Progress(console=Console(stderr=True)))
+        reading = bars.add_task("Reading")
+        history = stack.enter_context(
+            open_history(
+                files,
+                subreddits or [],
+                progress=lambda done, total: bars.update(reading, completed=done, total=total),
+            )
+        )
+        if history.problems:
+            typer.echo(f"Skipped: {history.problems}", err=True)
+        try:
+            lines = stack.enter_context(forecasts_path.open("wb")) if forecasts_path else None
+        except OSError as error:
+            raise UpdraftError(f"Cannot write {forecasts_path}: {error.strerror}.") from error
+        playing = bars.add_task("Replaying", total=len(history))
+        import pipeline.replay  # Slow to load, so bad files are refused first.
+
+        report = pipeline.replay.replay(
+            history,
+            config.data_dir,
+            config.forecast,
+            forecasts=lines,
+            jobs=jobs,
+            progress=lambda n: bars.advance(playing, n),
+        )
+    if as_json:
+        print_json(
+            {"communities": report, "bad_rows": history.problems.count, "duplicates": history.duplicates}
+        )
+    else:
+        for replayed in report:
+            _print(replayed, config.data_dir)
+
+
+def _print(replayed: "Replayed", data_dir: Path) -> None:
+    from rich.console import Console
+
+    from bot.cli.scorecard import scorecard
+    from pipeline.models.schedule import FEWEST_ROWS
+
+    console, name, counts = Console(markup=False, highlight=False), f"r/{replayed.community}", replayed.tally
+    for evaluation in replayed.evaluations:
+        console.print(scorecard(evaluation), "")
+    console.print(
+        f"{name}: {counts.ingested:,} items, {counts.forecast:,} forecast at posting, "
+        f"{counts.settled:,} settled, {counts.trainings:,} trainings."
+    )
+    if not counts.forecast:
+        console.print(
+            f"No model went into service in time. One needs {FEWEST_ROWS} settled items "
+            "after the first two days, and must beat guessing."
+        )
+    if replayed.kept:
+        console.print(f"What was learned is in {data_dir}, in place of any earlier replay of {name}.")
+    else:
+        console.print(f"{data_dir} already follows {name} live, so it was left as it was.")

@@ -1,0 +1,67 @@
+"""Evaluations as tables for the terminal."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.box import SIMPLE_HEAD
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from pipeline.evaluation import Evaluation
+
+Row = tuple[str, float | None, float | None, int]
+
+_MOMENTS = {
+    "post": "posts, at posting",
+    "reading": "posts, at early readings",
+    "comment": "comments, at posting",
+}
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.3f}" if abs(value) <= 1 else f"{value:,.1f}"
+
+
+def scorecard(evaluation: "Evaluation") -> Table:
+    (true_no, false_yes), (false_no, true_yes) = evaluation.calls.confusion
+    table = Table(
+        title=f"r/{evaluation.community}: {_MOMENTS[evaluation.stage]}",
+        caption=f"Called popular: {true_yes:,} right, {false_yes:,} wrong. "
+        f"Called ordinary: {true_no:,} right, {false_no:,} wrong.",
+        title_justify="left",
+        caption_justify="left",
+        box=SIMPLE_HEAD,
+    )
+    table.add_column("Measure")
+    for heading in ("Updraft", "Baseline", "Sample"):
+        table.add_column(heading, justify="right")
+    for measure, ours, baseline, n in _rows(evaluation):
+        table.add_row(measure, figure(ours), figure(baseline), f"{n:,}")
+    return table
+
+
+def _rows(evaluation: "Evaluation") -> Iterator[Row]:
+    popular, calls, span = evaluation.popular, evaluation.calls, evaluation.score_range
+    rate = popular.base_rate or 0
+    for name, chances in (
+        ("Popular", popular),
+        ("Breakout", evaluation.breakout),
+        ("Buried", evaluation.buried),
+    ):
+        if chances:
+            yield f"{name}: AUC", chances.auc, 0.5, chances.n
+            yield f"{name}: average precision", chances.average_precision, chances.base_rate, chances.n
+    yield "Popular: Brier score", popular.brier, popular.baseline_brier, popular.n
+    yield "Popular: calibration error", popular.calibration_error, None, popular.n
+    yield "Calls: accuracy", calls.accuracy, calls.majority_accuracy, calls.n
+    # The baseline of these four calls items popular at random, as often as they really are.
+    yield "Calls: precision", calls.precision, rate, calls.n
+    yield "Calls: recall (true positive rate)", calls.recall, rate, calls.n
+    yield "Calls: false positive rate", calls.false_positive_rate, rate, calls.n
+    yield "Calls: F1", calls.f1, rate, calls.n
+    for name, amounts in (("Score", evaluation.score), ("Comments", evaluation.comments)):
+        if amounts:
+            yield f"{name}: Spearman", amounts.spearman, 0, amounts.n
+            yield f"{name}: mean error", amounts.mean_error, amounts.baseline_mean_error, amounts.n
+    yield "80% range: coverage", span.coverage, span.baseline_coverage, span.n
+    yield "80% range: median width", span.median_width, span.baseline_width, span.n

@@ -1,0 +1,115 @@
+"""Where a comment sits in its thread, how the thread is going, and what was said of what it answers."""
+
+from bisect import bisect_left
+from math import isnan, nan
+
+from pipeline.clock import HOUR, MINUTE
+from pipeline.features.group import Batch, Columns, Group, columns_of, matrix_of
+from pipeline.features.threads import FROM_POST, NOWHERE, Threads
+from pipeline.features.timing import Arrivals
+from pipeline.items import Item
+
+# The first two sum to the parent's own forecast by the online model.
+FROM_PARENT = (
+    "setting.merit",
+    "wording.in_setting",
+    "wording.side",
+    "length.characters",
+    "style.questions",
+    "author.surprise",
+    "author.side",
+)
+
+
+class Place(Group):
+    def __init__(self, threads: Threads, arrivals: Arrivals) -> None:
+        self._threads, self._arrivals = threads, arrivals
+
+    def describe(self, batch: Batch) -> Columns:
+        rows = [self._place(item) for item in batch.items]
+        return columns_of(list(rows[0]), map(dict.values, rows))
+
+    def recall(self, batch: Batch) -> None:
+        for item in batch.items:
+            thread = self._threads[item.post]
+            thread.add(item.name, thread.node_for(item))
+
+    def _place(self, item: Item) -> dict[str, float]:
+        thread, at = self._threads[item.post], item.created
+        node, post, times = thread.node_for(item), thread.post, thread.times
+        parent, branch, author = node.parent or post, node.branch or NOWHERE, node.author
+        above, before = parent.parent or NOWHERE, bisect_left(times, at)
+        hour = before - bisect_left(times, at - HOUR)
+        audience = self._arrivals.between("comment", at - HOUR, at)
+        since_first_s = at - times[0] if before else 0
+        row = {
+            "audience.hour": audience,
+            "thread_age.s": at - post.created,
+            "thread_age.since_first_s": since_first_s,
+            "thread_size.comments": before,
+            "thread_size.voices": len(thread.spoken),
+            "thread_size.top_level": post.replies,
+            "thread_speed.half_minute": before - bisect_left(times, at - MINUTE / 2),
+            "thread_speed.two_minutes": before - bisect_left(times, at - 2 * MINUTE),
+            "thread_speed.ten_minutes": before - bisect_left(times, at - 10 * MINUTE),
+            "thread_speed.hour": hour,
+            "thread_speed.six_hours": before - bisect_left(times, at - 6 * HOUR),
+            "thread_speed.idle_s": at - times[before - 1] if before else nan,
+            "thread_speed.percent": 100 * hour / (audience + 1),
+            "thread_speed.newcomers": len(thread.joined) - bisect_left(thread.joined, at - HOUR),
+            "thread_speed.overall": before * HOUR / (since_first_s + 10 * MINUTE),
+            "depth.level": node.depth,
+            "depth.detours": node.detours,
+            "order.siblings": node.rank,
+            "order.parent": parent.rank,
+            "order.branch": branch.rank,
+            "parent_age.s": at - parent.created,
+            "parent_age.gap_s": parent.created - above.created,
+            "parent_age.comments_since": nan if isnan(parent.created) else thread.between(parent.created, at),
+            "branch.size": branch.descendants,
+            "branch.percent": 100 * branch.descendants / (before + 1),
+            "branch.of_largest": 100 * (branch.descendants + 1) / (thread.largest_branch + 1),
+            "branch.age_s": at - branch.created,
+            "branch.heat": branch.heat_at(len(times)),
+            "branch.speakers": branch.speakers,
+            "branch.parent_heat": parent.heat_at(len(times)),
+            "branch.parent_speakers": parent.speakers,
+            "branch.above_replies": above.replies,
+            "branch.above_speakers": above.speakers,
+            "role.poster": author == post.author,
+            "role.answers_poster": parent.author == post.author,
+            "role.answers_back": author == above.author,
+            "role.started_branch": author == branch.author,
+            "role.earlier": thread.spoken.get(author, 0),
+            "role.answered": thread.answered.get(author, 0),
+            "role.parent_earlier": thread.spoken.get(parent.author, 0),
+            "role.parent_answered": thread.answered.get(parent.author, 0),
+        }
+        thread.add(item.name, node)
+        return row
+
+
+class Lineage(Group):
+    """Tells a comment about its post and parent. Comes after the groups whose columns it passes on."""
+
+    NAMES = tuple(
+        f"{source}.{name.replace('.', '_')}"
+        for source, names in (("parent", FROM_PARENT), ("post", FROM_POST))
+        for name in names
+    )
+
+    def __init__(self, threads: Threads) -> None:
+        self._threads = threads
+
+    def describe(self, batch: Batch) -> Columns:
+        no_parent, no_post = (nan,) * len(FROM_PARENT), (nan,) * len(FROM_POST)
+        rows = []
+        for item, told in zip(batch.items, matrix_of(batch.columns, FROM_PARENT).tolist(), strict=True):
+            thread = self._threads[item.post]
+            parent = thread.comments.get(item.parent, NOWHERE)
+            rows.append((parent.told or no_parent) + (thread.post.told or no_post))
+            thread.comments[item.name].told = tuple(told)
+        return columns_of(self.NAMES, rows)
+
+    def recall(self, batch: Batch) -> None:
+        self.describe(batch)

@@ -1,0 +1,64 @@
+"""Whole communities: erasing one, and taking one over from a replay's ledger."""
+
+from pathlib import Path
+
+from pipeline.ledger.connection import Ledger
+
+
+def erase(ledger: Ledger, community: str) -> None:
+    """Delete all that is held about a community, its models included."""
+    with ledger.transaction():
+        for table, columns in _tables(ledger).items():
+            if "community" in columns:  # What hangs from its items goes with them.
+                ledger.run(f"DELETE FROM {table} WHERE community = ?", [community])
+
+
+def is_live(ledger: Ledger, community: str) -> bool:
+    """Whether the ledger holds items of the community that no replay put there."""
+    return bool(
+        ledger.value(
+            """SELECT total(ingested) > ifnull((SELECT items FROM replays WHERE community = :community), 0)
+               FROM tallies WHERE community = :community""",
+            {"community": community},
+        )
+    )
+
+
+def mark_replayed(ledger: Ledger) -> None:
+    ledger.run("INSERT INTO replays SELECT community, sum(ingested) FROM tallies GROUP BY community")
+
+
+def adopt(ledger: Ledger, source: Path, community: str) -> bool:
+    """Replace a community with another ledger's. False, and no change, if it is followed live."""
+    ledger.run("ATTACH ? AS source", [str(source)])
+    try:
+        with ledger.transaction():
+            if is_live(ledger, community):
+                return False
+            erase(ledger, community)
+            parameters = {
+                "community": community,
+                "shift": ledger.value("SELECT ifnull(max(id), 0) FROM items"),
+            }
+            ledger.run("INSERT OR IGNORE INTO layouts SELECT * FROM source.layouts")
+            for table, columns in _tables(ledger).items():
+                if "community" in columns:
+                    rows, key = f"source.{table} t WHERE", "id" if table == "items" else ""
+                elif "item" in columns:
+                    rows, key = f"source.{table} t JOIN source.items i ON i.id = t.item WHERE", "item"
+                else:
+                    continue
+                values = ", ".join(f"t.{name} + :shift" if name == key else f"t.{name}" for name in columns)
+                ledger.run(
+                    f"INSERT INTO main.{table} SELECT {values} FROM {rows} community = :community", parameters
+                )
+            return True
+    finally:
+        ledger.run("DETACH source")
+
+
+def _tables(ledger: Ledger) -> dict[str, list[str]]:
+    """Each table's columns, in the order of the schema, so that `items` precedes what refers to it."""
+    names = ledger.rows("SELECT name FROM main.sqlite_schema WHERE type = 'table' ORDER BY rowid")
+    query = "SELECT name FROM pragma_table_info(?, 'main')"
+    return {name: [column for (column,) in ledger.rows(query, [name])] for (name,) in names}

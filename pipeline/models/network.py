@@ -1,0 +1,107 @@
+"""A network with one hidden layer: scikit-learn fits it, and plain arrays store, run and explain it."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pipeline.features.group import Array
+
+UNITS = 64
+BATCH_ROWS = 256
+# The learning rate falls in stages, each taking a share of the steps.
+STAGES = ((3e-3, 0.6), (8e-4, 0.25), (2e-4, 0.15))
+FEWEST_STEPS, MOST_STEPS = 300, 1400
+DECAY, DECAY_ITEMS = 0.45, 35_000
+
+
+class Scaler(Struct, frozen=True):
+    """Tames long tails, and standardises. An unknown value becomes the mean."""
+
+    centres: Array
+    spreads: Array
+
+    @classmethod
+    def fit(cls, matrix: Array) -> Self:
+        squashed = _squash(matrix)
+        known = np.maximum(np.isfinite(squashed).sum(axis=0, dtype=np.float32), 1)
+        centres = np.nansum(squashed, axis=0) / known
+        spreads = np.sqrt(np.nansum((squashed - centres) ** 2, axis=0) / known)
+        # A feature that never varied taught nothing, so it must count for nothing when it does.
+        return cls(centres, np.where(spreads > 1e-4, spreads + 1e-3, np.inf).astype(np.float32))
+
+    def apply(self, matrix: Array) -> Array:
+        scaled: Array = np.clip((_squash(matrix) - self.centres) / self.spreads, -4, 4)
+        scaled[np.isnan(scaled)] = 0
+        return scaled
+
+
+def _squash(matrix: Array) -> Array:
+    squashed: Array = np.copysign(np.log1p(np.abs(matrix)), matrix)
+    return squashed
+
+
+class Network(Struct, frozen=True):
+    hidden: Array
+    hidden_bias: Array
+    output: Array
+    output_bias: Array
+
+    @classmethod
+    def fit(cls, inputs: Array, answers: Array, weights: Array, *, items: int, seed: int) -> Self:
+        """Learn the log-odds of several yes-or-no answers at once.
+
+        `items` is how many independent items the rows describe. The cost stops growing with it.
+        """
+        from sklearn.exceptions import ConvergenceWarning  # Forecasting has no need to load these.
+        from sklearn.neural_network import MLPClassifier
+
+        rows, shares, random = len(inputs), np.cumsum(weights), np.random.default_rng(seed)
+        batch, steps = min(BATCH_ROWS, rows // 4), min(MOST_STEPS, FEWEST_STEPS + items // 30)
+        learner = MLPClassifier(
+            hidden_layer_sizes=[UNITS],
+            alpha=(DECAY + DECAY_ITEMS / items) * batch / BATCH_ROWS,  # Fewer items need a firmer hand.
+            batch_size=batch,
+            max_iter=1,
+            shuffle=False,
+            warm_start=True,
+            random_state=seed,
+        )
+        for rate, share in STAGES:
+            marks = (np.arange(size := int(share * steps) * batch) + random.random()) / size
+            drawn = random.permutation(np.searchsorted(shares, marks * shares[-1]))  # Evenly, by weight.
+            with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+                learner.set_params(learning_rate_init=rate).fit(inputs[drawn], answers[drawn])
+        return cls(learner.coefs_[0], learner.intercepts_[0], learner.coefs_[1], learner.intercepts_[1])
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[Self, Array]]) -> Self:
+        """One network that adds up several. Each comes with a matrix that maps its outputs to the new ones."""
+        return cls(
+            np.hstack([part.hidden for part, _ in parts]),
+            np.concatenate([part.hidden_bias for part, _ in parts]),
+            np.vstack([part.output @ mix for part, mix in parts]).astype(np.float32),
+            np.sum([part.output_bias @ mix for part, mix in parts], axis=0),
+        )
+
+    def rescaled(self, intercepts: Array, slopes: Array) -> Self:
+        output = (self.output * slopes).astype(np.float32)
+        return replace(self, output=output, output_bias=self.output_bias * slopes + intercepts)
+
+    def log_odds(self, inputs: Array) -> Array:
+        odds: Array = np.maximum(inputs @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
+        return odds
+
+    def contributions(self, inputs: Array, output: int) -> Array:
+        """Each input's integrated gradient on one output.
+
+        With one hidden layer these are exact: they sum to the change from an all-average item.
+        """
+        push = inputs @ self.hidden
+        change = np.maximum(push + self.hidden_bias, 0) - np.maximum(self.hidden_bias, 0)
+        active = np.divide(change, push, out=np.zeros_like(push), where=push != 0)
+        shares: Array = inputs * ((active * self.output[:, output]) @ self.hidden.T)
+        return shares
