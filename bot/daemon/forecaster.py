@@ -41,6 +41,8 @@ class Forecaster:
                 return self._record(events[:half]) + self._record(events[half:])
             log.exception("item.set_aside", item=events[0].name)
             intake.set_aside(context.ledger, events[0].name, type(error).__name__, now)
+            context.health.fail("forecasting", f"items are being set aside ({type(error).__name__})")
             return []
+        context.health.recover("forecasting")
         log.debug("batch.forecast", events=len(events), forecasts=len(forecasts), intents=len(intents))
         return intents

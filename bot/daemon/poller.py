@@ -85,7 +85,7 @@ class Poller:
 
         def familiar(snapshot: Snapshot) -> bool:
             if snapshot.item.created == cursor:  # Many items can share a second.
-                return bool(intake.handled(context.ledger, [snapshot.item.name]))
+                return bool(intake.handled(context.ledger, [snapshot.item.name], context.clock.now()))
             return cursor is not None and snapshot.item.created < cursor
 
         size = feed.page_size(context.clock.now())
@@ -102,7 +102,9 @@ class Poller:
                 self._report_any_gap(feed, snapshots, cursor)
             resurfaced = cursor - context.config.forecast.settle_after_s
             snapshots = [snapshot for snapshot in snapshots if snapshot.item.created >= resurfaced]
-        handled = intake.handled(context.ledger, (snapshot.item.name for snapshot in snapshots))
+        handled = intake.handled(
+            context.ledger, (snapshot.item.name for snapshot in snapshots), context.clock.now()
+        )
         fresh = await self._learnable(snapshot for snapshot in snapshots if snapshot.item.name not in handled)
         if fresh:
             await context.queue.events.add(Batch(items=[item for item, _ in fresh]))

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 
+from pipeline.clock import MINUTE
 from pipeline.items import Kind
 from pipeline.ledger.connection import Ledger, as_list
+
+_ASIDE_S = 10 * MINUTE  # The fault may have been ours and not the item's.
 
 
 def cursor(ledger: Ledger, community: str, kind: Kind, now: float) -> float | None:
@@ -13,13 +16,13 @@ def cursor(ledger: Ledger, community: str, kind: Kind, now: float) -> float | No
     return newest
 
 
-def handled(ledger: Ledger, names: Iterable[str]) -> set[str]:
-    """Those of the names that were recorded or set aside."""
+def handled(ledger: Ledger, names: Iterable[str], now: float) -> set[str]:
+    """Those of the names that were recorded, or set aside too lately to be tried again."""
     rows = ledger.rows(
         """SELECT value FROM json_each(?)
            WHERE EXISTS (SELECT 1 FROM items WHERE name = value)
-              OR EXISTS (SELECT 1 FROM dead_letters WHERE name = value)""",
-        [as_list(names)],
+              OR EXISTS (SELECT 1 FROM dead_letters WHERE name = value AND failed_at > ?)""",
+        [as_list(names), now - _ASIDE_S],
     )
     return {name for (name,) in rows}
 
@@ -44,4 +47,8 @@ def set_aside(ledger: Ledger, name: str, error: str, now: float) -> None:
 
 
 def dead_letters(ledger: Ledger) -> dict[str, str]:
-    return dict(ledger.rows("SELECT name, error FROM dead_letters ORDER BY failed_at"))
+    """The error of each item that was set aside and has not been recorded since."""
+    query = (
+        "SELECT name, error FROM dead_letters WHERE name NOT IN (SELECT name FROM items) ORDER BY failed_at"
+    )
+    return dict(ledger.rows(query))

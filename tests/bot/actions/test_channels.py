@@ -1,4 +1,3 @@
-
 import pytest
 
 from bot.actions.policy import is_unshown

@@ -149,5 +149,8 @@ async def test_an_item_that_always_raises_is_set_aside_and_the_rest_pass(
     monkeypatch.setattr(Engine, "forecast", choke)
     async with daemon() as simulation:
         await simulation.advance(MINUTE)
-    assert items.known(ledger, names) == names - {poison}
-    assert intake.dead_letters(ledger) == {poison: "ValueError"}
+        assert items.known(ledger, names) == names - {poison}
+        assert intake.dead_letters(ledger) == {poison: "ValueError"}
+        monkeypatch.setattr(Engine, "forecast", forecast)
+        await simulation.advance(HOUR)
+    assert (items.known(ledger, names), intake.dead_letters(ledger)) == (names, {})
