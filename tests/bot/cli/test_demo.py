@@ -12,7 +12,7 @@ def demo(directory, *arguments):
 
 
 def test_a_dump_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path, redis_server):
-    records = generate(days=10, posts_per_day=40, comments_per_post=0.3)
+    records = generate(days=10, posts_per_day=200, comments_per_post=0.05)
     write_dump(records, tmp_path / "dump.jsonl")
     done = demo(tmp_path, "dump.jsonl", "--exit", "--json", "--redis-url", redis_server.url)
     assert done.returncode == 0, done.stderr
