@@ -7,11 +7,8 @@ RUN --mount=type=cache,target=/root/.cache/pip \
     python -m venv /opt/updraft && /opt/updraft/bin/pip install --constraint constraints.txt .
 
 FROM python:3.11-slim-bookworm
-# LightGBM needs libgomp1. A new volume takes its owner from /app/data.
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends libgomp1 \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --user-group --no-create-home --home-dir /tmp updraft \
+# A new volume takes its owner from /app/data.
+RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp updraft \
     && mkdir /app \
     && install -d -o updraft -g updraft -m 700 /app/data
 COPY --from=build /opt/updraft /opt/updraft

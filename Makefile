@@ -7,11 +7,10 @@ SOURCES := bot pipeline tests $(wildcard benchmarks)
 .PHONY: demo test lint constraints
 
 demo: .venv/.runtime
-	@.ci/require libgomp1
 	$(BIN)/updraft demo $(ARGS)
 
 test: .venv/.dev
-	@.ci/require libgomp1 redis-server chromium
+	@.ci/require redis-server chromium
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: .venv/.dev

@@ -17,6 +17,7 @@ from pipeline.features.group import Array, Batch, Columns
 from pipeline.items import Forecast, Item, Reading, Stage, kind_for
 from pipeline.ledger import Ledger, features, forecasts, items, tally
 from pipeline.models import schedule
+from pipeline.models.reasons import Reason, reasons
 from pipeline.models.registry import Job
 from pipeline.models.shelf import Shelf
 from pipeline.settings import ForecastSettings
@@ -59,15 +60,16 @@ class Engine:
                 made += self._forecast_items(self._community(name), list(own), now)
             return made + self._forecast_readings(readings, now)
 
-    def preview(self, item: Item) -> tuple[Forecast, Columns] | None:
-        """Forecast an item without recording it. None if no model is in service."""
+    def preview(self, item: Item) -> tuple[Forecast, list[Reason]] | None:
+        """Forecast an item, with reasons, but record nothing. None if no model is in service."""
         # Describing a comment adds it to its thread, so that is done on a copy of the community.
         community = (
             self._community(item.community) if item.kind == "post" else Community(self.ledger, item.community)
         )
         batch = self._describe(community, [item], draft=True)
         made = self._predict(community, item.kind, [item.name], [0], batch.created, batch.columns)
-        return (made[0], batch.columns) if made else None
+        model = self.shelf.named(made[0].model) if made else None
+        return (made[0], reasons(model, batch.columns)) if model else None
 
     def settle(self, readings: Sequence[Reading], now: float) -> int:
         """Take readings as final, and learn from them. Returns how many items were still waiting."""
@@ -87,9 +89,6 @@ class Engine:
 
     def trainings_due(self, now: float) -> list[Job]:
         return schedule.trainings_due(self.ledger, self.settings, now)
-
-    def refresh(self) -> None:
-        """Champions are looked up for each batch."""
 
     def checkpoint(self) -> None:
         """Save the weights that learn online. A crash costs only what they learned since."""

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from bot.cli import demo, replay, run
+from bot.cli import demo, explain, models, replay, run
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(demo.demo)
 app.command()(replay.replay)
+app.command()(explain.explain)
+app.command()(models.train)
+app.command()(models.models)
 
 
 def main() -> None:

@@ -1,10 +1,11 @@
 """Evaluations as tables for the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich.box import SIMPLE_HEAD
-from rich.table import Table
+from rich.console import Console
+from rich.table import Column, Table
 
 if TYPE_CHECKING:
     from pipeline.evaluation import Evaluation
@@ -20,6 +21,14 @@ _MOMENTS = {
 
 def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:,.3f}" if abs(value) <= 1 else f"{value:,.1f}"
+
+
+def show(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    first, *rest = headings
+    table = Table(Column(first, no_wrap=True), *rest, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, highlight=False).print(table)
 
 
 def scorecard(evaluation: "Evaluation") -> Table:

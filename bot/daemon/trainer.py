@@ -11,7 +11,7 @@ from bot.daemon.context import Context
 from pipeline.clock import HOUR
 from pipeline.ledger import Ledger
 from pipeline.models import schedule
-from pipeline.models.training import Job, record_failure
+from pipeline.models.registry import Job, record_failure
 
 log = structlog.get_logger()
 

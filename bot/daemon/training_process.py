@@ -12,7 +12,7 @@ from pipeline.ledger import Ledger
 from pipeline.settings import ForecastSettings
 
 if TYPE_CHECKING:
-    from pipeline.models.training import Card, Job
+    from pipeline.models.registry import Card, Job
 
 
 def prepare() -> None:

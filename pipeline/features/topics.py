@@ -19,6 +19,7 @@ WORDS = 1 << 13
 RECENT_COUNT, RECENT_STANDING, USUAL_COUNT = range(3)
 HALF_LIVES_S = np.array([[7], [7], [60]]) * DAY
 FEWEST_DOCUMENTS = 50
+CHUNK_DOCUMENTS, FEWEST_UPDATES = 100, 12
 
 
 def _bags(terms: Terms) -> csr_array:
@@ -45,7 +46,8 @@ def find_topics(items: Sequence[Item]) -> Array | None:
         Sparse2Corpus(bags[:, telling], documents_columns=False),
         num_topics=TOPICS,
         id2word=dict(enumerate(telling)),
-        chunksize=250,
+        chunksize=CHUNK_DOCUMENTS,
+        passes=-(-FEWEST_UPDATES * CHUNK_DOCUMENTS // len(items)),
         iterations=15,
         eval_every=None,
         random_state=0,

@@ -22,6 +22,9 @@ STEP_ITEMS = 64
 LEAST_EVIDENCE = 0.13
 MOST_EVIDENCE = 200  # Caps Adagrad's memory, so that common terms can still follow a change of taste.
 
+REVERSED = -0.25  # A correlation that chance does not give over so many items. Comments share their luck.
+DOUBT_ITEMS: dict[Kind, int] = {"post": 200, "comment": 1000}
+
 SETTINGS: dict[Kind, tuple[str, ...]] = {
     "post": (
         "length.body",
@@ -60,11 +63,12 @@ class Wording(Group):
     """Logistic regression by Adagrad on hashed terms. Comes after the groups that make its setting."""
 
     def __init__(self, kind: Kind) -> None:
-        self._setting = SETTINGS[kind]
+        self._kind, self._setting = kind, SETTINGS[kind]
         size = BUCKETS + len(self._setting) * BINS
         self._slopes = np.zeros((size, len(RATES)), np.float32)
         self._evidence = np.zeros(size, np.float32)
         self._intercepts = np.array([-1.1, -1.1, -1.5], np.float32)
+        self._recent = np.empty((0, 2))  # What the words said of the latest items, and their merit.
 
     def weights(self) -> dict[str, Array]:
         return {"slopes": self._slopes, "evidence": self._evidence, "intercepts": self._intercepts}
@@ -86,6 +90,7 @@ class Wording(Group):
         }
 
     def learn(self, settled: Settled) -> None:
+        self._doubt(settled)
         targets = np.column_stack([settled.merit, settled.merit, settled.side]).astype(np.float32)
         terms, values, bins = settled.terms, _matrix(settled.terms).data, self._bins(settled.columns)
         edges = np.concatenate([[0], np.cumsum(terms.sizes)])
@@ -95,6 +100,15 @@ class Wording(Group):
             self._step(
                 terms.rows[span] - start, terms.buckets[span], values[span], bins[items], targets[items]
             )
+
+    def _doubt(self, settled: Settled) -> None:
+        """If the words now predict the opposite of what happens, start afresh: unlearning is too slow."""
+        latest = np.column_stack([settled.columns["wording.in_setting"], settled.merit])
+        self._recent = np.concatenate([self._recent, latest])[-DOUBT_ITEMS[self._kind] :]
+        if len(self._recent) == DOUBT_ITEMS[self._kind]:
+            said, merit = (self._recent - self._recent.mean(axis=0)).T
+            if said @ merit < REVERSED * np.linalg.norm(said) * np.linalg.norm(merit):
+                self._slopes[:BUCKETS], self._evidence[:BUCKETS], self._recent = 0, 0, self._recent[:0]
 
     def _step(self, rows: Array, buckets: Array, values: Array, bins: Array, targets: Array) -> None:
         words = len(buckets)

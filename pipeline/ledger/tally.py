@@ -35,7 +35,8 @@ def add(ledger: Ledger, community: str, kind: Kind, count: Count, created: Itera
 def tally(ledger: Ledger, community: str | None = None) -> Tally:
     (totals,) = ledger.rows(
         """SELECT total(ingested), total(forecast), total(settled), total(judged), total(popular),
-                  total(correct), (SELECT count(*) FROM models WHERE community = ifnull(:community, community))
+                  total(correct),
+                  (SELECT count(*) FROM models WHERE community = ifnull(:community, community))
            FROM tallies WHERE community = ifnull(:community, community)""",
         {"community": community},
     )

@@ -79,7 +79,7 @@ class Network(Struct, frozen=True):
 
     @classmethod
     def joined(cls, parts: Sequence[tuple[Self, Array]]) -> Self:
-        """One network that adds up several. Each comes with a matrix that maps its outputs to the new ones."""
+        """One network that adds up several, each with a matrix from its outputs to the new ones."""
         return cls(
             np.hstack([part.hidden for part, _ in parts]),
             np.concatenate([part.hidden_bias for part, _ in parts]),

@@ -8,7 +8,10 @@ from msgspec import Struct
 
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.features.group import Columns
+from pipeline.items import Forecast
+from pipeline.ledger import Ledger, features
 from pipeline.models.model import POPULAR, SIDE, Model
+from pipeline.models.shelf import Shelf
 
 Facts = Mapping[str, float]
 SLIGHTEST_EFFECT = 0.03
@@ -35,6 +38,12 @@ def reasons(model: Model, columns: Columns, *, buried: bool = False, most: int =
     ]
 
 
+def reasons_for(ledger: Ledger, shelf: Shelf, forecast: Forecast, *, buried: bool = False) -> list[Reason]:
+    """The reasons for a recorded forecast, from the features and the model that made it."""
+    model, columns = shelf.named(forecast.model), features.of_item(ledger, forecast.name, forecast.age_s)
+    return reasons(model, columns, buried=buried) if model and columns else []
+
+
 def span(seconds: float) -> str:
     for unit, size in (("day", DAY), ("hour", HOUR)):
         if seconds >= 2 * size:
@@ -59,7 +68,7 @@ def _say(cause: str, facts: Facts, *, well: bool) -> str:
 def _record(cause: str, facts: Facts) -> str:
     subject, count, standing = _RECORDS[cause], facts[f"{cause}.count"], facts[f"{cause}.standing"]
     if isnan(count):
-        return f"it has no {cause}"
+        return "its author is not known" if cause == "author" else f"it has no {cause}"
     if count < 0.5:
         return f"{subject} has no record here"
     verdict = (
@@ -124,7 +133,7 @@ _LIKENESSES = {
     "format": "this kind of post",
     "length": "text of this length",
     "hour": "this time of day and week",
-    "setting": "anything in this position",
+    "setting": "an item with this timing and place",
     "parent": "a reply to such a comment",
     "post": "a comment on such a post",
 }

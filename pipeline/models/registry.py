@@ -72,6 +72,19 @@ def file(ledger: Ledger, card: Card, artefact: bytes | None = None) -> Card:
     return card
 
 
+def record_failure(ledger: Ledger, job: Job, error: str) -> Card:
+    """File a training that raised or died. The champion serves on."""
+    card = Card(
+        community=job.community,
+        stage=job.stage,
+        trained_at=job.now,
+        cause=job.cause,
+        status="failed",
+        note=error,
+    )
+    return file(ledger, card)
+
+
 def cards(
     ledger: Ledger,
     community: str | None = None,

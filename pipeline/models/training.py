@@ -20,8 +20,6 @@ from pipeline.models.schedule import FEWEST_ROWS, FEWEST_TRIAL_ROWS, MOST_ROWS
 from pipeline.models.shelf import Shelf
 from pipeline.settings import ForecastSettings
 
-__all__ = ["Card", "Job", "record_failure", "train"]
-
 TRIAL_SHARE = 0.06  # The newest examples are also the most useful to learn from, so the trial is small.
 MOST_TRIAL_ROWS = 2000
 AUC_TOLERANCE = 0.01  # A challenger this close to the champion wins on being fresher.
@@ -32,6 +30,10 @@ BORROWED_WEIGHT = 0.3
 
 TOPIC_ITEMS = 2000
 TOPICS_LAST_S = 90 * DAY
+
+
+class TooFewExamplesError(UpdraftError):
+    """There is not enough that has settled for a fair training."""
 
 
 def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
@@ -66,29 +68,16 @@ def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
     return registry.file(ledger, card, artefact)
 
 
-def record_failure(ledger: Ledger, job: Job, error: str) -> Card:
-    """File a training that raised or died. The champion serves on."""
-    card = Card(
-        community=job.community,
-        stage=job.stage,
-        trained_at=job.now,
-        cause=job.cause,
-        status="failed",
-        note=error,
-    )
-    return registry.file(ledger, card)
-
-
 def _split(examples: Examples, job: Job, unseen_after: float) -> tuple[Examples, Examples]:
     """Set the newest examples aside for the trial. The rows of one item stay on one side."""
     created = examples.outcomes["created"]
     if len(examples) < FEWEST_ROWS:
-        raise UpdraftError(
+        raise TooFewExamplesError(
             f"{job.community}/{job.stage} has {len(examples)} settled examples; training needs {FEWEST_ROWS}."
         )
     unseen = int(np.sum(created > unseen_after))
     if unseen < FEWEST_TRIAL_ROWS:
-        raise UpdraftError(
+        raise TooFewExamplesError(
             f"{job.community}/{job.stage} has {unseen} settled examples that the champion has not seen; "
             f"a fair trial needs {FEWEST_TRIAL_ROWS}."
         )

@@ -42,7 +42,9 @@ def trained_dir(tmp_path_factory):
         engine = Engine(ledger, settings)
         records = generate(days=10, posts_per_day=100, comments_per_post=0, start=START - 11 * DAY)
         backfill(engine, records, START)
-        assert [train(engine.ledger, job, settings).status for job in engine.trainings_due(START)] == ["champion"]
+        assert [train(engine.ledger, job, settings).status for job in engine.trainings_due(START)] == [
+            "champion"
+        ]
     return data_dir
 
 

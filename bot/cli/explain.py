@@ -1,0 +1,122 @@
+"""`updraft explain`."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
+from pipeline.errors import UpdraftError
+
+if TYPE_CHECKING:
+    from bot.config import Config
+    from pipeline.items import Forecast, Item
+    from pipeline.models.reasons import Reason
+
+_PERMALINK = re.compile(r"(?:/comments/|redd\.it/)(?P<post>[0-9a-z]+)(?:/[^/?#]*/(?P<comment>[0-9a-z]+))?")
+
+
+def explain(
+    permalink: Annotated[str, typer.Argument(help="A link to a post or comment, or its fullname.")] = "",
+    subreddit: Annotated[str, typer.Option(help="Where a draft would be posted.")] = "",
+    title: Annotated[str, typer.Option(help="The draft's title.")] = "",
+    text: Annotated[str, typer.Option(help="The draft's text.")] = "",
+    url: Annotated[str, typer.Option(help="The draft's link.")] = "",
+    author: Annotated[str, typer.Option(help="Who would post the draft.")] = "",
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Forecast a post, a comment or a draft, with reasons."""
+    if bool(permalink) == bool(subreddit and title.strip()):
+        raise UpdraftError("Give either a permalink, or a draft with --subreddit and --title.")
+    name = permalink and _fullname(permalink)
+
+    import time
+
+    import msgspec
+
+    from bot.config import load_config
+    from bot.logs import configure_logging
+    from pipeline.drafts import draft
+    from pipeline.engine import Engine
+    from pipeline.ledger import Ledger, forecasts, items
+    from pipeline.models.reasons import reasons_for
+
+    config = load_config(config_path, data_dir)
+    configure_logging("warning")
+    with Ledger(config.data_dir, create=False) as ledger:
+        engine = Engine(ledger, config.forecast)
+        if recorded := forecasts.of_item(ledger, name):
+            forecast, reasons = recorded[-1], reasons_for(ledger, engine.shelf, recorded[-1])
+        elif items.known(ledger, [name]):  # A forecast made now would already know how it ended.
+            raise UpdraftError(f"{name} was posted before a model was in service, so it has no forecast.")
+        else:
+            item = (
+                _fetch(name, config)
+                if name
+                else draft(ledger, subreddit, title, text, url=url, author=author, now=time.time())
+            )
+            if (preview := engine.preview(item)) is None:
+                raise UpdraftError(f"No model serves the {item.kind}s of r/{item.community} yet.")
+            forecast, reasons = preview
+    if as_json:
+        print_json(msgspec.to_builtins(forecast) | {"reasons": reasons})
+    else:
+        typer.echo(_describe(forecast, reasons))
+
+
+def _fullname(permalink: str) -> str:
+    given = permalink.strip().lower()
+    if re.fullmatch(r"t[13]_[0-9a-z]+", given):
+        return given
+    if match := _PERMALINK.search(given):
+        return f"t1_{match['comment']}" if match["comment"] else f"t3_{match['post']}"
+    raise UpdraftError(
+        "That is not a permalink. It should contain /comments/ and an id; a share link (/s/) does not."
+    )
+
+
+def _fetch(name: str, config: "Config") -> "Item":
+    import asyncio
+
+    from bot.forum import ForumError, Priority
+    from bot.reddit.adapter import Reddit
+    from bot.secrets import load_secrets
+    from pipeline.clock import WallClock
+
+    async def look_up() -> "Item":
+        async with Reddit(config.reddit, secrets, WallClock()) as reddit:
+            found = (await reddit.look_up([name], Priority.POLL)).get(name)
+        if found is None or found.gone:
+            raise UpdraftError(f"Reddit does not show {name}. It may be deleted, removed or private.")
+        return found.item
+
+    if not (config.reddit.api_access_approved or config.reddit.sandbox_url):
+        raise UpdraftError(
+            f"{name} is not in the ledger, and fetching it needs api_access_approved in the config."
+        )
+    secrets = load_secrets()
+    secrets.require_account()
+    try:
+        return asyncio.run(look_up())
+    except ForumError as error:
+        raise UpdraftError(f"Cannot fetch {name} from Reddit: {error}.") from None
+
+
+def _describe(forecast: "Forecast", reasons: "list[Reason]") -> str:
+    from pipeline.models.reasons import span
+
+    made = f"after {span(forecast.age_s)}" if forecast.age_s else "at posting"
+    span_of_scores = f"8 times in 10, {forecast.score_low:,} to {forecast.score_high:,}"
+    facts = {
+        "Popular (top 25%)": f"{forecast.p_popular:.0%}",
+        "Breakout (top 5%)": f"{forecast.p_breakout:.0%}",
+        "Buried": forecast.p_buried is not None and f"{forecast.p_buried:.0%}",
+        "Comments": forecast.comments is not None and f"about {forecast.comments:,.0f}",
+        "Score": f"about {forecast.score:,}; {span_of_scores}",
+        "Made": f"{made}, by {forecast.model}",
+    }
+    lines = [f"{label:19}{fact}" for label, fact in facts.items() if fact]
+    lines += [f"{'For' if reason.effect > 0 else 'Against':19}{reason.text}" for reason in reasons]
+    return "\n".join(lines)

@@ -1,0 +1,44 @@
+"""A post that has not been made yet, as an item that can be forecast."""
+
+import re
+
+from pipeline.clock import DAY
+from pipeline.errors import UpdraftError
+from pipeline.fields import item_from
+from pipeline.items import Item
+from pipeline.ledger import Ledger
+
+LONGEST_TITLE = 300  # Reddit's own limit.
+WEEK_S = 7 * DAY
+
+
+def draft(
+    ledger: Ledger, community: str, title: str, text: str = "", *, url: str = "", author: str = "", now: float
+) -> Item:
+    """A draft as if posted now.
+
+    Where the ledger ends more than a week ago, as after a replay, it is dated to that end.
+    Otherwise the model would see a community that had gone silent.
+    """
+    if len(title) > LONGEST_TITLE:
+        raise UpdraftError(
+            f"A title has at most {LONGEST_TITLE} characters, and this one has {len(title):,}."
+        )
+    name = re.sub(r"^/?r/", "", community.strip(), flags=re.IGNORECASE)
+    last = (
+        ledger.value("SELECT max(created) FROM items WHERE community = ? AND kind = 'post'", [name.lower()])
+        or now
+    )
+    host = re.match(r"(?:\w+://)?(?:www\.)?([^/?#:]*)", url.strip().lower())
+    return item_from(
+        {
+            "id": "draft",
+            "subreddit": name,
+            "created_utc": now if now - last < WEEK_S else last + 1,
+            "author": re.sub(r"^/?u/", "", author.strip()),
+            "title": title,
+            "selftext": text,
+            "url": url.strip(),
+            "domain": host[1] if host and url else f"self.{name}",
+        }
+    )

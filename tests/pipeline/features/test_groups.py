@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+from pipeline.clock import DAY, HOUR
+from pipeline.engine import Engine
+from pipeline.features.terms import Terms
+from pipeline.generated import START
+from pipeline.items import Item, Reading
+from pipeline.ledger import Ledger, features
+from tests.support.history import SETTINGS
+
+
+@pytest.fixture
+def engine(tmp_path):
+    with Ledger(tmp_path) as ledger:
+        yield Engine(ledger, SETTINGS)
+
+
+def logged(engine, name, age_s=0):
+    return {key: float(value[0]) for key, value in features.of_item(engine.ledger, name, age_s).items()}
+
+
+def post(name, after_s, **details):
+    return Item(f"t3_{name}", "sandbox", START + after_s, **{"title": f"About {name}"} | details)
+
+
+def comment(name, after_s, author, parent="t3_p"):
+    return Item(f"t1_{name}", "sandbox", START + after_s, author, body="Hello", post="t3_p", parent=parent)
+
+
+THREAD = [
+    post("p", 0, author="poster"),
+    comment("a", 60, "ann"),
+    comment("b", 120, "bob"),
+    comment("c", 180, "poster", "t1_b"),
+    comment("d", 300, "bob", "t1_c"),
+    comment("e", 400, "eve", "t1_unseen"),
+]
+
+
+def test_a_comment_knows_its_place_in_the_thread(engine):
+    engine.forecast(THREAD, START)
+    assert (
+        logged(engine, "t1_d").items()
+        >= {
+            "thread_age.s": 300,
+            "thread_size.comments": 3,
+            "depth.level": 3,
+            "order.branch": 1,
+            "parent_age.s": 120,
+            "role.answers_poster": 1,
+            "role.answers_back": 1,
+            "role.earlier": 1,
+        }.items()
+    )
+    assert logged(engine, "t1_d")["parent.wording_in_setting"] == logged(engine, "t1_c")["wording.in_setting"]
+    assert np.isnan(logged(engine, "t1_e")["parent_age.s"])
+
+
+def test_a_reading_counts_only_the_comments_that_had_arrived(engine):
+    engine.forecast([*THREAD, Reading("t3_p", 200, score=None)], START)
+    read = logged(engine, "t3_p", 200)
+    assert (read["discussion.comments"], read["discussion.first_s"]) == (3, 60)
+    assert np.isnan(read["votes.score"])
+
+
+def test_ten_times_the_score_is_one_step_up_the_front_page(engine):
+    engine.forecast([post("a", 0), post("b", 0), Reading("t3_a", 600, 5), Reading("t3_b", 601, 50)], START)
+    assert logged(engine, "t3_b", 601)["front_page.gap"] == pytest.approx(1)
+
+
+def test_a_repost_is_recognised_by_its_title_and_by_its_link(engine):
+    engine.forecast([post(f"n{n}", n) for n in range(20)], START)
+    first = post("a", 100, title="Otters hold hands asleep", url="https://www.example.com/otters/")
+    again = post("b", 100 + HOUR, title="otters hold hands, asleep!", url="http://example.com/otters?utm_x=1")
+    engine.forecast([first, again], START)
+    assert logged(engine, "t3_a")["repost.today"] < 0.1 < 0.8 < logged(engine, "t3_b")["repost.today"]
+    assert logged(engine, "t3_b")["link_activity.idle_s"] == HOUR
+
+
+def test_an_author_has_a_record_only_once_their_items_have_settled(engine):
+    crowd = [post(f"n{n}", n) for n in range(20)]
+    engine.forecast(crowd, START)
+    engine.settle([Reading(item.name, DAY, 5) for item in crowd], START + DAY)
+    engine.forecast([post("a", 2 * DAY, author="Ann"), post("b", 2 * DAY + HOUR, author="Ann")], START)
+    engine.settle([Reading("t3_a", DAY, 500)], START + 3 * DAY)
+    engine.forecast([post("c", 3 * DAY, author="ann")], START)
+    assert logged(engine, "t3_b")["author.standing"] == 0 < logged(engine, "t3_c")["author.standing"]
+
+
+def test_hashed_terms_survive_being_stored():
+    terms = Terms.of([post("a", 0, body="Some more words"), post("b", 0, title="")])
+    again = Terms.from_blobs(terms.blobs())
+    assert (again.codes.tolist(), again.sizes.tolist()) == (terms.codes.tolist(), terms.sizes.tolist())
+
+
+def test_rows_logged_before_a_feature_existed_read_it_as_unknown(engine):
+    ledger = engine.ledger
+    engine.forecast([post("a", 0)], START)
+    features.log(ledger, [1], [10], {"old.one": np.array([1])})
+    features.log(ledger, [1], [20], {"new.one": np.array([2]), "old.one": np.array([3])})
+    columns = features.decode(
+        ledger, *zip(*ledger.rows("SELECT layout, row FROM features WHERE age_s"), strict=True)
+    )
+    np.testing.assert_array_equal([columns["old.one"], columns["new.one"]], [[1, 3], [np.nan, 2]])

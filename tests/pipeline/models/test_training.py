@@ -1,0 +1,110 @@
+import pytest
+from msgspec.structs import replace
+
+from pipeline.clock import DAY
+from pipeline.engine import Engine
+from pipeline.evaluation import compared, evaluate
+from pipeline.generated import START, generate
+from pipeline.ledger import Ledger
+from pipeline.metrics import auc
+from pipeline.models import registry
+from pipeline.models.registry import Job
+from pipeline.models.training import TooFewExamplesError, train
+from pipeline.replay import backfill
+from pipeline.settings import ForecastSettings
+from tests.support.history import SETTINGS, played
+
+
+def posts(**details):
+    return generate(comments_per_post=0, **details)
+
+
+def job(day):
+    return Job("sandbox", "post", START + day * DAY, "request")
+
+
+@pytest.fixture
+def reigning(tmp_path):
+    """A champion trained on day 16, and ten more days that it has not seen."""
+    records = posts(days=26, posts_per_day=80)
+    with Ledger(tmp_path) as ledger:
+        engine = Engine(ledger, SETTINGS)
+        backfill(engine, records, START + 16 * DAY)
+        champion = train(ledger, job(16), SETTINGS)
+        backfill(engine, records, START + 27 * DAY)
+        yield ledger, champion
+
+
+def test_a_sound_challenger_takes_over_after_a_trial_that_neither_has_seen(reigning):
+    ledger, champion = reigning
+    card = train(ledger, job(27), SETTINGS)
+    assert registry.champion(ledger, "sandbox", "post") == card
+    assert [trial.name for trial in card.trials] == ["this model", champion.name, "the usual rate"]
+    assert card.trial_rows <= ledger.value("SELECT count(*) FROM items WHERE created > ?", [champion.through])
+    assert card.rows + card.trial_rows == ledger.value("SELECT count(popular) FROM items")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "standing = 1 - standing, popular = standing < 0.25 WHERE id < (SELECT max(id) - 130 FROM items)",
+        "standing = id * 7919 % 100 / 100.0, popular = id * 7919 % 100 >= 75 WHERE true",
+    ],
+    ids=["reversed in its history", "scrambled throughout"],
+)
+def test_a_challenger_trained_on_corrupted_labels_is_refused(reigning, damage):
+    ledger, champion = reigning
+    ledger.run(f"UPDATE items SET {damage} AND popular NOTNULL")
+    assert train(ledger, job(27), SETTINGS).status == "refused"
+    assert registry.champion(ledger, "sandbox", "post") == champion
+
+
+def test_a_failed_training_leaves_the_champion_serving_and_is_not_retried_at_once(reigning):
+    ledger, champion = reigning
+    engine = Engine(ledger, SETTINGS)
+    assert engine.trainings_due(job(27).now)
+    registry.record_failure(ledger, job(27), "MemoryError")
+    assert registry.champion(ledger, "sandbox", "post") == champion
+    assert not engine.trainings_due(job(27).now + 60)
+
+
+def test_training_twice_on_the_same_items_is_declined_with_the_reason(reigning):
+    ledger, _ = reigning
+    train(ledger, job(27), SETTINGS)
+    with pytest.raises(TooFewExamplesError, match="0 settled examples that the champion has not seen"):
+        train(ledger, job(27), SETTINGS)
+
+
+def test_when_taste_flips_retraining_fires_early_and_accuracy_recovers(tmp_path):
+    played(tmp_path, posts(days=60, posts_per_day=60, flip_after_days=32))
+    flip = START + 32 * DAY
+    with Ledger(tmp_path) as ledger:
+        after = [card for card in reversed(registry.cards(ledger)) if card.trained_at > flip]
+        assert after[0].cause == "slipped"
+        assert after[0].trained_at <= flip + 5 * DAY
+        shock = compared(ledger, "sandbox", "post", since=flip)[-120:]
+        assert auc(shock["popular"], shock["p_popular"]) < 0.5
+        assert evaluate(ledger, "sandbox", "post", since=flip + 18 * DAY).popular.auc > 0.7
+
+
+def test_a_steady_community_is_retrained_on_schedule_and_raises_no_alarm(tmp_path):
+    played(tmp_path, posts(days=30, posts_per_day=50), ForecastSettings(retrain_every="4d"))
+    with Ledger(tmp_path) as ledger:
+        causes = [card.cause for card in registry.cards(ledger)]
+    assert "slipped" not in causes
+    assert causes.count("schedule") >= 4
+
+
+def test_scores_that_are_pure_luck_put_no_model_in_service(tmp_path):
+    records = [replace(r, score=n * 7919 % 101) for n, r in enumerate(posts(days=8, posts_per_day=60))]
+    assert played(tmp_path, records) == []
+    with Ledger(tmp_path) as ledger:
+        assert {card.note for card in registry.cards(ledger)} == {"not clearly better than guessing"}
+
+
+@pytest.mark.parametrize(("borrow", "recipe"), [(True, "own and borrowed history"), (False, "own history")])
+def test_a_small_community_borrows_when_that_wins_the_trial(tmp_path, borrow, recipe):
+    records = posts(days=12, posts_per_day=22) + posts(community="large", days=12, posts_per_day=200)
+    with Ledger(tmp_path) as ledger:
+        backfill(Engine(ledger, SETTINGS), records, START + 13 * DAY)
+        assert train(ledger, job(13), ForecastSettings(borrow=borrow)).recipe == recipe

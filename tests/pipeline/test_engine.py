@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from pipeline.clock import DAY, HOUR
+from pipeline.engine import Engine
+from pipeline.generated import START, generate
+from pipeline.items import Item, Reading
+from pipeline.ledger import Ledger, features, forecasts, items
+from pipeline.ledger.tally import tally
+from pipeline.replay import backfill
+from pipeline.settings import ForecastSettings
+from tests.support.history import SETTINGS, month, played
+
+NOW = START + 25 * DAY
+POST = Item("t3_new", "sandbox", NOW, "user_001", "A title", "Some text", domain="self.sandbox")
+REPLY = Item("t1_new", "sandbox", NOW + 60, "user_002", body="Nice", post=POST.name, parent=POST.name)
+
+
+def test_every_forecast_is_coherent(month_played):
+    made = month_played[1]
+    assert len(made) > 2000
+    for forecast in made:
+        assert 0 <= forecast.p_breakout <= forecast.p_popular <= 1
+        assert forecast.score_low <= forecast.score <= forecast.score_high
+        if forecast.name.startswith("t1_"):
+            assert forecast.comments is None
+            assert 0 <= forecast.p_buried <= 1.00001 - forecast.p_popular
+        else:
+            assert forecast.p_buried is None
+            assert forecast.comments >= 0
+
+
+def test_with_no_model_an_item_is_recorded_but_not_guessed_at(tmp_path):
+    with Ledger(tmp_path) as ledger:
+        assert Engine(ledger, SETTINGS).forecast([POST], NOW) == []
+        assert items.find(ledger, [POST.name]) == {POST.name: POST}
+
+
+def test_what_is_delivered_twice_counts_once(seasoned):
+    before, early, final = tally(seasoned.ledger), Reading(POST.name, 600, 5), Reading(POST.name, DAY, 50)
+    made = seasoned.forecast([POST, POST, early, early], NOW)
+    assert [forecast.age_s for forecast in made] == [0, 600]
+    assert seasoned.forecast([POST, early], NOW) == []
+    assert [seasoned.settle([final], NOW + DAY) for _ in range(2)] == [1, 0]
+    after = tally(seasoned.ledger)
+    assert (after.ingested, after.judged) == (before.ingested + 1, before.judged + 1)
+    assert forecasts.of_item(seasoned.ledger, POST.name) == made
+
+
+def test_early_votes_sharpen_the_forecast(seasoned):
+    twin = replace(POST, name="t3_twin")
+    seasoned.forecast([POST, twin], NOW)
+    made = seasoned.forecast([Reading(POST.name, HOUR, 60, 9), Reading(twin.name, HOUR, 1, 0)], NOW + HOUR)
+    chances = {forecast.name: forecast.p_popular for forecast in made}
+    assert chances[POST.name] > chances[twin.name] + 0.3
+
+
+def test_a_reading_without_a_score_does_not_settle_an_item(seasoned):
+    seasoned.forecast([POST], NOW)
+    assert seasoned.settle([Reading(POST.name, DAY, None)], NOW + DAY) == 0
+    assert [name for name, *_ in items.unsettled(seasoned.ledger)] == [POST.name]
+
+
+def test_a_deleted_item_loses_its_text_and_never_gets_a_score(seasoned):
+    seasoned.forecast([POST], NOW)
+    seasoned.abandon([POST.name], "deleted", NOW + DAY)
+    assert seasoned.settle([Reading(POST.name, DAY, 0)], NOW + DAY) == 0
+    assert items.find(seasoned.ledger, [POST.name]) == {POST.name: Item(POST.name, "sandbox", NOW)}
+
+
+def test_a_failed_transaction_leaves_no_trace_in_the_ledger_or_in_memory(seasoned):
+    def fail():
+        with seasoned.transaction():
+            seasoned.forecast([POST, REPLY], NOW)
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        fail()
+    assert not items.known(seasoned.ledger, [POST.name])
+    seasoned.forecast([POST, REPLY], NOW)
+    assert features.of_item(seasoned.ledger, REPLY.name, 0)["thread_size.comments"] == 0
+
+
+def test_a_restart_changes_no_feature(tmp_path):
+    records = generate(days=6, posts_per_day=30)
+    cut = START + 5 * DAY + 7 * HOUR
+    earlier = [record for record in records if record.item.created < cut]
+    later = [record.item for record in records[len(earlier) :]]
+    logged = []
+    for restart in (False, True):
+        with Ledger(tmp_path / str(restart)) as ledger:
+            engine = Engine(ledger, SETTINGS)
+            backfill(engine, earlier, cut)
+            engine.forecast([record.item for record in earlier], cut)
+            (Engine(ledger, SETTINGS) if restart else engine).forecast(later, cut)
+            logged.append([list(features.of_item(ledger, item.name, 0).values()) for item in later])
+    for kept, recalled in zip(*logged, strict=True):
+        np.testing.assert_allclose(kept, recalled, rtol=1e-4, atol=1e-6)
+
+
+def test_a_preview_records_and_remembers_nothing(seasoned):
+    before = tally(seasoned.ledger)
+    for item in (POST, REPLY):
+        (first, reasons), again = seasoned.preview(item), seasoned.preview(item)
+        assert (first, reasons) == again
+        assert tally(seasoned.ledger) == before
+    assert seasoned.preview(POST)[0] == seasoned.forecast([POST], NOW)[0]
+
+
+@pytest.mark.parametrize("text", ["", " ", "\N{PILE OF POO}" * 3, "\x00", "word " * 8000])
+def test_any_text_can_be_forecast_and_settled(seasoned, text):
+    odd = [
+        replace(POST, title=text[:300], body=text, author=""),
+        replace(REPLY, body=text, post="", parent=""),
+    ]
+    assert all(0 <= forecast.p_popular <= 1 for forecast in seasoned.forecast(odd, NOW))
+    assert seasoned.settle([Reading(item.name, DAY, 3) for item in odd], NOW + DAY) == 2
+
+
+def test_text_and_names_go_when_the_retention_window_ends(tmp_path):
+    records = month()[:900]
+    played(tmp_path, records, ForecastSettings(retention_days=3))
+    with Ledger(tmp_path) as ledger:
+        kept = [record.item for record in items.settled_records(ledger)]
+        assert kept
+        assert min(item.created for item in kept) > records[-1].item.created - 4 * DAY
+        assert tally(ledger).settled == len(records)
+
+
+def test_an_item_whose_text_expired_while_it_waited_still_settles(seasoned):
+    seasoned.forecast([POST], NOW)
+    seasoned.expire(NOW + 31 * DAY)
+    assert seasoned.ledger.rows("SELECT terms FROM pending") == [(b"",)]
+    assert seasoned.settle([Reading(POST.name, 31 * DAY, 3)], NOW + 31 * DAY) == 1

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pipeline.clock import DAY
+from pipeline.engine import Engine
+from pipeline.generated import START, generate
+from pipeline.labels import Bar
+from pipeline.ledger import Ledger
+from pipeline.replay import backfill
+from tests.support.history import SETTINGS
+
+
+@pytest.mark.parametrize("posts_per_day", [8, 40], ids=["reaching back for 1,000 items", "30 days"])
+def test_labels_follow_the_definition(tmp_path, posts_per_day):
+    records = generate(days=36, posts_per_day=posts_per_day, comments_per_post=0)
+    with Ledger(tmp_path) as ledger:
+        backfill(Engine(ledger, SETTINGS), records, START + 40 * DAY)
+        labelled = {
+            name: labels for name, *labels in ledger.rows("SELECT name, popular, breakout FROM items")
+        }
+    created, scores = np.array([(record.item.created, record.score) for record in records]).T
+    for record in records:
+        end = (record.item.created // DAY - 1) * DAY
+        known, month = scores[created < end], scores[(end - 30 * DAY <= created) & (created < end)]
+        window = month if len(month) >= 1000 else known[-1000:]
+        expected = list(record.score > np.quantile(window, [0.75, 0.95])) if len(window) else [None, None]
+        assert labelled[record.item.name] == expected
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.lists(st.integers(-5, 30), min_size=1))
+def test_a_score_comes_back_from_its_standing(sample):
+    scores = np.array(sample)
+    bar = Bar.of(scores)
+    assert bar.score_at(bar.standing(scores)).tolist() == sample

@@ -1,0 +1,70 @@
+"""A forecast uses only what was known at that moment. Logged features are compared as well as forecasts,
+so a leak shows even in a feature that the model happens to ignore."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from pipeline.clock import DAY, HOUR
+from pipeline.generated import START
+from pipeline.ledger import Ledger
+from tests.support.history import month, played
+
+MOMENT = START + 18 * DAY + 8.5 * HOUR  # In the middle of one of the replay's steps.
+
+
+def known_before(data_dir, moment):
+    with Ledger(data_dir) as ledger:
+        return ledger.rows(
+            """SELECT i.name, x.age_s, x.row, f.p_popular, f.p_breakout, f.p_buried, f.score, f.score_low,
+                      f.score_high, f.comments, f.model
+               FROM items i JOIN features x ON x.item = i.id LEFT JOIN forecasts f USING (item, age_s)
+               WHERE i.created + x.age_s < ? ORDER BY 1, 2""",
+            [moment],
+        )
+
+
+def assert_same_until(moment, original, changed):
+    before = known_before(original, moment)
+    assert before == known_before(changed, moment)
+    assert {row[-1].split("/")[1] for row in before if row[-1]} == {"post", "reading", "comment"}
+    assert known_before(original, moment + DAY) != known_before(changed, moment + DAY)
+
+
+def test_changing_final_scores_leaves_the_next_24_hours_of_forecasts_alone(month_played, tmp_path):
+    changed = [
+        replace(record, score=900 - record.score, comments=777) if record.item.created >= MOMENT else record
+        for record in month()
+    ]
+    played(tmp_path, changed)
+    assert_same_until(MOMENT + DAY, month_played[0], tmp_path)
+
+
+def test_changing_later_readings_leaves_earlier_forecasts_alone(month_played, tmp_path):
+    def change(record):
+        readings = tuple(
+            replace(reading, score=5000, comments=400)
+            if record.item.created + reading.age_s >= MOMENT
+            else reading
+            for reading in record.readings
+        )
+        return replace(record, readings=readings)
+
+    played(tmp_path, map(change, month()))
+    assert_same_until(MOMENT, month_played[0], tmp_path)
+
+
+@pytest.mark.parametrize("readings", [True, False], ids=["read from the file", "counted from comments"])
+def test_items_that_come_later_leave_earlier_features_alone(tmp_path, readings):
+    records = [
+        r if readings else replace(r, readings=()) for r in month() if r.item.created > MOMENT - 4 * DAY
+    ]
+    played(tmp_path / "all", [r for r in records if r.item.created < MOMENT + DAY])
+    played(tmp_path / "cut", [r for r in records if r.item.created < MOMENT])
+    before = known_before(tmp_path / "all", MOMENT)
+    assert any(age_s for _, age_s, *_ in before)
+    for whole, cut in zip(before, known_before(tmp_path / "cut", MOMENT), strict=True):
+        # A batch of another size rounds its sums differently.
+        np.testing.assert_allclose(
+            *(np.frombuffer(row[2], "<f4") for row in (whole, cut)), rtol=1e-5, atol=1e-6
+        )
