@@ -78,7 +78,7 @@ def plot(
         label,
         height_px,
         *_rulers(across, up),
-        *(tag("line", "mark", x1=(at := share(across(mark.x))), x2=at, y2="100%") for mark in marks),
+        *(tag("line", "mark", x1=at, x2=at, y2="100%") for at in [share(across(m.x)) for m in marks]),
         tag("svg", "", *shapes, viewBox="0 0 1 1", preserveAspectRatio="none"),
         *dots,
     )
