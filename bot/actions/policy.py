@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from bot.actions.channel import Channel
 from bot.config import Subreddit
+from pipeline.engine import Engine
 from pipeline.items import Forecast, Item
-from pipeline.ledger import Ledger, actions, items
+from pipeline.ledger import actions, items
 
 SWITCHED_OFF = "switched off"
 STALE = "stale"
@@ -23,9 +24,10 @@ def is_stale(channel: Channel, item: Item, now: float) -> bool:
 
 
 def decide(
-    ledger: Ledger, subreddits: Mapping[str, Subreddit], forecasts: Sequence[Forecast], now: float
+    engine: Engine, subreddits: Mapping[str, Subreddit], forecasts: Sequence[Forecast], now: float
 ) -> list[int]:
     """Record what each forecast calls for, and return the ids of the new intents."""
+    ledger = engine.ledger
     found = items.find(ledger, (forecast.name for forecast in forecasts))
     channels = {name: subreddit.channels for name, subreddit in subreddits.items()}
     intents = []
@@ -34,11 +36,15 @@ def decide(
         for name, channel in channels.get(item.community, {}).items():
             if cause := channel.cause(forecast):
                 objection, text = _objection(channel, item, now), channel.draft(item, forecast)
-                action = actions.decide(
-                    ledger, item.name, name, cause=cause, text=text, objection=objection, now=now
+                intent = actions.Intent(
+                    community=item.community,
+                    name=item.name,
+                    channel=name,
+                    signal="popular",
+                    cause=cause,
+                    text=text,
                 )
-                if action and not objection:
-                    intents.append(action)
+                intents += actions.decide(ledger, intent, objection, now)
     return intents
 
 

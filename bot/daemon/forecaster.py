@@ -33,7 +33,7 @@ class Forecaster:
         try:
             with context.engine.transaction():
                 forecasts = context.engine.forecast(events, now)
-                intents = policy.decide(context.ledger, context.config.subreddits, forecasts, now)
+                intents = policy.decide(context.engine, context.config.subreddits, forecasts, now)
         except sqlite3.OperationalError:
             raise  # Such as a full disk, which is no item's fault.
         except Exception as error:

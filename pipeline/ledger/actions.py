@@ -4,59 +4,101 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from pipeline.ledger.connection import Ledger, as_list
+from pipeline.ledger.connection import Ledger, Parameters, as_list
 
 Status = Literal["intended", "done", "withheld", "failed"]
 
 
-class Action(Struct, frozen=True):
-    id: int
-    name: str  # The item's.
+class Intent(Struct, frozen=True, kw_only=True):
+    """What is to be done. The `actions` table describes the fields."""
+
     community: str
+    name: str = ""  # The item's, if it is about one.
     channel: str
-    decided_at: float
+    signal: str
+    occasion: str = ""
     cause: str
-    text: str
+    label: str = ""
+    text: str = ""
+    arm: Literal["shown", "unshown"] | None = None
+    awaiting: bool = False
+
+
+class Action(Intent, frozen=True, kw_only=True):
+    id: int
+    decided_at: float
     status: Status
     why: str
     attempts: int
     due_at: float
 
 
-_SELECT = """
-    SELECT a.id, i.name, i.community, a.channel, a.decided_at, a.cause, a.text, a.status, a.why, a.attempts,
-           a.due_at
-    FROM actions a CROSS JOIN items i ON i.id = a.item
-"""
+_FIELDS = Action.__struct_fields__
+_COLUMNS = ", ".join("ifnull(i.name, '')" if field == "name" else f"a.{field}" for field in _FIELDS)
 
 
-def decide(
-    ledger: Ledger, name: str, channel: str, *, cause: str, text: str, objection: str | None, now: float
-) -> int | None:
-    """Record an intent, or with an objection a withheld action. None if the item had one already."""
+def _select(ledger: Ledger, clauses: str, parameters: Parameters) -> list[Action]:
+    query = f"SELECT {_COLUMNS} FROM actions a LEFT JOIN items i ON i.id = a.item {clauses}"
+    return [Action(**dict(zip(_FIELDS, row, strict=True))) for row in ledger.rows(query, parameters)]
+
+
+def decide(ledger: Ledger, intent: Intent, objection: str | None, now: float) -> list[int]:
+    """Record an intent, or with an objection a withheld action. Returns its id if there is work to do."""
     rows = ledger.rows(
-        """INSERT INTO actions (item, channel, decided_at, cause, text, status, why, due_at, closed_at)
-           SELECT id, :channel, :now, :cause, :text, iif(:why ISNULL, 'intended', 'withheld'),
-                  ifnull(:why, ''), :now, iif(:why ISNULL, NULL, :now)
-           FROM items WHERE name = :name ON CONFLICT DO NOTHING RETURNING id""",
-        {"name": name, "channel": channel, "cause": cause, "text": text, "why": objection, "now": now},
+        """INSERT INTO actions (community, item, channel, signal, occasion, decided_at, cause, label, text,
+                                arm, awaiting, status, why, due_at, closed_at)
+           VALUES (:community, (SELECT id FROM items WHERE name = :name), :channel, :signal, :occasion, :now,
+                   :cause, :label, :text, :arm, :awaiting AND :why ISNULL,
+                   iif(:why ISNULL, 'intended', 'withheld'), ifnull(:why, ''), :now,
+                   iif(:why ISNULL, NULL, :now))
+           ON CONFLICT DO NOTHING RETURNING id""",
+        asdict(intent) | {"why": objection, "now": now},
     )
-    return rows[0][0] if rows else None
+    return [] if objection else [action for (action,) in rows]
 
 
 def due(ledger: Ledger, now: float, ids: Iterable[int] | None = None) -> list[Action]:
     """The intents that may be attempted now, oldest first."""
-    rows = ledger.rows(
-        f"""{_SELECT} WHERE a.status = 'intended' AND a.due_at <= ?1
-            AND (?2 ISNULL OR a.id IN (SELECT value FROM json_each(?2))) ORDER BY a.due_at""",
+    return _select(
+        ledger,
+        """WHERE a.status = 'intended' AND a.due_at <= ?1
+           AND (?2 ISNULL OR a.id IN (SELECT value FROM json_each(?2))) ORDER BY a.due_at""",
         [now, None if ids is None else as_list(ids)],
     )
-    return [Action(*row) for row in rows]
 
 
 def latest(ledger: Ledger, limit: int) -> list[Action]:
-    return [Action(*row) for row in ledger.rows(f"{_SELECT} ORDER BY a.id DESC LIMIT ?", [limit])]
+    return _select(ledger, "ORDER BY a.id DESC LIMIT ?", [limit])
+
+
+def of_items(ledger: Ledger, names: Iterable[str]) -> list[Action]:
+    """Oldest first."""
+    return _select(
+        ledger,
+        """WHERE a.item IN (SELECT id FROM items WHERE name IN (SELECT value FROM json_each(?)))
+           ORDER BY a.id""",
+        [as_list(names)],
+    )
+
+
+def of_signal(ledger: Ledger, community: str, signal: str, since: float) -> list[Action]:
+    """Oldest first."""
+    clauses = "WHERE a.community = ? AND a.signal = ? AND a.decided_at > ? ORDER BY a.decided_at"
+    return _select(ledger, clauses, [community, signal, since])
+
+
+def take_awaiting(ledger: Ledger, community: str) -> list[Action]:
+    """The closed actions whose items have since settled. Each is given only once."""
+    found = _select(
+        ledger,
+        """WHERE a.id IN (SELECT id FROM actions WHERE awaiting AND community = ?)
+           AND a.status != 'intended' AND i.state != 'pending'""",
+        [community],
+    )
+    ledger.run_many("UPDATE actions SET awaiting = 0 WHERE id = ?", ([action.id] for action in found))
+    return found
 
 
 def count(ledger: Ledger) -> dict[tuple[str, Status], int]:

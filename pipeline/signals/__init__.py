@@ -1,0 +1,1 @@
+"""What moderators are warned of, how such warnings have fared, and the thresholds that follow from that."""

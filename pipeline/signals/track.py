@@ -1,0 +1,101 @@
+"""A signal's settled record, and what any threshold would have made of it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from pipeline.clock import DAY
+from pipeline.ledger import Ledger
+from pipeline.signals.definitions import FRESH_FOR_S, Signal
+
+MOST_ITEMS = {"post": 5000, "comment": 20_000}
+_LONGEST_LULL_S = 3 * DAY  # A longer one is taken for time in which the bot was not running.
+_ROW = np.dtype([(name, float) for name in ("item", "created", "age_s", "strength", "right", "known_s")])
+
+
+class WhatIf(Struct, frozen=True, kw_only=True):
+    """Before any cap. A figure that the record cannot give is None."""
+
+    threshold: float
+    alerts: int
+    right: int
+    per_day: float
+    precision: float | None
+    recall: float | None
+    # Medians over the right alerts: the item's age, and how much longer it took for the outcome to be
+    # seen, at a reading or else at settling.
+    age_s: float | None
+    lead_s: float | None
+
+
+@dataclass(frozen=True)
+class Track:
+    signal: Signal
+    rows: NDArray[Any]  # One for each forecast, by item and then by age.
+
+    @classmethod
+    def load(
+        cls,
+        ledger: Ledger,
+        community: str,
+        signal: Signal,
+        *,
+        since: float = 0,
+        until: float = math.inf,
+        fresh_for_s: float = FRESH_FOR_S,
+        most: int | None = None,
+    ) -> Self:
+        """The latest items that were posted after `since` and had settled by `until`."""
+        cursor = ledger.db.execute(
+            f"""SELECT i.id, i.created, f.age_s, {signal.strength}, {signal.right},
+                       iif({signal.right}, ifnull({signal.plain_at}, i.settled_at - i.created), 0)
+                FROM (SELECT id, community, created, settled_at, score, standing, breakout FROM items
+                      WHERE community = ?1 AND kind = ?2 AND created > ?3 AND created < ?4
+                            AND settled_at <= ?4 AND popular NOTNULL
+                      ORDER BY created DESC LIMIT ?5) i
+                CROSS JOIN forecasts f ON f.item = i.id AND f.age_s <= ?6""",
+            [community, signal.kind, since, until, most or MOST_ITEMS[signal.kind], fresh_for_s],
+        )
+        rows = np.fromiter(cursor, _ROW)
+        return cls(signal, rows[np.lexsort((rows["age_s"], rows["item"]))])
+
+    @cached_property
+    def days(self) -> float:
+        lulls_s = np.diff(np.sort(self.rows["created"]))
+        return max(float(lulls_s.clip(max=_LONGEST_LULL_S).sum()) / DAY, 1 / 24)
+
+    @cached_property
+    def peaks(self) -> NDArray[Any]:
+        """The strongest forecast of each item to which the signal applied, strongest first."""
+        rows = self.rows[self.rows["strength"] >= 0]
+        rows = _first_of_each(rows[np.argsort(-rows["strength"], kind="stable")])
+        return rows[np.argsort(-rows["strength"], kind="stable")]
+
+    def alerts(self, threshold: float) -> NDArray[Any]:
+        """Each item's first forecast to reach the threshold."""
+        return _first_of_each(self.rows[self.rows["strength"] >= threshold])
+
+    def what_if(self, threshold: float) -> WhatIf:
+        return self.judge(self.alerts(threshold), threshold)
+
+    def judge(self, alerts: NDArray[Any], threshold: float) -> WhatIf:
+        hits, wanted = alerts[alerts["right"] == 1], float(self.peaks["right"].sum())
+        return WhatIf(
+            threshold=threshold,
+            alerts=len(alerts),
+            right=len(hits),
+            per_day=len(alerts) / self.days,
+            precision=len(hits) / len(alerts) if len(alerts) else None,
+            recall=len(hits) / wanted if wanted else None,
+            age_s=float(np.median(hits["age_s"])) if len(hits) else None,
+            lead_s=float(np.median((hits["known_s"] - hits["age_s"]).clip(0))) if len(hits) else None,
+        )
+
+
+def _first_of_each(rows: NDArray[Any]) -> NDArray[Any]:
+    return rows[np.unique(rows["item"], return_index=True)[1]]
