@@ -1,7 +1,10 @@
 """Structured logs on stderr: coloured on a terminal, JSON anywhere else, and never with a secret."""
 
+import json
 import logging
 import sys
+from contextlib import suppress
+from urllib.parse import quote, quote_plus
 
 import structlog
 from structlog.typing import EventDict, Processor
@@ -13,7 +16,16 @@ _secrets: set[str] = set()
 
 def conceal(*secrets: str) -> None:
     """Blank these out wherever they turn up in a log, tracebacks included."""
-    _secrets.update(filter(None, secrets))
+    for secret in filter(None, secrets):  # Also as a repr, a JSON string, a URL or a form would spell it.
+        escaped = (repr(secret)[1:-1], repr(secret.encode(errors="replace"))[2:-1], json.dumps(secret)[1:-1])
+        quoted = (spell(secret, safe="", errors="replace") for spell in (quote, quote_plus))
+        _secrets.update([secret, *escaped, *quoted])
+
+
+def redacted(text: str) -> str:
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, "[secret]")
+    return text
 
 
 def configure_logging(level: str = "info") -> None:
@@ -36,6 +48,7 @@ def configure_logging(level: str = "info") -> None:
         )
     )
     logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
+    logging.captureWarnings(True)
     for name in _MUFFLED:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
     logging.getLogger("gensim").setLevel(logging.ERROR)  # Its warnings are tuning advice for developers.
@@ -50,12 +63,12 @@ class _Stderr(logging.Handler):
     """Looks up sys.stderr for each line, because a live display replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(self.format(record) + "\n")
+        with suppress(OSError):  # A log on a full disk must not stop the work.
+            sys.stderr.write(self.format(record) + "\n")
 
 
 def _redact(_logger: object, _method: str, event: EventDict) -> EventDict:
-    for secret in sorted(_secrets, key=len, reverse=True):
-        for key, value in event.items():
-            if secret in str(value):
-                event[key] = str(value).replace(secret, "[secret]")
+    for key, value in event.items():
+        if (clean := redacted(str(value))) != str(value):
+            event[key] = clean
     return event

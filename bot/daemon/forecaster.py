@@ -40,7 +40,8 @@ class Forecaster:
             if half := len(events) // 2:
                 return self._record(events[:half]) + self._record(events[half:])
             log.exception("item.set_aside", item=events[0].name)
-            intake.set_aside(context.ledger, events[0].name, type(error).__name__, now)
+            letter = intake.DeadLetter(events[0].name, "", "forecast", now, type(error).__name__)
+            intake.set_aside(context.ledger, letter)
             context.health.fail("forecasting", f"items are being set aside ({type(error).__name__})")
             return []
         context.health.recover("forecasting")

@@ -113,7 +113,8 @@ class Poller:
     def _report_any_gap(self, feed: Feed, snapshots: list[Snapshot], cursor: float) -> None:
         unbroken = [snapshot.item.created for snapshot in snapshots if snapshot.item.created > cursor]
         if len(snapshots) - len(unbroken) < OVERLAP and unbroken:
-            intake.record_gap(self._context.ledger, feed.community, feed.kind, cursor, unbroken[0])
+            gap = intake.Gap(feed.community, feed.kind, cursor, unbroken[0], "overflow")
+            intake.record_gap(self._context.ledger, gap)
             log.warning("listing.gap", listing=str(feed), since=cursor, until=unbroken[0])
 
     async def _backfill(self) -> None:

@@ -1,12 +1,37 @@
 """How far each listing has been followed, and what was missed or set aside on the way."""
 
 from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from pipeline.clock import MINUTE
 from pipeline.items import Kind
 from pipeline.ledger.connection import Ledger, as_list
 
 _ASIDE_S = 10 * MINUTE  # The fault may have been ours and not the item's.
+_PASSED = """EXISTS (SELECT 1 FROM items i WHERE i.name = dead_letters.name
+                     AND (step = 'forecast' OR i.state != 'pending'))"""
+
+Step = Literal["forecast", "settle"]
+
+
+class Gap(Struct, frozen=True):
+    community: str
+    kind: Kind
+    since: float
+    until: float
+    cause: Literal["overflow", "sampling"]
+
+
+class DeadLetter(Struct, frozen=True):
+    name: str
+    community: str
+    step: Step
+    failed_at: float
+    error: str
+    retry: bool = False
 
 
 def cursor(ledger: Ledger, community: str, kind: Kind, now: float) -> float | None:
@@ -34,21 +59,35 @@ def pending(ledger: Ledger, names: Iterable[str]) -> dict[str, float]:
     return dict(ledger.rows(query, [as_list(names)]))
 
 
-def record_gap(ledger: Ledger, community: str, kind: Kind, since: float, until: float) -> None:
-    ledger.run("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?)", [community, kind, since, until])
+def record_gap(ledger: Ledger, gap: Gap) -> None:
+    """A gap that begins where another of its listing does replaces it."""
+    ledger.run("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?)", astuple(gap))
 
 
-def gaps(ledger: Ledger) -> list[tuple[str, Kind, float, float]]:
-    return ledger.rows("SELECT community, kind, since, until FROM gaps ORDER BY since")
+def gaps(ledger: Ledger, *, latest: int = -1) -> list[Gap]:
+    """Newest first."""
+    return [Gap(*row) for row in ledger.rows("SELECT * FROM gaps ORDER BY until DESC LIMIT ?", [latest])]
 
 
-def set_aside(ledger: Ledger, name: str, error: str, now: float) -> None:
-    ledger.run("INSERT OR REPLACE INTO dead_letters VALUES (?, ?, ?)", [name, now, error])
+def set_aside(ledger: Ledger, letter: DeadLetter) -> None:
+    ledger.run("INSERT OR REPLACE INTO dead_letters VALUES (?, ?, ?, ?, ?, ?)", astuple(letter))
 
 
-def dead_letters(ledger: Ledger) -> dict[str, str]:
-    """The error of each item that was set aside and has not been recorded since."""
-    query = (
-        "SELECT name, error FROM dead_letters WHERE name NOT IN (SELECT name FROM items) ORDER BY failed_at"
+def dead_letters(ledger: Ledger) -> list[DeadLetter]:
+    """The items that were set aside and have not got past that step since, oldest first."""
+    rows = ledger.rows(f"SELECT * FROM dead_letters WHERE NOT {_PASSED} ORDER BY failed_at, name")
+    return [replace(DeadLetter(*row), retry=bool(row[-1])) for row in rows]
+
+
+def ask_retry(ledger: Ledger, names: Iterable[str], *, wanted: bool = True) -> None:
+    query = "UPDATE dead_letters SET retry = ? WHERE name IN (SELECT value FROM json_each(?))"
+    ledger.run(query, [wanted, as_list(names)])
+
+
+def drop_dead_letters(ledger: Ledger, *, names: Iterable[str] = (), before: float = 0) -> None:
+    """Drop those named, those that last failed before a time, and all that have since passed."""
+    ledger.run(
+        f"""DELETE FROM dead_letters
+            WHERE name IN (SELECT value FROM json_each(?)) OR failed_at < ? OR {_PASSED}""",
+        [as_list(names), before],
     )
-    return dict(ledger.rows(query))

@@ -38,7 +38,7 @@ async def test_a_burst_that_overflows_the_listing_is_reported_as_a_gap(daemon, s
         burst(sandbox, 1200)
         await simulation.advance(MINUTE)
     assert tally(ledger).ingested == 1 + 1000
-    assert intake.gaps(ledger) == [("sandbox", "post", began, began + 5)]
+    assert intake.gaps(ledger) == [intake.Gap("sandbox", "post", began, began + 5, "overflow")]
 
 
 async def test_downtime_loses_nothing_even_if_the_newest_item_was_deleted(daemon, sandbox, ledger, clock):
@@ -150,7 +150,7 @@ async def test_an_item_that_always_raises_is_set_aside_and_the_rest_pass(
     async with daemon() as simulation:
         await simulation.advance(MINUTE)
         assert items.known(ledger, names) == names - {poison}
-        assert intake.dead_letters(ledger) == {poison: "ValueError"}
+        assert [letter.name for letter in intake.dead_letters(ledger)] == [poison]
         monkeypatch.setattr(Engine, "forecast", forecast)
         await simulation.advance(HOUR)
-    assert (items.known(ledger, names), intake.dead_letters(ledger)) == (names, {})
+    assert (items.known(ledger, names), intake.dead_letters(ledger)) == (names, [])
