@@ -13,6 +13,7 @@ from pydantic import ValidationError, field_validator
 from bot.actions.channel import Channel
 from bot.actions.flair import Flair
 from bot.actions.reply import Reply
+from bot.dashboard.settings import DashboardSettings
 from pipeline.errors import UpdraftError
 from pipeline.settings import ForecastSettings, Section
 
@@ -56,6 +57,7 @@ class Config(Section):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     reddit: RedditSettings = RedditSettings()
     forecast: ForecastSettings = ForecastSettings()
+    dashboard: DashboardSettings = DashboardSettings()
     subreddits: Mapping[str, Subreddit] = {}
 
     @field_validator("log_level", mode="before")

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from bot.cli import demo, explain, models, replay, run
+from bot.cli import dashboard, demo, explain, models, replay, run, status
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(demo.demo)
 app.command()(replay.replay)
+app.command()(dashboard.dashboard)
+app.command()(status.status)
 app.command()(explain.explain)
 app.command()(models.train)
 app.command()(models.models)

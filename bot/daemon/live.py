@@ -1,9 +1,8 @@
 """The daemon on the wall clock, with the operator's credentials."""
 
-import asyncio
-
 from bot.config import Config
 from bot.daemon.daemon import running
+from bot.dashboard.hosting import serve_for_ever
 from bot.reddit.adapter import Reddit
 from bot.secrets import Secrets
 from pipeline.clock import WallClock
@@ -15,6 +14,6 @@ async def serve(config: Config, secrets: Secrets) -> None:
     async with (
         Reddit(config.reddit, secrets, clock) as reddit,
         connect(secrets.redis_url.get_secret_value()) as queue,
-        running(config, reddit, queue, clock),
+        running(config, reddit, queue, clock) as daemon,
     ):
-        await asyncio.Future()
+        await serve_for_ever(daemon.context, secrets.dashboard_token.get_secret_value())

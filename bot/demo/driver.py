@@ -10,6 +10,7 @@ from uuid import uuid4
 from redis.exceptions import RedisError
 
 from bot.config import Config
+from bot.dashboard.hosting import serving_demo
 from bot.demo.script import Script
 from bot.demo.simulation import Simulation, simulate
 from bot.demo.summary import Summary, summarise
@@ -35,7 +36,10 @@ class Driver:
         script, clock = self._script, SimulatedClock(self._script.start)
         async with _borrowed_queue(self._redis_url) as queue, Sandbox(script.records, clock) as sandbox:
             origin.mark(self._config.data_dir, "generated" if script.generated else "files")
-            async with simulate(self._config, sandbox, queue, clock) as simulation:
+            async with (
+                simulate(self._config, sandbox, queue, clock) as simulation,
+                serving_demo(simulation.daemon.context),
+            ):
                 ledger = simulation.daemon.context.ledger
                 summary = partial(
                     summarise, ledger, sandbox, items=len(script.records), generated=script.generated

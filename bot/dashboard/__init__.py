@@ -1,0 +1,1 @@
+"""The pages for moderators, and the one HTTP server."""

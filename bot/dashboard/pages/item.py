@@ -1,0 +1,60 @@
+"""One item: its score so far against the forecast range, the reasons, and what the bot did."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+from markupsafe import Markup
+
+from bot.dashboard.visit import NotFoundError, Visit
+from pipeline import charts
+from pipeline.clock import HOUR, MINUTE
+from pipeline.items import Forecast, Reading
+from pipeline.ledger import actions, browsing, forecasts, items
+from pipeline.models.reasons import reasons_for
+
+_MOST_TICKS = 6
+
+
+def page(visit: Visit) -> dict[str, Any]:
+    ledger, name = visit.ledger, visit.query["name"]
+    if (item := items.find(ledger, [name]).get(name)) is None:
+        raise NotFoundError("Updraft has no record of that post or comment.")
+    visit.community = item.community
+    made, readings = forecasts.of_item(ledger, name), browsing.readings(ledger, name)
+    fate, settle_s = browsing.fate(ledger, name), visit.config.forecast.settle_after_s
+    final = Reading(name, max([settle_s, *(reading.age_s + 1 for reading in readings)]), fate.score)
+    return {
+        "item": item,
+        "fate": fate,
+        "forecasts": made,
+        "scores": {reading.age_s: reading.score for reading in readings},
+        "reasons": reasons_for(ledger, visit.shelf, made[-1]) if made else [],
+        "chart": _chart(made, [*readings, final]) if made else None,
+        "actions": actions.of_items(ledger, [name]),
+    }
+
+
+def _chart(made: Sequence[Forecast], readings: Sequence[Reading]) -> Markup:
+    """The moments stand evenly apart, since the first hour says the most. A forecast holds until the next."""
+    ages = sorted({0, *(each.age_s for each in readings)})
+    held = {place: f for f in made for place, age_s in enumerate(ages) if f.age_s <= age_s}
+    scores = [(ages.index(reading.age_s), reading.score) for reading in readings]
+    return charts.plot(
+        "The score so far, against the forecast of the final score",
+        [
+            charts.Series("Forecast of the final score", [(x, f.score) for x, f in held.items()]),
+            charts.Series("Real score", scores, "dotted-line"),
+        ],
+        bands=[charts.Band("Likely range", [(x, f.score_low, f.score_high) for x, f in held.items()])],
+        x=charts.Axis(
+            "Age",
+            lambda place: _age(ages[round(place)]),
+            ticks=range(0, len(ages), ceil(len(ages) / _MOST_TICKS)),
+        ),
+        y=charts.Axis("Points", low=0),
+    )
+
+
+def _age(seconds: float) -> str:
+    return f"{round(seconds / HOUR, 1):g} h" if seconds >= HOUR else f"{seconds / MINUTE:.0f} min"

@@ -1,0 +1,73 @@
+"""What another threshold would have made of the settled record."""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from bot.dashboard.visit import Visit
+from pipeline import charts
+from pipeline.ledger import thresholds
+from pipeline.ledger.thresholds import Threshold
+from pipeline.signals.definitions import SIGNALS, Signal
+from pipeline.signals.thresholds import find
+from pipeline.signals.track import Track
+
+_STEPS = range(10, 100, 10)
+
+
+def page(visit: Visit) -> dict[str, Any]:
+    signal = SIGNALS[visit.choice("signal", list(SIGNALS))]
+    track = track_of(visit, signal)
+    threshold = in_force(visit, track)
+    asked = visit.number("at", 0, 100)
+    chosen = track.what_if(threshold.value or signal.floor if asked is None else asked / 100)
+    precision, rate = _charts(track, chosen.threshold)
+    return {
+        "titles": {name: each.title for name, each in SIGNALS.items()},
+        "signal": signal,
+        "threshold": threshold,
+        "percent": round(100 * chosen.threshold, 1),
+        "steps": _STEPS,
+        "track": track,
+        "chosen": chosen,
+        "precision": precision,
+        "rate": rate,
+    }
+
+
+def track_of(visit: Visit, signal: Signal) -> Track:
+    """In a demo, only forecasts made at posting count, since later ones rest on invented growth."""
+    if visit.demo:
+        return Track.load(visit.ledger, visit.community, signal, fresh_for_s=0)
+    return Track.load(visit.ledger, visit.community, signal)
+
+
+def in_force(visit: Visit, track: Track) -> Threshold:
+    """The daemon's threshold or, where none has run, the one that it would find."""
+    recorded = thresholds.current(visit.ledger, visit.community)
+    return recorded.get(track.signal.name) or find(track, per_day=5)
+
+
+def _charts(track: Track, chosen: float) -> tuple[Markup, Markup]:
+    outcomes = [track.what_if(percent / 100) for percent in range(5, 100, 5)]
+    marks, across = [charts.Mark("Chosen", chosen)], charts.Axis("Threshold", charts.percent, low=0, high=1)
+    precision = charts.plot(
+        "Alerts that were right, and cases caught, at each threshold",
+        [
+            charts.Series("Cases caught", [(each.threshold, each.recall) for each in outcomes], tone=3),
+            charts.Series("Alerts right", [(each.threshold, each.precision) for each in outcomes], tone=1),
+        ],
+        marks=marks,
+        x=across,
+        y=charts.Axis(label=charts.percent, low=0, high=1),
+        height_px=170,
+    )
+    rate = charts.plot(
+        "Alerts a day at each threshold",
+        [charts.Series("Alerts a day", [(each.threshold, each.per_day) for each in outcomes], tone=2)],
+        marks=marks,
+        x=across,
+        y=charts.Axis(low=0),
+        height_px=170,
+    )
+    return precision, rate

@@ -1,0 +1,59 @@
+"""What every page starts from."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import urlencode
+
+from bot.config import Config
+from pipeline.clock import Clock
+from pipeline.errors import UpdraftError
+from pipeline.ledger import Ledger, browsing, items, origin
+from pipeline.models.shelf import Shelf
+
+T = TypeVar("T", bound=str)
+
+
+class NotFoundError(Exception):
+    """The message is shown to the visitor."""
+
+
+@dataclass
+class Visit:
+    ledger: Ledger
+    config: Config
+    clock: Clock | None  # The daemon's, if it is the daemon that serves.
+    query: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        self.shelf = Shelf(self.ledger)
+        self.demo = origin.of(self.ledger.data_dir)
+        recorded = items.communities(self.ledger)
+        followed = self.config.subreddits if self.clock or not recorded else ()
+        self.communities = list(dict.fromkeys([*followed, *recorded]))
+        self.community = self.query.get("r", "").lower() or next(iter(self.communities), "")
+        if self.community and self.community not in self.communities:
+            raise NotFoundError("Updraft has no record of that subreddit.")
+
+    @property
+    def now(self) -> float:
+        """With no daemon, time stands still where the community's record ends."""
+        return self.clock.now() if self.clock else browsing.last_moment(self.ledger, self.community)
+
+    def choice(self, key: str, options: Sequence[T]) -> T:
+        """The option that the address names, or else the first."""
+        return next((option for option in options if option == self.query.get(key)), options[0])
+
+    def number(self, key: str, low: float, high: float) -> float | None:
+        if not (given := self.query.get(key)):
+            return None
+        with suppress(ValueError):
+            if low <= float(given) <= high:
+                return float(given)
+        raise UpdraftError(f"“{key}” must be a number from {low:,} to {high:,}.")
+
+    def link(self, path: str, **query: object) -> str:
+        """An address that stays in the same subreddit."""
+        given = {"r": self.community if len(self.communities) > 1 else ""} | query
+        return f"{path}?{urlencode({key: value for key, value in given.items() if value})}".rstrip("?")
