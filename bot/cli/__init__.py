@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from bot.cli import dashboard, demo, explain, models, replay, run, status
+from bot.cli import dashboard, demo, explain, models, replay, run, status, study
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(status.status)
 app.command()(explain.explain)
 app.command()(models.train)
 app.command()(models.models)
+app.add_typer(study.app, name="study")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from typing import Self
 from bot.config import RedditSettings
 from bot.forum import PAGE_SIZE, Page, Priority, Snapshot, Thread, UnavailableError
 from bot.reddit.budget import WINDOW_S, Budget
+from bot.reddit.desk import Desk
 from bot.reddit.things import page_from
 from bot.reddit.transport import Transport
 from bot.secrets import Secrets
@@ -16,7 +17,7 @@ from pipeline.clock import Clock
 from pipeline.items import Item, Kind
 
 
-class Reddit:
+class Reddit(Desk):
     def __init__(self, settings: RedditSettings, secrets: Secrets, clock: Clock) -> None:
         self.budget = Budget(clock)
         self._api = Transport(settings, secrets, self.budget)
@@ -31,6 +32,13 @@ class Reddit:
     @property
     def requests_per_s(self) -> float:
         return self.budget.quota / WINDOW_S
+
+    @property
+    def quota(self) -> tuple[float, float]:
+        return self.budget.quota, max(0, self.budget.remaining)
+
+    def wait_s(self, priority: Priority) -> float:
+        return self.budget.wait_s(priority)
 
     async def sign_in(self) -> str:
         if not self._account:
@@ -72,6 +80,16 @@ class Reddit:
             if not (after := page.after) or not page.snapshots or snapshot.item.created < parent.created:
                 return None
 
+    async def own_votes(self, *, up: bool) -> list[Item]:
+        """The posts that the account's owner voted up, or down. Reddit lists about the last thousand."""
+        path, after = f"/user/{await self.sign_in()}/{'upvoted' if up else 'downvoted'}/", None
+        posts: list[Item] = []
+        while True:
+            page = page_from(await self._api.get(path, Priority.POLL, limit=PAGE_SIZE, after=after))
+            posts += (snapshot.item for snapshot in page.snapshots)
+            if not (after := page.after):
+                return posts
+
     async def set_flair(self, post: Item, text: str, template: str) -> None:
         api = f"/r/{post.community}/api"
         if template:
@@ -84,6 +102,9 @@ class Reddit:
             case {"json": {"data": {"things": [{"data": {"name": str(name)}}]}}}:
                 return name
         return None
+
+    async def edit(self, comment: str, text: str) -> None:
+        await self._api.post("/api/editusertext/", thing_id=comment, text=text)
 
     async def distinguish(self, comment: str, *, sticky: bool) -> None:
         await self._api.post("/api/distinguish/", id=comment, how="yes", sticky=sticky or None)

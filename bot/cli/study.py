@@ -1,0 +1,215 @@
+"""`updraft study`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits
+from pipeline.errors import UpdraftError
+
+app = typer.Typer(
+    help="Study a community by one of five published methods.", no_args_is_help=True, rich_markup_mode=None
+)
+
+Files = Annotated[list[Path] | None, typer.Argument(help="Files, folders or globs. With none, the ledger.")]
+Html = Annotated[Path | None, typer.Option(dir_okay=False, help="Also write a page with charts here.")]
+OneKind = Annotated[
+    Literal["post", "comment"] | None, typer.Option(help="Which to study, where there are both.")
+]
+
+
+@app.command()
+def thesis(
+    files: Files = None,
+    threshold: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[SUBREDDIT=]SCORE",
+            help="Popular is above this. May be repeated. [default: the 75th percentile of the first 1,000]",
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="Draws the balanced sample and its split.")] = 0,
+    kind: OneKind = None,
+    subreddits: Subreddits = None,
+    html: Html = None,
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Predict popularity from text with Rohlin's six models, and with Updraft's."""
+    from bot.cli.study_run import Run
+
+    thresholds = dict(map(_threshold, threshold or []))
+    with Run(files, html, as_json, config_path, data_dir) as run:
+        table = run.texts(subreddits)
+        from pipeline.studies.thesis import study  # Slow to load, so bad files are refused first.
+
+        run.show(study(table, kind=kind, thresholds=thresholds, seed=seed, progress=run.progress))
+
+
+@app.command()
+def comments(
+    files: Files = None,
+    subreddits: Subreddits = None,
+    html: Html = None,
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Classify comments by their words, by meta-features and by both."""
+    from bot.cli.study_run import Run
+
+    with Run(files, html, as_json, config_path, data_dir) as run:
+        table = run.texts(subreddits, "modifier")
+        from pipeline.studies.comments import study
+
+        run.show(study(table, progress=run.progress))
+
+
+@app.command()
+def phrases(
+    files: Files = None,
+    query: Annotated[
+        str | None, typer.Option(help="Only texts with this word, which is then dropped.")
+    ] = None,
+    threshold: Annotated[float | None, typer.Option(help="High is above this score.")] = None,
+    percentile: Annotated[
+        float | None, typer.Option(min=1, max=99.9, help="High is above this percentile. [default: 75]")
+    ] = None,
+    support: Annotated[
+        int | None,
+        typer.Option(min=2, help="Fewest training texts with a set. [default: 20, or more on large inputs]"),
+    ] = None,
+    longest: Annotated[int, typer.Option(min=1, max=10, help="Most words in a set.")] = 3,
+    kind: OneKind = None,
+    subreddits: Subreddits = None,
+    html: Html = None,
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Find the sets of words that raise and lower the odds of a high score."""
+    from bot.cli.study_run import Run
+
+    if threshold is not None and percentile is not None:
+        raise UpdraftError("Give --threshold or --percentile, not both.")
+    with Run(files, html, as_json, config_path, data_dir) as run:
+        table = run.texts(subreddits)
+        from pipeline.studies.phrases import study
+
+        run.show(
+            study(
+                table,
+                kind=kind,
+                query=query,
+                threshold=threshold,
+                percentile=percentile or 75,
+                support=support,
+                longest=longest,
+                progress=run.progress,
+            )
+        )
+
+
+@app.command()
+def votes(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Tables of user, post, subreddit and vote.")
+    ] = None,
+    mine: Annotated[bool, typer.Option("--mine", help="Fetch your own account's votes from Reddit.")] = False,
+    users: Annotated[
+        list[str] | None,
+        typer.Option("--user", help="Recommend for this user. May be repeated. [default: the ten busiest]"),
+    ] = None,
+    html: Html = None,
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Predict whether a user votes a post up or down, and recommend subreddits."""
+    if not files and not mine:
+        raise UpdraftError(
+            "The ledger holds no votes, since Updraft never profiles voters. "
+            "Give a table of user, post, subreddit and vote, or --mine for your own account's."
+        )
+    from bot.cli.study_run import Run
+    from pipeline.files.tables import read_table
+
+    with Run(files, html, as_json, config_path, data_dir) as run:
+        run.progress("Reading", 0)
+        tables = [read_table(path) for path in run.files]
+        if mine:
+            from bot.cli.study_votes import own_votes
+
+            tables.append(own_votes(run.config.reddit))
+            users = users or [tables[-1]["user"][0]]
+        run.progress("Reading", 1)
+        from pipeline.studies.votes import study
+
+        run.show(study(tables, users=users or [], progress=run.progress))
+
+
+@app.command()
+def trends(
+    files: Files = None,
+    weeks: Annotated[
+        Literal["4", "8"], typer.Option(help="Compare the last week with so many before it.")
+    ] = "4",
+    series: Annotated[
+        str | None, typer.Option(help="In a table of daily values, the column that names each series.")
+    ] = None,
+    value: Annotated[str, typer.Option(help="With --series, the column of values.")] = "value",
+    label: Annotated[str | None, typer.Option(help="Classify a table: the column of classes.")] = None,
+    features: Annotated[
+        list[str] | None, typer.Option(help="With --label, columns as a,b,c. [default: all numbers but ids]")
+    ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(help="With --label, the column that is 1 for training rows and 0 for test rows."),
+    ] = None,
+    kind: OneKind = None,
+    subreddits: Subreddits = None,
+    html: Html = None,
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Show what is rising and fading or, with --label, classify the rows of a table."""
+    from bot.cli.study_run import Run
+    from pipeline.files.tables import read_table
+
+    if (features or split) and not label:
+        raise UpdraftError("--features and --split need --label, the column of classes.")
+    if label and series:
+        raise UpdraftError("Give --label or --series, not both.")
+    if (label or series) and (kind or subreddits):
+        raise UpdraftError("--kind and --subreddit choose among posts and comments, not the rows of a table.")
+    with Run(files, html, as_json, config_path, data_dir) as run:
+        if (label or series) and len(run.files) != 1:
+            raise UpdraftError(f"--label and --series take one table, and there are {len(run.files)} files.")
+        table = read_table(run.files[0]) if label or series else run.texts(subreddits)
+        from pipeline.studies import columns, importance, trends
+
+        if label:
+            names = [name for given in features or [] for name in given.split(",") if name.strip()]
+            run.show(importance.study(table, label=label, features=names, split=split, progress=run.progress))
+        elif series:
+            run.show(
+                trends.study_series(
+                    columns.daily_series(table, run.files[0], series, value), weeks=int(weeks)
+                )
+            )
+        else:
+            run.show(trends.study(table, kind=kind, weeks=int(weeks), progress=run.progress))
+
+
+def _threshold(given: str) -> tuple[str, float]:
+    from pipeline.files.entries import community_name
+    from pipeline.files.values import number
+
+    name, _, score = given.rpartition("=")
+    try:
+        return name and community_name(name), number(score)
+    except ValueError as error:
+        raise UpdraftError(f"--threshold: {error}. Write 22, or xxfitness=22.") from None

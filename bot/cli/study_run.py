@@ -1,0 +1,142 @@
+"""What every study does round its method: reading texts, showing progress and printing the result."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+import rich.progress
+import rich.table
+import typer
+from rich.box import SIMPLE_HEAD
+from rich.console import Console
+
+from bot.cli.options import print_json
+from bot.config import load_config
+from pipeline.errors import UpdraftError
+from pipeline.files import Problems
+from pipeline.files.entries import community_name
+from pipeline.files.sources import find_files
+from pipeline.files.tables import read_texts
+from pipeline.ledger import Ledger, origin
+from pipeline.studies.kept import kept_texts
+from pipeline.studies.result import Result, Table, printable
+
+PIPED_WIDTH = 120
+
+
+class Run:
+    def __init__(
+        self,
+        files: Sequence[Path] | None,
+        html: Path | None,
+        as_json: bool,
+        config_path: Path | None,
+        data_dir: Path | None,
+    ) -> None:
+        self.config = load_config(config_path, data_dir)
+        self.files = find_files(files) if files else []
+        self._html, self._as_json = html, as_json
+        self._problems = Problems()
+        self._caveats: list[str] = []
+        self._stages: dict[str, rich.progress.TaskID] = {}
+        console = Console(stderr=True)
+        self._bars = rich.progress.Progress(console=console, transient=True, disable=not console.is_terminal)
+        if html and html.exists() and any(map(html.samefile, self.files)):
+            raise UpdraftError(f"--html would overwrite {html}, which is one of the inputs.")
+        if html and not html.parent.is_dir():
+            raise UpdraftError(f"Cannot write {html}: there is no folder {html.parent}.")
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bars.live.stop()
+
+    def progress(self, stage: str, done: float) -> None:
+        if stage not in self._stages:
+            self._stages[stage] = self._bars.add_task(stage, total=1)
+            if self._bars.disable:  # A log gets a line for each stage.
+                typer.echo(f"{stage}...", err=True)
+        self._bars.update(self._stages[stage], completed=done)
+
+    def texts(self, subreddits: Sequence[str] | None, *extra: str) -> pl.DataFrame:
+        """Those in the files or, with no file, those that the ledger keeps."""
+        try:
+            names = [community_name(name) for name in subreddits or []]
+        except ValueError as error:
+            raise UpdraftError(f"--subreddit: {error}.") from None
+        self.progress("Reading", 0)
+        table = self._from_files(names, extra) if self.files else self._from_ledger(names)
+        self.progress("Reading", 1)
+        return table
+
+    def show(self, result: Result) -> None:
+        self._bars.live.stop()
+        result.notes += self._caveats
+        if self._as_json:
+            print_json(
+                result.document() | {"bad_rows": self._problems.count, "problems": self._problems.listed}
+            )
+        else:
+            _print(result)
+        if self._html:
+            from pipeline.studies.page import page
+
+            try:
+                self._html.write_text(page(result), encoding="utf-8")
+            except OSError as error:
+                raise UpdraftError(f"Cannot write {self._html}: {error.strerror}.") from error
+            typer.echo(f"Wrote {self._html}.", err=True)
+
+    def _from_files(self, names: Sequence[str], extra: Sequence[str]) -> pl.DataFrame:
+        table, self._problems = read_texts(
+            self.files,
+            names,
+            extra=extra,
+            progress=lambda done, total: self.progress("Reading", done / (total or 1)),
+        )
+        if self._problems:
+            typer.echo(f"Skipped: {self._problems}", err=True)
+            self._caveats.append(f"Unreadable rows left out: {self._problems.count:,}.")
+        return table
+
+    def _from_ledger(self, names: Sequence[str]) -> pl.DataFrame:
+        data_dir = self.config.data_dir
+        with Ledger(data_dir, create=False) as ledger:
+            table = kept_texts(ledger, names)
+        if table.is_empty():
+            raise UpdraftError(
+                f"The ledger in {data_dir} keeps no text{' of those subreddits' if names else ''}."
+            )
+        if origin.of(data_dir):
+            self._caveats.append("This is a demo's ledger, whose items and scores may be generated.")
+        return table
+
+
+def _print(result: Result) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = PIPED_WIDTH
+    console.print(printable(result.title), style="bold", end="\n\n")
+    for section in result.sections:
+        table = section if isinstance(section, Table) else section.table()
+        console.print(printable(table.title), style="bold")
+        if table.rows:
+            console.print(_grid(table))
+        if table.remark:
+            console.print(table.remark, end="\n\n")
+    for note in result.notes:
+        console.print(printable(note))
+
+
+def _grid(table: Table) -> rich.table.Table:
+    columns = (
+        rich.table.Column(heading, justify="right" if numeric else "left", overflow="fold")
+        for heading, numeric in zip(table.headings(), table.numeric(), strict=True)
+    )
+    grid = rich.table.Table(*columns, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for cells in table.cells():
+        grid.add_row(*cells)
+    return grid

@@ -1,0 +1,1 @@
+"""Five published methods for understanding a community. Each returns a `result.Result`."""

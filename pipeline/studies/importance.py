@@ -1,0 +1,164 @@
+"""Warncke-Wang's (2017) way to classify a table: screen features with a forest, confirm with a tuned SVM."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import ParameterGrid, StratifiedKFold, cross_val_score, train_test_split
+from sklearn.svm import SVC
+
+from pipeline.errors import UpdraftError
+from pipeline.features.group import Array
+from pipeline.files.tables import MAX_CLASSES
+from pipeline.files.values import column_name
+from pipeline.models.network import Scaler
+from pipeline.studies.columns import as_text, coded, column, numbers
+from pipeline.studies.result import Confusion, Progress, Result, Row, Table, printable, quiet, steps
+from pipeline.studies.scoring import margin, require_classes, verdicts
+from pipeline.studies.texts import SEED
+
+FEWEST_OF_A_CLASS = 10
+MOST_FEATURES = 20
+TUNING_ROWS, FITTING_ROWS = 3000, 10_000  # An SVM's cost grows with the square of its rows.
+GRID = ParameterGrid({"C": [0.25, 1, 4, 16], "gamma": [0.25, 1, 4]})  # gamma is over the number of features.
+IS_TRAINING = dict.fromkeys(["1", "true", "yes", "train", "training"], True) | dict.fromkeys(
+    ["0", "false", "no", "test", "testing"], False
+)
+
+
+def study(
+    table: pl.DataFrame,
+    *,
+    label: str,
+    features: Sequence[str] = (),
+    split: str | None = None,
+    progress: Progress = quiet,
+) -> Result:
+    classes, truth = _classes(table, label)
+    names = _features(table, features, [label, split or label])
+    train, test = _split(table, split, truth, classes)
+    matrix = np.column_stack([numbers(table, name) for name in names])
+    inputs = Scaler.fit(matrix[train]).apply(matrix)
+    sample, tuning = train[:FITTING_ROWS], train[:TUNING_ROWS]
+
+    screened: list[Row] = []
+    forests = {}
+    for chosen in steps(progress, "Screening feature sets", _sets(len(names))):
+        forest = RandomForestClassifier(
+            100,
+            min_samples_leaf=max(len(sample) // 200, 1),
+            max_samples=0.5,
+            oob_score=True,
+            random_state=SEED,
+        )
+        forests[chosen] = forest.fit(inputs[sample][:, chosen], truth[sample])
+        screened.append(
+            {
+                "features": [names[n] for n in chosen],
+                "accuracy": float(forest.oob_score_),
+                "majority_accuracy": float(np.bincount(truth[sample]).max() / len(sample)),
+            }
+        )
+    best = max(forests, key=lambda chosen: forests[chosen].oob_score_)
+    inputs, folds = inputs[:, best], StratifiedKFold(3)
+
+    def svm(setting: Row) -> SVC:
+        return SVC(C=setting["C"], gamma=setting["gamma"] / len(best))
+
+    tuned = svm(
+        max(
+            steps(progress, "Tuning the SVM", list(GRID)),
+            key=lambda setting: cross_val_score(svm(setting), inputs[tuning], truth[tuning], cv=folds).mean(),
+        )
+    )
+    progress("Confirming", 0)
+    models = {"random forest": forests[best], "tuned SVM": tuned.fit(inputs[sample], truth[sample])}
+    scored = {
+        name: verdicts(truth[test], model.predict(inputs[test]), len(classes))
+        for name, model in models.items()
+    }
+    progress("Confirming", 1)
+
+    final, used = scored["tuned SVM"], [names[n] for n in best]
+    rows = [
+        {"name": name, "accuracy": v.accuracy, "majority_accuracy": v.majority_accuracy, "f1": v.macro_f1}
+        for name, v in scored.items()
+    ]
+    return Result(
+        study="trends",
+        title=f"Classifying {column_name(label)}",
+        notes=[
+            f"The forest chose {', '.join(used)}, on {len(sample):,} of {len(train):,} training rows.",
+            f"The SVM (C {tuned.C:g}, gamma {tuned.gamma:.3g}) scores {final.accuracy:.2%} on {len(test):,} test rows, "
+            f"within {100 * margin(final.accuracy, len(test)):.1f} points, and the majority {final.majority_accuracy:.2%}.",
+        ],
+        facts={"accuracy": final.accuracy, "majority_accuracy": final.majority_accuracy, "features": used},
+        sections=[
+            Table(
+                key="screening",
+                title="Feature sets, by the forest's out-of-bag accuracy",
+                rows=sorted(screened, key=lambda row: -row["accuracy"]),
+                shown=15,
+                bars="accuracy",
+            ),
+            Table(key="models", title="On the test rows", rows=rows),
+            Confusion(key="confusions", title="Tuned SVM", classes=classes, counts=final.confusion),
+        ],
+    )
+
+
+def _classes(table: pl.DataFrame, label: str) -> tuple[list[str], Array]:
+    labels = as_text(column(table, label))
+    classes = labels.unique(maintain_order=True).to_list()
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise UpdraftError(
+            f"{labels.name} must hold 2 to {MAX_CLASSES} classes, and it holds {len(classes):,}."
+        )
+    return classes, labels.replace_strict(classes, range(len(classes))).to_numpy()
+
+
+def _features(table: pl.DataFrame, given: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """Those given, or else the columns of numbers that are not ids."""
+    names, taken = list(dict.fromkeys(map(column_name, given))), list(map(column_name, taken))
+    if clash := set(names) & set(taken):
+        raise UpdraftError(f"{clash.pop()} is the label or the split, so it cannot be a feature.")
+    names = names or [
+        name
+        for name, dtype in table.schema.items()
+        if dtype.is_numeric() and name not in taken and name.rpartition("_")[2] != "id"
+    ]
+    if not 1 <= len(names) <= MOST_FEATURES:
+        raise UpdraftError(
+            f"The study takes 1 to {MOST_FEATURES} columns of numbers, and there are {len(names)}. Name them with --features."
+        )
+    return names
+
+
+def _split(table: pl.DataFrame, split: str | None, truth: Array, classes: list[str]) -> tuple[Array, Array]:
+    """Training rows, shuffled so that any first few hold every class, and test rows."""
+    names, advice = [printable(name[:40]) for name in classes], "Merge or remove the rare classes."
+    if split is None:
+        require_classes(truth, names, FEWEST_OF_A_CLASS, advice)
+        train, test = train_test_split(
+            np.arange(len(truth)), test_size=0.2, stratify=truth, random_state=SEED
+        )
+    else:
+        training = coded(column(table, split), IS_TRAINING).to_numpy()
+        train, test = np.flatnonzero(training), np.flatnonzero(~training)
+        if not len(test):
+            raise UpdraftError(f"{split} marks no row for testing.")
+        require_classes(
+            truth[train], names, FEWEST_OF_A_CLASS, f"Those are the rows that {split} marks for training."
+        )
+    rows = pl.DataFrame({"row": np.random.default_rng(SEED).permutation(train)})
+    late = pl.int_range(pl.len()).over(pl.Series(truth[rows["row"]])) >= FEWEST_OF_A_CLASS
+    return rows.sort(late, maintain_order=True)["row"].to_numpy(), test
+
+
+def _sets(count: int) -> list[tuple[int, ...]]:
+    """Each feature alone, all but each, and all."""
+    return [
+        chosen for size in sorted({1, count - 1, count} - {0}) for chosen in combinations(range(count), size)
+    ]

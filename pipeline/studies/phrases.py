@@ -1,0 +1,154 @@
+"""Which sets of words raise and lower the odds of a high score (Wolfram Summer School, 2020)."""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from msgspec import Struct, to_builtins
+from scipy.sparse import csr_array
+from scipy.stats import binom
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_curve
+from sklearn.model_selection import train_test_split
+
+from pipeline import metrics
+from pipeline.errors import UpdraftError
+from pipeline.features.group import Array
+from pipeline.items import Kind
+from pipeline.studies import mining
+from pipeline.studies.result import Confusion, Curves, Progress, Result, Table, quiet
+from pipeline.studies.scoring import require_classes
+from pipeline.studies.texts import SEED, WHOLE_TEXT, Vocabulary, may_be_english, of_kind, words
+
+CLASSES = ["low", "high"]
+FEWEST_OF_A_CLASS = 15
+LISTED = 15
+CANDIDATES = 100  # Of each sign, for JSON and for the moderators' report.
+DISTINCT = 0.9  # A set found in more of a subset's texts than this says nothing new.
+
+
+class Phrase(Struct, frozen=True):
+    words: list[str]
+    odds_ratio: float  # With the other sets held equal.
+    support: int  # Training texts that hold it.
+    held_out: int  # Test texts that hold it.
+    lift: float | None  # How often those scored high, over how often any test text did.
+    confirmed: bool  # The lift agrees with the odds, by more than chance would give one time in twenty.
+
+
+def study(
+    table: pl.DataFrame,
+    *,
+    kind: Kind | None = None,
+    query: str | None = None,
+    threshold: float | None = None,
+    percentile: float = 75,
+    support: int | None = None,
+    longest: int = 3,
+    progress: Progress = quiet,
+) -> Result:
+    progress("Choosing texts", 0)
+    scored = of_kind(table, kind).drop_nulls("score")
+    texts, documents = _chosen(scored, query)
+    bar = pl.col("score").quantile(percentile / 100, "linear").over("community")
+    high = texts.select(pl.col("score") > (bar if threshold is None else threshold)).to_series().to_numpy()
+    require_classes(
+        high, CLASSES, FEWEST_OF_A_CLASS, "Give more texts, or another --threshold or --percentile."
+    )
+    train, test = train_test_split(np.arange(len(high)), test_size=0.2, stratify=high, random_state=SEED)
+    vocabulary = Vocabulary([documents[row] for row in train], support or mining.USUAL_SUPPORT)
+    present = vocabulary.count(documents).sign()
+    support = support or mining.usual_support(present[train])
+    progress("Choosing texts", 1)
+
+    found = mining.mine(present[train], support, longest, progress)
+    progress("Fitting", 0)
+    sets = _distinct(found)
+    matrix = mining.matches(present, sets)
+    model = LogisticRegression(C=0.1, max_iter=1000).fit(matrix[train], high[train])
+    chances = model.predict_proba(matrix[test])[:, 1]
+    calls, held_out = metrics.decisions(high[test], chances > 0.5), matrix[test].tocsc()
+    progress("Fitting", 1)
+
+    def listed(key: str, sign: int) -> Table:
+        weights = model.coef_[0]
+        phrases = [
+            _phrase(vocabulary.words[list(sets[n])], weights[n], found[sets[n]], held_out[:, [n]], high[test])
+            for n in np.argsort(-sign * weights, kind="stable")[:CANDIDATES]
+            if sign * weights[n] > 0
+        ]
+        title = f"Word sets that most {key} the odds"
+        return Table(key=key, title=title, rows=to_builtins(phrases), shown=LISTED, bars="odds_ratio")
+
+    level = f"percentile {percentile:g} of its subreddit" if threshold is None else f"{threshold:g}"
+    summary = {"name": "logistic regression", "accuracy": calls.accuracy}
+    summary |= {"majority_accuracy": calls.majority_accuracy, "f1": calls.f1}
+    return Result(
+        study="phrases",
+        title="Phrases that raise and lower the odds of a high score",
+        notes=[
+            f"{len(texts):,} of {len(scored):,} scored {texts['kind'][0]}s are in English"
+            f"{f' and hold {query!r}' if query else ''}. {high.mean():.1%} score high, which is above {level}.",
+            f"{len(found):,} sets of up to {longest} words are in {support:,} or more of the {len(train):,} "
+            f"training texts, and {len(sets):,} of them are distinct. Lift is measured on the other {len(test):,}.",
+            "The original's 84.6% accuracy was below always answering low (86.3%), so mind the majority.",
+        ],
+        facts={"texts": len(texts), "support": support, "word_sets": len(found)},
+        sections=[
+            Table(
+                key="models",
+                title="On the test part",
+                rows=[summary | {"auc": metrics.auc(high[test], chances)}],
+            ),
+            listed("raise", 1),
+            listed("lower", -1),
+            _roc(high[test], chances),
+            Confusion(key="confusions", title="Confusion matrix", classes=CLASSES, counts=calls.confusion),
+        ],
+    )
+
+
+def _chosen(table: pl.DataFrame, query: str | None) -> tuple[pl.DataFrame, list[list[str]]]:
+    """The English texts that hold the query, and their words without it."""
+    if query:
+        table = table.filter(WHOLE_TEXT.str.contains(rf"(?i)(^|\W){pl.escape_regex(query.strip())}(\W|$)"))
+        if table.is_empty():
+            raise UpdraftError(f"No scored text holds the word {query!r}.")
+    texts, dropped = table.select(WHOLE_TEXT).to_series(), set(words(query or ""))
+    english = pl.Series(list(map(may_be_english, texts)), dtype=pl.Boolean)
+    if not english.any():
+        raise UpdraftError("No scored text is in English.")
+    return table.filter(english), [
+        [w for w in words(text) if w not in dropped] for text in texts.filter(english)
+    ]
+
+
+def _distinct(found: dict[mining.WordSet, int]) -> list[mining.WordSet]:
+    """Without this, one signature or bot notice would fill the lists with all its subsets."""
+    return sorted(
+        chosen
+        for chosen, count in found.items()
+        if len(chosen) == 1
+        or all(count <= DISTINCT * found[part] for part in combinations(chosen, len(chosen) - 1))
+    )
+
+
+def _phrase(names: Array, weight: float, support: int, column: csr_array, high: Array) -> Phrase:
+    n, hits, rate = column.nnz, int(high[column.indices].sum()), float(high.mean())
+    luck = binom.sf(hits - 1, n, rate) if weight > 0 else binom.cdf(hits, n, rate)
+    lift = hits / n / rate if n else None
+    return Phrase(names.tolist(), float(np.exp(weight)), support, n, lift, bool(luck < 0.05))
+
+
+def _roc(truth: Array, chances: Array) -> Curves:
+    marks = np.linspace(0, 1, 51).round(2).tolist()
+    heights = np.interp(marks, *roc_curve(truth, chances)[:2]).tolist()
+    lines = {"model": list(zip(marks, heights, strict=True)), "guessing": [(x, x) for x in marks]}
+    return Curves(
+        key="roc",
+        title="ROC curve",
+        x="false_positive_rate",
+        y="true_positive_rate",
+        lines=lines,
+        baseline="guessing",
+    )
