@@ -5,17 +5,19 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError, field_validator
+from pydantic import PrivateAttr, ValidationError, field_validator, model_validator
 
 from bot.actions.channel import Channel
 from bot.actions.flair import Flair
 from bot.actions.reply import Reply
+from bot.actions.wishes import Alert, Breakout, Digest, Overlooked, Trouble
 from bot.dashboard.settings import DashboardSettings
 from pipeline.errors import UpdraftError
 from pipeline.settings import ForecastSettings, Section
+from pipeline.signals.definitions import QUIET_AFTER_S
 
 DEFAULT_PATH = Path("config.toml")
 
@@ -44,8 +46,23 @@ class RedditSettings(Section):
 
 class Subreddit(Section):
     comments: bool = True
+    commands: bool = False
     flair: Flair = Flair()
     reply: Reply = Reply()
+    breakout: Breakout = Breakout()
+    overlooked: Overlooked = Overlooked()
+    trouble: Trouble = Trouble()
+    digest: Digest = Digest()
+
+    @model_validator(mode="after")
+    def _trouble_has_comments(self) -> Self:
+        if self.trouble != Trouble() and not self.comments:
+            raise ValueError("trouble watches comments, so it needs comments = true")
+        return self
+
+    @property
+    def alerts(self) -> dict[str, Alert]:
+        return {name: value for name, value in self if isinstance(value, Alert)}
 
     @property
     def channels(self) -> dict[str, Channel]:
@@ -59,6 +76,27 @@ class Config(Section):
     forecast: ForecastSettings = ForecastSettings()
     dashboard: DashboardSettings = DashboardSettings()
     subreddits: Mapping[str, Subreddit] = {}
+    _webhooks: Mapping[str, list[str]] = PrivateAttr({})  # Secrets, so they come from no file.
+
+    def webhooks(self, community: str) -> list[str]:
+        return self._webhooks.get(community, [])
+
+    def with_webhooks(self, by_community: Mapping[str, list[str]]) -> Self:
+        config = self.model_copy()
+        config._webhooks = by_community
+        return config
+
+    @model_validator(mode="after")
+    def _overlooked_has_readings(self) -> Self:
+        for name, subreddit in self.subreddits.items():
+            fresh_for_s = subreddit.overlooked.stale_after.total_seconds()
+            in_time = any(QUIET_AFTER_S <= age_s < fresh_for_s for age_s in self.forecast.read_at_s)
+            if subreddit.overlooked != Overlooked() and not in_time:
+                raise ValueError(
+                    f"subreddits.{name}.overlooked needs an age in forecast.read_at "
+                    "that is at least 30m and less than its stale_after"
+                )
+        return self
 
     @field_validator("log_level", mode="before")
     @classmethod
@@ -106,12 +144,22 @@ def _read(path: Path) -> Config:
 
 def _describe(problem: Mapping[str, Any]) -> str:
     """Names the key and never the value, which could be a misplaced secret."""
+    if not problem["loc"]:
+        return str(problem["msg"]).removeprefix("Value error, ")
     where, key = ".".join(map(str, problem["loc"])), str(problem["loc"][-1]).lower()
     if problem["type"] == "model_type":
         return f"{where}: this is a section, so write [{where}] with its keys below"
     if problem["type"] != "extra_forbidden":
         return f"{where}: {problem['msg'].removeprefix('Value error, ')}"
-    if key in {"client_id", "client_secret", "username", "password", "refresh_token", "redis_url"}:
+    if key in {
+        "client_id",
+        "client_secret",
+        "username",
+        "password",
+        "refresh_token",
+        "redis_url",
+        "alert_urls",
+    }:
         return f"{where}: secrets stay out of this file. Set UPDRAFT_{key.upper()} instead"
     sections = Config.model_json_schema()
     keys = {name for section in (sections, *sections["$defs"].values()) for name in section["properties"]}

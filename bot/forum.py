@@ -59,6 +59,7 @@ class Snapshot(Struct, frozen=True, gc=False):
     locked: bool = False
     stickied: bool = False
     flair_template: str = ""
+    reported_by: tuple[str, ...] = ()  # Moderators, in lower case.
 
 
 class Page(Struct, frozen=True):
@@ -71,12 +72,30 @@ class Thread(Struct, frozen=True):
     comments: list[Snapshot]  # Top-level ones. A sticky is always among them.
 
 
+class Message(Struct, frozen=True, kw_only=True):
+    """A private message to the bot, or a comment that reached its inbox."""
+
+    name: str
+    author: str
+    subject: str
+    text: str
+    community: str  # Empty for a private message.
+    parent: str
+
+
 class Forum(Protocol):
     """Every method may raise a ForumError. None of them ever repeats a write that may have happened."""
 
     @property
     def requests_per_s(self) -> float:
         """The rate that the forum allows in the long run."""
+
+    @property
+    def quota(self) -> tuple[float, float]:
+        """How many requests the forum allows in its present window, and how many of them are left."""
+
+    def wait_s(self, priority: Priority) -> float:
+        """How long a request of this priority would have to wait now."""
 
     async def sign_in(self) -> str:
         """The name of the bot's account."""
@@ -99,3 +118,32 @@ class Forum(Protocol):
         """The new comment's name, or None if it was made but the forum did not name it."""
 
     async def distinguish(self, comment: str, *, sticky: bool) -> None: ...
+
+    async def edit(self, comment: str, text: str) -> None: ...
+
+    async def report(self, name: str, reason: str) -> None: ...
+
+    async def moderator_names(self, community: str) -> set[str]:
+        """In lower case."""
+
+    async def send_modmail(self, community: str, subject: str, text: str) -> None: ...
+
+    async def find_modmail(self, community: str, subject: str, since: float) -> str | None: ...
+
+    async def read_wiki(self, community: str, page: str) -> str | None:
+        """None if there is no such page."""
+
+    async def write_wiki(self, community: str, page: str, text: str) -> None: ...
+
+    async def restrict_wiki(self, community: str, page: str) -> None:
+        """Let only moderators read the page."""
+
+    async def unread(self, since: float) -> list[Message]:
+        """Oldest first."""
+
+    async def mark_read(self, names: Sequence[str]) -> None: ...
+
+    async def send_message(self, to: str, subject: str, text: str) -> None: ...
+
+    async def find_message(self, subject: str, since: float) -> str | None:
+        """The name of one that the bot has sent."""

@@ -20,6 +20,7 @@ class Secrets(BaseSettings):
     password: SecretStr = SecretStr("")
     refresh_token: SecretStr = SecretStr("")
     redis_url: SecretStr = SecretStr("")
+    alert_urls: SecretStr = SecretStr("")
     dashboard_token: SecretStr = SecretStr("")
 
     def require_account(self) -> None:

@@ -1,48 +1,71 @@
-"""What every channel has in common.
+"""What channels have in common. Each is one file.
 
-A channel is one file with a subclass of Channel, whose fields are its settings, and one field of
-`bot.config.Subreddit`, whose name becomes the channel's name in the config and the ledger.
+A public channel subclasses Channel, whose fields are its settings, and is a field of
+`bot.config.Subreddit`. A private one defines an Outlet, and is listed in `bot.actions.private`.
 """
 
 from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pydantic import Field
 
-from bot.actions.wording import Wording, fill
-from pipeline.items import Forecast, Item, kind_of
+from pipeline.items import Item
+from pipeline.ledger.actions import Action
 from pipeline.settings import Duration, Section
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
+
+SWITCHED_OFF = "switched off"
+PAUSED = "paused"
+STALE = "stale"
+GONE = "deleted or removed"
+UNSHOWN = "unshown for comparison"
+
+Load = Literal["alert", "notice", "digest"]
 
 
 class WithheldError(Exception):
     """The action should not be taken after all. The message is recorded as the reason."""
 
 
+class Draft(NamedTuple):
+    template: str
+    label: str = ""
+
+
 class Channel(Section):
-    public: ClassVar[bool] = True  # Voters see it, so some items are kept from it for comparison.
+    """Voters see it, so a tenth of posts is kept from it for comparison."""
 
     enabled: bool = False
     threshold: float = Field(default=0.6, ge=0, le=1)
     stale_after: Duration = timedelta(minutes=90)
-    text: Wording
-
-    def cause(self, forecast: Forecast) -> str | None:
-        """What in the forecast calls for this channel, if anything."""
-        if kind_of(forecast.name) == "post" and forecast.p_popular >= self.threshold:
-            return f"{forecast.p_popular:.0%} likely to be popular, and the threshold is {self.threshold:.0%}"
-        return None
 
     def objection(self, item: Item) -> str | None:
         """A reason not to act that is plain without asking the forum."""
         return None
 
-    def draft(self, item: Item, forecast: Forecast) -> str:
-        return fill(self.text, item, forecast)
+    @abstractmethod
+    def opening(self, chance: float) -> Draft:
+        """What to write on a post whose chance of being popular has reached the threshold."""
+
+    def revision(self, chance: float, last: Action) -> Draft | None:
+        """What should stand in place of the last write, if this channel follows later forecasts."""
+        return None
+
+    @abstractmethod
+    def ending(self, earlier: Sequence[Action], score: int | None, popular: bool) -> str | None:
+        """The text to leave once the post has settled, if that differs."""
 
     @abstractmethod
     async def deliver(self, delivery: "Delivery") -> None:
         """Make each write through `delivery.once`. After a fault, this is called again from the top."""
+
+
+class Outlet(NamedTuple):
+    """A channel that only moderators see."""
+
+    deliver: Callable[["Delivery"], Awaitable[None]]  # As `Channel.deliver`.
+    carries: tuple[Load, ...]

@@ -1,59 +1,63 @@
 """The operator's message templates. No placeholder holds text that a Reddit user wrote."""
 
 import re
+from collections.abc import Mapping
 from string import Template
-from typing import Annotated
 
 from pydantic import AfterValidator
 
-from pipeline.items import Forecast, Item
+from pipeline.items import Forecast
 
-# Each placeholder, at the longest that it can be.
-_LONGEST = {
-    "percent": "99",
-    "score": "-99999",
-    "score_low": "-99999",
-    "score_high": "-99999",
-    "comments": "99999",
-    "subreddit": "x" * 21,
-}
+# The most characters that each placeholder can come to.
+_WIDTHS = {"percent": 2, "odds": 7, "subreddit": 21, "reasons": 200, "verdict": 24}
+_NUMBER_WIDTH = 6
+OF_ANY_ITEM = ("percent", "odds", "score", "score_low", "score_high", "subreddit", "reasons")
+OF_A_POST = (*OF_ANY_ITEM, "comments")
 
 
-def _checked(text: str) -> str:
-    template = Template(text)
-    if not text.strip():
-        raise ValueError("it is empty")
-    if not template.is_valid():
-        raise ValueError("write a dollar sign as $$")
-    if unknown := [name for name in template.get_identifiers() if name not in _LONGEST]:
-        raise ValueError(f"${unknown[0]} is not one of ${', $'.join(_LONGEST)}")
-    return text.strip()
+def wording(placeholders: tuple[str, ...], most: int) -> AfterValidator:
+    """Accepts a template that uses only these placeholders, and cannot grow past so many characters."""
 
-
-Wording = Annotated[str, AfterValidator(_checked)]
-
-
-def at_most(characters: int) -> AfterValidator:
     def check(text: str) -> str:
-        if (length := len(Template(text).substitute(_LONGEST))) > characters:
-            raise ValueError(f"it can come to {length} characters, and the limit is {characters}")
-        return text
+        template = Template(text.strip())
+        if not template.template:
+            raise ValueError("it is empty")
+        if not template.is_valid():
+            raise ValueError("write a dollar sign as $$")
+        if unknown := [name for name in template.get_identifiers() if name not in placeholders]:
+            raise ValueError(f"${unknown[0]} is not one of ${', $'.join(placeholders)}")
+        if braced := re.search(rf"(?<!\$)\{{({'|'.join(placeholders)})\}}", text):
+            raise ValueError(f"write {braced[0]} as ${braced[1]}")
+        widest = {name: "x" * _WIDTHS.get(name, _NUMBER_WIDTH) for name in placeholders}
+        if (length := len(template.substitute(widest))) > most:
+            raise ValueError(f"it can come to {length} characters, and the limit is {most}")
+        return template.template
 
     return AfterValidator(check)
 
 
-def fill(text: str, item: Item, forecast: Forecast) -> str:
-    return Template(text).substitute(
-        percent=min(99, round(100 * forecast.p_popular)),
-        score=forecast.score,
-        score_low=forecast.score_low,
-        score_high=forecast.score_high,
-        comments=round(forecast.comments or 0),
-        subreddit=item.community,
-    )
+def facts(community: str, forecast: Forecast, chance: float) -> dict[str, object]:
+    """The placeholders that need nothing but the forecast."""
+    return {
+        "percent": min(99, round(100 * chance)),
+        "odds": f"{min(9, max(1, round(10 * chance)))} in 10",
+        "score": forecast.score,
+        "score_low": forecast.score_low,
+        "score_high": forecast.score_high,
+        "comments": round(forecast.comments or 0),
+        "subreddit": community,
+    }
+
+
+def fill(text: str, values: Mapping[str, object]) -> str:
+    return Template(text).substitute(values)
+
+
+def uses(text: str, placeholder: str) -> bool:
+    return placeholder in Template(text).get_identifiers()
 
 
 def could_yield(text: str, filled: str) -> bool:
     """Whether some forecast would fill the template in just this way."""
-    parts = Template(text).substitute(dict.fromkeys(_LONGEST, "\0")).split("\0")
-    return re.fullmatch(r"-?\w+".join(map(re.escape, parts)), filled) is not None
+    parts = fill(text, dict.fromkeys(OF_A_POST, "\0")).split("\0")
+    return re.fullmatch(r"-?\w+(?: in 10)?".join(map(re.escape, parts)), filled) is not None

@@ -3,23 +3,30 @@
 import asyncio
 import sqlite3
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import structlog
 
-from bot.actions.channel import Channel, WithheldError
+from bot.actions.channel import PAUSED, STALE, SWITCHED_OFF, WithheldError
 from bot.actions.delivery import CHECK_AFTER_S, Delivery
-from bot.actions.policy import STALE, SWITCHED_OFF, is_stale
+from bot.actions.private import OUTLETS
+from bot.actions.public import POPULAR, follow_up
+from bot.config import Subreddit
 from bot.daemon.context import Context
 from bot.forum import DeferredError, ForumError, RefusedError
 from pipeline.clock import DAY, HOUR
 from pipeline.items import Item
-from pipeline.ledger import actions, items
+from pipeline.ledger import actions, items, pauses
 from pipeline.ledger.actions import Action, Status
 
 log = structlog.get_logger()
 
 _GIVE_UP_AFTER_S = DAY
+# These two need what is never stored, so they pass the queue by: their own sweeps call `attempt`.
+COMMAND, DIGEST = "command", "digest"
+
+Deliver = Callable[[Delivery], Awaitable[None]]
 
 
 class Dispatcher:
@@ -31,11 +38,11 @@ class Dispatcher:
     async def run(self) -> None:
         context = self._context
         async for ids in context.queue.actions.consume():
-            by_community = defaultdict(list)
+            lanes = defaultdict(list)
             for action in actions.due(context.ledger, context.clock.now(), ids):
-                by_community[action.community].append(action)
+                lanes[action.community, action.channel].append(action)
             async with self._writing, asyncio.TaskGroup() as group:
-                for intents in by_community.values():
+                for intents in lanes.values():
                     group.create_task(self._attempt_each(intents))
 
     async def requeue(self) -> None:
@@ -43,7 +50,16 @@ class Dispatcher:
         context = self._context
         if not await context.queue.actions.depth():
             for action in actions.due(context.ledger, context.clock.now()):
-                await context.queue.actions.add(action.id)
+                if action.signal not in (COMMAND, DIGEST):
+                    await context.queue.actions.add(action.id)
+
+    async def follow_up(self) -> None:
+        """Edit replies and clear flair on the posts that have settled. During a pause, that waits."""
+        context, paused = self._context, pauses.current(self._context.ledger)
+        for community, subreddit in context.config.subreddits.items():
+            if community not in paused:
+                for intent in follow_up(context.ledger, community, subreddit, context.clock.now()):
+                    await context.queue.actions.add(intent)
 
     async def finish(self, within_s: float) -> None:
         """Begin nothing more, and give the attempts under way some time to end."""
@@ -54,13 +70,14 @@ class Dispatcher:
 
     async def _attempt_each(self, intents: list[Action]) -> None:
         for action in intents:
-            if not self._stopping:
-                await self._attempt(action)
+            await self.attempt(action)
 
-    async def _attempt(self, action: Action) -> None:
+    async def attempt(self, action: Action, deliver: Deliver | None = None) -> None:
+        if self._stopping:
+            return
         part = f"r/{action.community} {action.channel}"
         try:
-            await self._deliver(action)
+            await self._deliver(action, deliver)
         except WithheldError as reason:
             self._close(action, "withheld", str(reason))
         except RefusedError as error:
@@ -78,29 +95,55 @@ class Dispatcher:
             self._close(action, "done", "")
             self._context.health.recover(part)
 
-    async def _deliver(self, action: Action) -> None:
+    async def _deliver(self, action: Action, deliver: Deliver | None) -> None:
         context = self._context
-        subreddit = context.config.subreddits.get(action.community)
-        if not subreddit or not (channel := subreddit.channels.get(action.channel)):
+        if not (subreddit := context.config.subreddits.get(action.community)):
             raise WithheldError(SWITCHED_OFF)
-        if not (item := items.find(context.ledger, [action.name]).get(action.name)):
+        earlier = [
+            other
+            for other in actions.of_items(context.ledger, [action.name])
+            if (other.channel, other.signal) == (action.channel, action.signal) and other.id < action.id
+        ]
+        if any(other.status == "intended" for other in earlier):
+            raise DeferredError("an earlier write to this item comes first", CHECK_AFTER_S)
+        if action.signal == POPULAR and earlier and not actions.has_written(context.ledger, earlier[0].id):
+            raise WithheldError("nothing to update")
+        if not (found := items.find(context.ledger, [action.name])) and action.name:
             raise WithheldError("forgotten")
+        item = found.get(action.name) or Item("", action.community, action.decided_at)
         delivery = Delivery(
-            action,
-            item,
+            action=action,
+            item=item,
+            text=action.text,
+            earlier=earlier,
             forum=context.forum,
             account=await context.forum.sign_in(),
+            webhooks=context.config.webhooks(action.community),
             ledger=context.ledger,
             clock=context.clock,
-            objection=lambda: self._objection(channel, item),
+            objection=lambda: self._objection(action, subreddit, item),
         )
-        await channel.deliver(delivery)
+        await (deliver or (subreddit.channels.get(action.channel) or OUTLETS[action.channel]).deliver)(
+            delivery
+        )
 
-    def _objection(self, channel: Channel, item: Item) -> str | None:
+    def _objection(self, action: Action, subreddit: Subreddit, item: Item) -> str | None:
         """What may have changed since the intent was recorded."""
-        if not channel.enabled:
+        if action.signal == COMMAND:
+            return None
+        if action.community in pauses.current(self._context.ledger):
+            return PAUSED
+        stale_after = None
+        if channel := subreddit.channels.get(action.channel):
+            wanted, stale_after = channel.enabled, None if action.occasion else channel.stale_after
+        elif alert := subreddit.alerts.get(action.signal):
+            wanted, stale_after = action.channel in alert.send_to, alert.stale_after
+        else:
+            wanted = action.signal != DIGEST or action.channel in subreddit.digest.send_to
+        if not wanted:
             return SWITCHED_OFF
-        return STALE if is_stale(channel, item, self._context.clock.now()) else None
+        age_s = self._context.clock.now() - item.created
+        return STALE if stale_after and age_s > stale_after.total_seconds() else None
 
     def _postpone(self, action: Action, why: str, asked_s: float) -> None:
         now = self._context.clock.now()

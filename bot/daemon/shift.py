@@ -5,13 +5,16 @@ import time
 
 from bot.daemon import timetable
 from bot.daemon.context import Context
+from bot.daemon.digester import Digester
 from bot.daemon.dispatcher import Dispatcher
 from bot.daemon.forecaster import Forecaster
+from bot.daemon.inbox import Inbox
 from bot.daemon.pacing import Feed
 from bot.daemon.poller import Poller
 from bot.daemon.rereader import Rereader
 from bot.daemon.sweeps import Sweep, Sweeps
 from bot.daemon.trainer import Trainer
+from bot.daemon.tuner import Tuner
 from pipeline.clock import HOUR, MINUTE
 from pipeline.queue import Lease
 
@@ -32,6 +35,10 @@ class Shift:
                 Sweep("early readings", 30, rereader.read_early),
                 Sweep("settling", 30, rereader.settle),
                 Sweep("retries", 15, self.dispatcher.requeue),
+                Sweep("outcomes", MINUTE, self.dispatcher.follow_up),
+                Sweep("thresholds", 10 * MINUTE, Tuner(context).sweep),
+                Sweep("inbox", 30, Inbox(context, self.dispatcher).sweep),
+                Sweep("digest", 10 * MINUTE, Digester(context, self.dispatcher).sweep),
                 Sweep("training", MINUTE, trainer.plan),
                 Sweep("upkeep", HOUR, self._upkeep),
             ],

@@ -38,6 +38,7 @@ def _snapshot(fields: Mapping[str, Any]) -> Snapshot:
     item = item_from(fields)
     # Others see a marker in place of the text. Moderators see the text, and these flags.
     removed = any(fields.get(flag) for flag in ("removed_by_category", "removed", "spam", "banned_by"))
+    reports = [*(fields.get("mod_reports") or ()), *(fields.get("mod_reports_dismissed") or ())]
     return Snapshot(
         item=item,
         score=None if fields.get("score_hidden") else fields.get("score"),  # A hidden score reads as 1.
@@ -47,4 +48,5 @@ def _snapshot(fields: Mapping[str, Any]) -> Snapshot:
         locked=bool(fields.get("locked") or fields.get("archived")),
         stickied=bool(fields.get("stickied")),
         flair_template=fields.get("link_flair_template_id") or "",
+        reported_by=tuple(str(report[1]).lower() for report in reports),
     )

@@ -1,7 +1,7 @@
 """Actions, and the steps that carry them out."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -33,6 +33,15 @@ class Action(Intent, frozen=True, kw_only=True):
     why: str
     attempts: int
     due_at: float
+
+
+class Raised(NamedTuple):
+    """An alert, whatever its channels."""
+
+    at: float
+    post: str  # For a comment, its thread.
+    occasion: str
+    why: str  # Empty unless it was withheld on all of them.
 
 
 _FIELDS = Action.__struct_fields__
@@ -89,6 +98,16 @@ def of_signal(ledger: Ledger, community: str, signal: str, since: float) -> list
     return _select(ledger, clauses, [community, signal, since])
 
 
+def raised(ledger: Ledger, community: str, signal: str, since: float) -> list[Raised]:
+    rows = ledger.rows(
+        """SELECT a.decided_at, i.post, a.occasion, min(iif(a.status = 'withheld', a.why, ''))
+           FROM actions a INDEXED BY actions_by_time CROSS JOIN items i ON i.id = a.item
+           WHERE a.community = ? AND a.signal = ? AND a.decided_at > ? GROUP BY a.item""",
+        [community, signal, since],
+    )
+    return list(map(Raised._make, rows))
+
+
 def take_awaiting(ledger: Ledger, community: str) -> list[Action]:
     """The closed actions whose items have since settled. Each is given only once."""
     found = _select(
@@ -120,6 +139,10 @@ def close(ledger: Ledger, action: int, status: Status, why: str, now: float) -> 
 def steps(ledger: Ledger, action: int) -> dict[str, str | None]:
     """The result of each step that was begun: None if its outcome is unknown."""
     return dict(ledger.rows("SELECT name, result FROM steps WHERE action = ?", [action]))
+
+
+def has_written(ledger: Ledger, action: int) -> bool:
+    return any(result is not None for result in steps(ledger, action).values())
 
 
 def begin_step(ledger: Ledger, action: int, name: str, check_at: float) -> None:

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from bot.actions.policy import is_unshown
 from bot.config import Config
 from bot.demo.simulation import reddit_for, simulate
 from pipeline.clock import DAY
@@ -17,6 +16,7 @@ from pipeline.models.training import train
 from pipeline.queue import connect
 from pipeline.replay import backfill
 from pipeline.settings import ForecastSettings
+from pipeline.signals.comparison import is_unshown
 
 ALWAYS = {"enabled": True, "threshold": 0}
 

@@ -1,9 +1,9 @@
 import pytest
 
-from bot.actions.policy import is_unshown
 from bot.actions.reply import DISCLOSURE
 from pipeline.clock import HOUR, MINUTE
 from pipeline.ledger import actions, faults, items
+from pipeline.signals.comparison import is_unshown
 from tests.support.daemon import ALWAYS, shown_post, until
 
 pytestmark = pytest.mark.usefixtures("trained")

@@ -1,0 +1,77 @@
+"""Sends each subreddit's digest when its week ends. The text quotes posts, so it is never stored."""
+
+import asyncio
+import sys
+from datetime import UTC, datetime
+from functools import partial
+
+from bot.actions.channel import WithheldError
+from bot.actions.delivery import Delivery
+from bot.actions.private import OUTLETS
+from bot.daemon.context import Context
+from bot.daemon.dispatcher import DIGEST, Dispatcher
+from bot.forum import UnavailableError
+from pipeline.clock import DAY, MINUTE
+from pipeline.ledger import actions
+from pipeline.ledger.actions import Intent
+
+_FIRST_MONDAY = 4 * DAY
+_LONGEST_S = 10 * MINUTE
+
+
+class Digester:
+    def __init__(self, context: Context, dispatcher: Dispatcher) -> None:
+        self._context, self._dispatcher = context, dispatcher
+
+    async def sweep(self) -> None:
+        context = self._context
+        for community, subreddit in context.config.subreddits.items():
+            self._plan(community, subreddit.digest.send_to, subreddit.digest.every.total_seconds())
+        written: dict[str, str] = {}
+        for action in actions.due(context.ledger, context.clock.now()):
+            if action.signal == DIGEST:
+                await self._dispatcher.attempt(action, partial(self._deliver, written))
+
+    def _plan(self, community: str, channels: tuple[str, ...], every_s: float) -> None:
+        ledger, now = self._context.ledger, self._context.clock.now()
+        end = now - (now - _FIRST_MONDAY) % every_s
+        date = f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d}"
+        query = "SELECT 1 FROM tallies WHERE community = ? AND settled AND day >= ? AND day < ?"
+        if channels and ledger.value(query, [community, (end - every_s) // DAY, end // DAY]):
+            for channel in channels:
+                intent = Intent(
+                    community=community,
+                    channel=channel,
+                    signal=DIGEST,
+                    occasion=date,
+                    cause="the digest was due",
+                    label=f"Updraft digest, {date}",
+                )
+                actions.decide(ledger, intent, None, now)
+
+    async def _deliver(self, written: dict[str, str], delivery: Delivery) -> None:
+        community = delivery.action.community
+        if community not in written and not delivery.objection():
+            written[community] = await self._write(community)
+        if community not in written:
+            raise WithheldError(delivery.objection())
+        delivery.text = written[community]
+        await OUTLETS[delivery.action.channel].deliver(delivery)
+
+    async def _write(self, community: str) -> str:
+        """In a process of its own, because the studies' libraries are too heavy for the daemon to hold."""
+        config = self._context.config
+        arguments = config.data_dir, community, config.subreddits[community].digest.every.total_seconds()
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", "bot.digest", *map(str, arguments), stdout=asyncio.subprocess.PIPE
+        )
+        try:
+            async with asyncio.timeout(_LONGEST_S):
+                text, _ = await process.communicate()
+        finally:
+            if process.returncode is None:
+                process.kill()
+                await process.wait()
+        if process.returncode:
+            raise UnavailableError("the digest could not be written")
+        return text.decode()

@@ -1,0 +1,75 @@
+"""Keeps each signal's threshold current as items settle, and says when a wish cannot be met."""
+
+import asyncio
+
+import structlog
+
+from bot.actions.channel import PAUSED
+from bot.actions.private import OUTLETS
+from bot.actions.wishes import Alert
+from bot.daemon.context import Context
+from pipeline.clock import DAY
+from pipeline.ledger import Ledger, actions, pauses, thresholds
+from pipeline.ledger.actions import Intent
+from pipeline.ledger.thresholds import Threshold
+from pipeline.signals.definitions import SIGNALS
+from pipeline.signals.track import MOST_ITEMS
+
+log = structlog.get_logger()
+
+NOTICE = "notice"
+_GROWTH = 0.03  # Of a record. Less would hardly move its threshold.
+_NOTICES_APART_S = 28 * DAY
+
+
+class Tuner:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._next_at: dict[tuple[str, str], float] = {}  # In items judged.
+
+    async def sweep(self) -> None:
+        context = self._context
+        for community, subreddit in context.config.subreddits.items():
+            for name, wish in subreddit.alerts.items():
+                kind = SIGNALS[name].kind
+                query = "SELECT total(judged) FROM tallies WHERE community = ? AND kind = ?"
+                judged = context.ledger.value(query, [community, kind])
+                if judged >= self._next_at.get((community, name), 0):
+                    self._next_at[community, name] = judged + max(1, _GROWTH * min(judged, MOST_ITEMS[kind]))
+                    self._adopt(
+                        community, name, wish, await asyncio.to_thread(self._find, community, name, wish)
+                    )
+
+    def _find(self, community: str, name: str, wish: Alert) -> Threshold:
+        with Ledger(self._context.config.data_dir) as ledger:
+            return wish.threshold(ledger, community, SIGNALS[name])
+
+    def _adopt(self, community: str, name: str, wish: Alert, threshold: Threshold) -> None:
+        ledger = self._context.ledger
+        before = thresholds.current(ledger, community).get(name)
+        thresholds.record(ledger, community, name, threshold)
+        if before is None or before.status != threshold.status:
+            log.info("threshold.changed", community=community, signal=name, state=str(threshold))
+        if threshold.status == "out of reach":
+            self._give_notice(community, name, wish, threshold)
+
+    def _give_notice(self, community: str, name: str, wish: Alert, threshold: Threshold) -> None:
+        ledger, now, title = self._context.ledger, self._context.clock.now(), SIGNALS[name].title
+        cause = f"{name} cannot be right {wish.precision:.0%} of the time"
+        if any(
+            a.cause == cause for a in actions.of_signal(ledger, community, NOTICE, now - _NOTICES_APART_S)
+        ):
+            return
+        with ledger.transaction():
+            for channel in (channel for channel in wish.send_to if NOTICE in OUTLETS[channel].carries):
+                intent = Intent(
+                    community=community,
+                    channel=channel,
+                    signal=NOTICE,
+                    occasion=f"{name} at {now:.0f}",
+                    cause=cause,
+                    label=f"{title}: {wish.precision:.0%} right is out of reach",
+                    text=f"No such alerts are being sent: {threshold.note}. "
+                    "They will start when the record allows it, or when a lower precision is set.",
+                )
+                actions.decide(ledger, intent, PAUSED if community in pauses.current(ledger) else None, now)
