@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.clock import DAY
+from pipeline.features.bar import TodaysBar
 from pipeline.features.echoes import Echoes
 from pipeline.features.group import Array, Batch, Columns, Group, Settled
 from pipeline.features.momentum import Momentum
@@ -14,7 +15,6 @@ from pipeline.features.records import Records
 from pipeline.features.style import CommentStyle, PostStyle
 from pipeline.features.subjects import keys_of
 from pipeline.features.threads import Threads
-from pipeline.features.ties import Ties
 from pipeline.features.timing import MEMORY_S, Activity, Arrivals, Calendar, Competition
 from pipeline.features.topics import Topics
 from pipeline.features.wording import Wording
@@ -37,7 +37,7 @@ class Community:
         self._momentum = Momentum(self.threads, self.arrivals, self.bars["post"])
         self._groups: dict[Kind, list[Group]] = {
             "post": [
-                Ties(self.bars["post"]),
+                TodaysBar(self.bars["post"]),
                 Calendar(),
                 PostStyle(),
                 self.topics,
@@ -48,7 +48,7 @@ class Community:
                 Records(ledger, name, "post"),
             ],
             "comment": [
-                Ties(self.bars["comment"]),
+                TodaysBar(self.bars["comment"]),
                 Calendar(),
                 CommentStyle(),
                 Activity("comment", "author"),

@@ -1,5 +1,7 @@
 """Reposts and near-duplicates: how much a title resembles recent ones, and how those did."""
 
+from itertools import count
+
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
@@ -64,7 +66,7 @@ class Echoes(Group):
         )
 
     def learn(self, settled: Settled) -> None:
-        places = {name: place for place, name in enumerate(self._names)}
+        places = dict(zip(self._names, count()))
         for name, standing in zip(settled.names, settled.standing, strict=True):
             if name in places:
                 self._standing[places[name]] = standing

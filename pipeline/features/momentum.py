@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from math import log1p, log10, nan
+from math import exp, log1p, log10, nan, sqrt
 from typing import NamedTuple
 
 from pipeline.clock import DAY, HOUR, MINUTE
@@ -53,7 +53,11 @@ class Momentum:
         return {
             "votes.age_s": age_s,
             "votes.score": score,
+            "votes.youth": exp(-age_s / (15 * MINUTE)),
             "votes.any": min(score - 1, 1),
+            "votes.some": min(score - 1, 3),
+            "votes.unnoticed": log1p(age_s / MINUTE) * (score <= 1),
+            "votes.for_root_age": (score - 1) / sqrt((age_s + HEAD_START_S) / MINUTE),
             "votes.rate": (score - 1) * HOUR / (age_s + HEAD_START_S),
             "votes.gain_rate": (score - earlier.score) * HOUR / (abs(age_s - earlier.age_s) + HEAD_START_S),
             "votes.for_age": log1p(score) / log1p(1 + age_s / (10 * MINUTE)),

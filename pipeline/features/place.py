@@ -12,7 +12,7 @@ from pipeline.items import Item
 # The first two sum to the parent's own forecast by the online model.
 FROM_PARENT = (
     "setting.merit",
-    "wording.in_setting",
+    "wording.merit",
     "wording.side",
     "length.characters",
     "style.questions",

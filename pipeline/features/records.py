@@ -43,9 +43,7 @@ class Records(Group):
 
     def learn(self, settled: Settled) -> None:
         one, standing = np.ones(len(settled.names)), settled.standing - 0.5
-        surprise = settled.merit - expit(
-            settled.columns["wording.in_setting"] + settled.columns["setting.merit"]
-        )
+        surprise = settled.merit - expit(settled.columns["wording.merit"] + settled.columns["setting.merit"])
         gains = np.column_stack([one, standing, settled.merit - 0.24, surprise, settled.side, one, surprise])
         keys, places = np.unique(settled.keys, return_inverse=True)
         updated_at, tallies = self._read(keys)

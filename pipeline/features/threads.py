@@ -12,7 +12,7 @@ MOST_ANCESTORS = 12  # How far up a thread a reply is credited.
 HEAT_KEPT = 0.95  # By a comment, for each one that the thread gains elsewhere.
 
 # What a post's comments are told about it.
-FROM_POST = ("forecast.popular", "wording.alone", "wording.side", "format.self")
+FROM_POST = ("forecast.popular", "wording.merit", "wording.side", "format.self")
 
 
 @dataclass(slots=True)

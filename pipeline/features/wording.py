@@ -4,17 +4,17 @@ Their outputs are logged before the outcome is known, so they are honest inputs 
 """
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 from scipy.special import expit
 
 from pipeline.features.group import Array, Batch, Columns, Group, Settled, matrix_of
 from pipeline.features.terms import BUCKETS, Field, Terms
 from pipeline.items import Kind
 
-# `alone` learns from the words only. The other heads also see the setting, so that their words are
-# credited only with what the setting does not explain.
-ALONE, IN_SETTING, SIDE = range(3)
-RATES = np.array([0.2, 0.2, 0.3], np.float32)
+# A head for each outcome in `Settled`. All see the item's setting as well, so that its words are credited
+# only with what the setting does not explain.
+HEADS = ("merit", "standing", "side")
+RATES = np.array([0.5, 0.65, 0.8], np.float32)
 FIELD_WEIGHTS = np.array([1, 0.7, 0.7, 1, 1.2], np.float32)  # In the order of Field.
 SETTING_WEIGHT = 0.1
 BINS = 48  # For each column of the setting, half an octave wide.
@@ -67,68 +67,61 @@ class Wording(Group):
         size = BUCKETS + len(self._setting) * BINS
         self._slopes = np.zeros((size, len(RATES)), np.float32)
         self._evidence = np.zeros(size, np.float32)
-        self._intercepts = np.array([-1.1, -1.1, -1.5], np.float32)
+        self._intercepts = np.array([-1.1, 0, -1.5], np.float32)
         self._recent = np.empty((0, 2))  # What the words said of the latest items, and their merit.
 
     def weights(self) -> dict[str, Array]:
         return {"slopes": self._slopes, "evidence": self._evidence, "intercepts": self._intercepts}
 
     def describe(self, batch: Batch) -> Columns:
-        terms = batch.terms
-        words = _matrix(terms)
+        terms, words = batch.terms, _matrix(batch.terms)
         said = words @ self._slopes[:BUCKETS]
-        setting = SETTING_WEIGHT * self._slopes[self._bins(batch.columns)].sum(axis=1)
-        logits = said + setting + self._intercepts
-        unfamiliar = terms.total(words.data**2 / np.sqrt(1 + self._evidence[terms.buckets] / LEAST_EVIDENCE))
+        setting = self._setting_matrix(batch.columns) @ self._slopes[BUCKETS:] + self._intercepts
+        mass = words.data**2
+        unfamiliar = terms.total(mass / np.sqrt(1 + self._evidence[terms.buckets] / LEAST_EVIDENCE))
         return {
-            "wording.alone": logits[:, ALONE],
-            "wording.in_setting": said[:, IN_SETTING],
-            "wording.side": said[:, SIDE],
-            "wording.novelty": unfamiliar / (terms.total(words.data**2) + 1e-9),
-            "setting.merit": setting[:, IN_SETTING] + self._intercepts[IN_SETTING],
-            "setting.side": setting[:, SIDE] + self._intercepts[SIDE],
+            **{f"wording.{head}": said[:, index] for index, head in enumerate(HEADS)},
+            **{f"setting.{head}": setting[:, index] for index, head in enumerate(HEADS)},
+            "wording.novelty": unfamiliar / (terms.total(mass) + 1e-9),
         }
 
     def learn(self, settled: Settled) -> None:
         self._doubt(settled)
-        targets = np.column_stack([settled.merit, settled.merit, settled.side]).astype(np.float32)
-        terms, values, bins = settled.terms, _matrix(settled.terms).data, self._bins(settled.columns)
-        edges = np.concatenate([[0], np.cumsum(terms.sizes)])
-        for start in range(0, len(terms), STEP_ITEMS):
-            items = slice(start, min(start + STEP_ITEMS, len(terms)))
-            span = slice(edges[items.start], edges[items.stop])
-            self._step(
-                terms.rows[span] - start, terms.buckets[span], values[span], bins[items], targets[items]
-            )
+        targets = np.column_stack([settled.merit, settled.standing, settled.side]).astype(np.float32)
+        design = hstack([_matrix(settled.terms), self._setting_matrix(settled.columns)], format="csr")
+        for start in range(0, len(targets), STEP_ITEMS):
+            self._step(design, targets, slice(start, min(start + STEP_ITEMS, len(targets))))
 
     def _doubt(self, settled: Settled) -> None:
         """If the words now predict the opposite of what happens, start afresh: unlearning is too slow."""
-        latest = np.column_stack([settled.columns["wording.in_setting"], settled.merit])
+        latest = np.column_stack([settled.columns["wording.merit"], settled.merit])
         self._recent = np.concatenate([self._recent, latest])[-DOUBT_ITEMS[self._kind] :]
         if len(self._recent) == DOUBT_ITEMS[self._kind]:
             said, merit = (self._recent - self._recent.mean(axis=0)).T
             if said @ merit < REVERSED * np.linalg.norm(said) * np.linalg.norm(merit):
                 self._slopes[:BUCKETS], self._evidence[:BUCKETS], self._recent = 0, 0, self._recent[:0]
 
-    def _step(self, rows: Array, buckets: Array, values: Array, bins: Array, targets: Array) -> None:
-        words = len(buckets)
-        rows = np.concatenate([rows, np.arange(len(bins)).repeat(bins.shape[1])])
-        buckets = np.concatenate([buckets, bins.ravel()])
-        values = np.concatenate([values, np.full(bins.size, SETTING_WEIGHT, np.float32)])
+    def _step(self, design: csr_array, targets: Array, items: slice) -> None:
+        edges = design.indptr[items.start : items.stop + 1]
+        buckets, values = design.indices[edges[0] : edges[-1]], design.data[edges[0] : edges[-1]]
         np.add.at(self._evidence, buckets, values**2)
         evidence = self._evidence[buckets] = np.minimum(self._evidence[buckets], MOST_EVIDENCE)
-        steps = values / np.sqrt(0.15 * (LEAST_EVIDENCE + evidence))
+        steps = values / np.sqrt(LEAST_EVIDENCE + evidence)
+        rows = csr_array((values, buckets, edges - edges[0]), shape=(len(edges) - 1, len(self._slopes)))
+        errors = expit(rows @ self._slopes + self._intercepts) - targets[items]
         for head, slopes in enumerate(self._slopes.T):
-            seen = slice(words if head == ALONE else None)
-            logits = np.bincount(rows[seen], values[seen] * slopes[buckets[seen]], len(targets))
-            errors = (expit(logits + self._intercepts[head]) - targets[:, head]).astype(np.float32)
-            np.subtract.at(slopes, buckets[seen], steps[seen] * (RATES[head] * errors)[rows[seen]])
-            self._intercepts[head] -= 0.005 * errors.sum()
+            np.subtract.at(slopes, buckets, steps * (RATES[head] * errors[:, head]).repeat(np.diff(edges)))
+        self._intercepts -= 0.005 * errors.sum(axis=0)
 
-    def _bins(self, columns: Columns) -> Array:
+    def _setting_matrix(self, columns: Columns) -> csr_array:
+        """One active bin for each column of the setting. Unknown values take the last."""
         octaves = np.log2(1 + np.abs(matrix_of(columns, self._setting)))
-        bins: Array = np.fmin(2 * octaves, BINS - 1).astype(np.intp)  # Unknown values take the last bin.
-        return bins + np.arange(BUCKETS, len(self._slopes), BINS)
+        bins = np.fmin(2 * octaves, BINS - 1).astype(np.intp) + BINS * np.arange(len(self._setting))
+        values, edges = (
+            np.full(bins.size, SETTING_WEIGHT, np.float32),
+            np.arange(len(bins) + 1) * bins.shape[1],
+        )
+        return csr_array((values, bins.ravel(), edges), shape=(len(bins), len(self._setting) * BINS))
 
 
 def _matrix(terms: Terms) -> csr_array:

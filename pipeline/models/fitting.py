@@ -3,53 +3,73 @@
 from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
+from pipeline.clock import HOUR
 from pipeline.features.group import Array
 from pipeline.labels import Bar
+from pipeline.models.calibration import calibrated, tail_for
 from pipeline.models.examples import Examples
-from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model, quantiles
+from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model
 from pipeline.models.network import Network, Scaler
 
-NEAR_SHARE = 0.7  # Of the blend for popularity, how much comes from its own network.
 COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
-SCALER_ROWS = 20_000
-LEVEL_ROWS = 5000
-COVERAGE = 0.82  # Aimed a little over 80%, since tomorrow always differs from the trial.
+SAMPLE_ROWS = 5000  # Enough for a mean, a spread or a percentile.
 
-# How firmly an intercept, a slope and the range's tail stay put against the evidence of a trial.
-LEVEL_FIRMNESS, FIRMNESS = np.array([0.1, 1e4]), np.array([300, 150])
-TAIL_FIRMNESS = 200
+# The specialist's share in the odds of each of the outputs that it helps with.
+POPULAR_SHARE, BREAKOUT_SHARE = 0.7, 0.5
+GENERALIST_EFFORT = 0.6
+
+# A trial covers a few hours or days, whose luck must not become the model's standing belief.
+LEVEL_FIRMNESS, TRIAL_FIRMNESS = (0.1, 1e4), (800, 300)
 
 
 def fit(examples: Examples, trial: Examples, weights: Array, *, of_comments: bool) -> Model:
     """Learn from `examples`, and calibrate on the later `trial`."""
-    scaler = Scaler.fit(examples.matrix[:: len(examples) // SCALER_ROWS + 1])
+    scaler = Scaler.fit(examples.matrix[:: len(examples) // (4 * SAMPLE_ROWS) + 1])
     inputs, answers = scaler.apply(examples.matrix), _answers(examples, of_comments=of_comments)
-    standing, popular = examples.outcomes["standing"], answers[:, POPULAR]
-
-    # Popularity has a network of its own, which also learns its near misses. A second learns every output.
-    near = np.column_stack([standing > 0.65, popular, popular, standing > 0.85])
-    near_mix, rest_mix = np.zeros((near.shape[1], answers.shape[1])), np.eye(answers.shape[1])
-    near_mix[:, POPULAR], rest_mix[POPULAR, POPULAR] = NEAR_SHARE / near.shape[1], 1 - NEAR_SHARE
-    near_mix[-1, BREAKOUT], rest_mix[BREAKOUT, BREAKOUT] = 0.5, 0.5
-    learn = partial(Network.fit, inputs, weights=weights, items=len(np.unique(examples.outcomes["created"])))
-    network = Network.joined([(learn(near, seed=0), near_mix), (learn(answers, seed=1), rest_mix)])
-
-    # Blending shifts the odds, so they are first set level on what was learned, and then on the trial.
-    network, _ = _calibrated(network, inputs[-LEVEL_ROWS:], answers[-LEVEL_ROWS:], LEVEL_FIRMNESS)
-    network, chances = _calibrated(
-        network, scaler.apply(trial.matrix), _answers(trial, of_comments=of_comments), FIRMNESS
+    network = _learn(examples, inputs, answers, weights * _emphasis(examples))
+    # Blending shifts the odds, so they are first set level on what was learned.
+    latest = slice(-SAMPLE_ROWS, None)
+    network = calibrated(
+        network, inputs[latest], answers[latest], _emphasis(examples[latest]), LEVEL_FIRMNESS
     )
+    inputs, answers = scaler.apply(trial.matrix), _answers(trial, of_comments=of_comments)
+    network = calibrated(network, inputs, answers, _emphasis(trial), TRIAL_FIRMNESS)
+    bar = Bar.of(trial.after(examples[-1000:]).outcomes["score"])
     return Model(
         names=examples.names,
         of_comments=of_comments,
         scaler=scaler,
         network=network,
         side_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
-        tail=_tail(chances, trial, Bar.of(trial.after(examples[-1000:]).outcomes["score"])),
+        tail=tail_for(expit(network.log_odds(inputs)), trial.outcomes["score"], _emphasis(trial), bar),
     )
+
+
+def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array) -> Network:
+    """A specialist learns popularity and its near misses, and a generalist every output. They are blended."""
+    standing, popular = examples.outcomes["standing"], answers[:, POPULAR]
+    near_misses = np.column_stack([standing > 0.65, popular, popular, standing > 0.85])
+    from_specialist = np.zeros((near_misses.shape[1], answers.shape[1]))
+    from_specialist[:, POPULAR] = POPULAR_SHARE / near_misses.shape[1]
+    from_specialist[-1, BREAKOUT] = BREAKOUT_SHARE
+    from_generalist = np.diag(1 - from_specialist.sum(axis=0))
+    learn = partial(Network.fit, inputs, weights=weights, items=len(np.unique(examples.outcomes["created"])))
+    return Network.joined(
+        [
+            (learn(near_misses, seed=0), from_specialist),
+            (learn(answers, seed=1, effort=GENERALIST_EFFORT), from_generalist),
+        ]
+    )
+
+
+def _emphasis(examples: Examples) -> Array:
+    """Early readings count for more: they are the ones that give warning, and late ones are easy."""
+    age_s = examples.columns.get("votes.age_s", np.zeros(len(examples)))
+    emphasis: Array = (1 + age_s / HOUR) ** -2
+    emphasis /= emphasis.mean()
+    return emphasis
 
 
 def _answers(examples: Examples, *, of_comments: bool) -> Array:
@@ -66,35 +86,3 @@ def _comment_steps(comments: Array) -> Array:
     bands, size = np.searchsorted(COMMENT_COUNTS, comments, "right"), len(COMMENT_COUNTS) + 1
     means = np.bincount(bands, comments, size) / np.maximum(np.bincount(bands, minlength=size), 1)
     return np.diff(np.maximum.accumulate(means))
-
-
-def _calibrated(network: Network, inputs: Array, answers: Array, firmness: Array) -> tuple[Network, Array]:
-    """Platt scaling of each output, drawn towards no change. Also gives the resulting chances."""
-    odds = network.log_odds(inputs).T
-    evidence = np.stack([np.ones_like(odds), odds], axis=-1).astype(float)
-    unchanged = np.array([0.0, 1.0])
-
-    def loss(link: Array, evidence: Array, truth: Array) -> tuple[float, Array]:
-        linked, pull = evidence @ link, firmness * (link - unchanged)
-        value = np.sum(np.logaddexp(0, linked) - truth * linked) + pull @ (link - unchanged) / 2
-        return value, evidence.T @ (expit(linked) - truth) + pull
-
-    bounds = [(None, None), (0.05, None)]  # Calibration may flatten a ranking, but never reverse it.
-    links = [
-        minimize(loss, unchanged, pair, jac=True, bounds=bounds).x
-        for pair in zip(evidence, answers.T, strict=True)
-    ]
-    network = network.rescaled(*np.transpose(links))
-    return network, expit(network.log_odds(inputs))
-
-
-def _tail(chances: Array, trial: Examples, bar: Bar) -> float:
-    """How much chance to leave outside each end of the range, so that it holds 80% of scores.
-
-    Scores are whole numbers, so a plain 10% can cover far more. A small trial moves it only a little.
-    """
-    tails, score = np.linspace(0.04, 0.3, 27), trial.outcomes["score"]
-    low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))
-    coverage = np.mean((low <= score) & (score <= high), axis=1)
-    best = tails[np.abs(coverage - COVERAGE).argmin()]
-    return float(np.average([best, 0.1], weights=[len(trial), TAIL_FIRMNESS]))

@@ -34,13 +34,17 @@ class Scaler(Struct, frozen=True):
         return cls(centres, np.where(spreads > 1e-4, spreads + 1e-3, np.inf).astype(np.float32))
 
     def apply(self, matrix: Array) -> Array:
-        scaled: Array = np.clip((_squash(matrix) - self.centres) / self.spreads, -4, 4)
+        scaled = _squash(matrix)
+        scaled -= self.centres
+        scaled /= self.spreads
+        scaled.clip(-4, 4, out=scaled)
         scaled[np.isnan(scaled)] = 0
         return scaled
 
 
 def _squash(matrix: Array) -> Array:
-    squashed: Array = np.copysign(np.log1p(np.abs(matrix)), matrix)
+    squashed: Array = np.abs(matrix)
+    np.copysign(np.log1p(squashed, out=squashed), matrix, out=squashed)
     return squashed
 
 
@@ -51,7 +55,9 @@ class Network(Struct, frozen=True):
     output_bias: Array
 
     @classmethod
-    def fit(cls, inputs: Array, answers: Array, weights: Array, *, items: int, seed: int) -> Self:
+    def fit(
+        cls, inputs: Array, answers: Array, weights: Array, *, items: int, seed: int, effort: float = 1
+    ) -> Self:
         """Learn the log-odds of several yes-or-no answers at once.
 
         `items` is how many independent items the rows describe. The cost stops growing with it.
@@ -61,6 +67,7 @@ class Network(Struct, frozen=True):
 
         rows, shares, random = len(inputs), np.cumsum(weights), np.random.default_rng(seed)
         batch, steps = min(BATCH_ROWS, rows // 4), min(MOST_STEPS, FEWEST_STEPS + items // 30)
+        inputs, answers = np.ascontiguousarray(inputs), answers.astype(np.float32)  # Quick to draw rows from.
         learner = MLPClassifier(
             hidden_layer_sizes=[UNITS],
             alpha=(DECAY + DECAY_ITEMS / items) * batch / BATCH_ROWS,  # Fewer items need a firmer hand.
@@ -71,7 +78,7 @@ class Network(Struct, frozen=True):
             random_state=seed,
         )
         for rate, share in STAGES:
-            marks = (np.arange(size := int(share * steps) * batch) + random.random()) / size
+            marks = (np.arange(size := int(effort * share * steps) * batch) + random.random()) / size
             drawn = random.permutation(np.searchsorted(shares, marks * shares[-1]))  # Evenly, by weight.
             with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
                 learner.set_params(learning_rate_init=rate).fit(inputs[drawn], answers[drawn])

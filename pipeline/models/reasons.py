@@ -152,7 +152,9 @@ _FACTS: dict[str, Callable[[Facts], str]] = {
         f"{'several' if f['buzz.today'] > 0.5 else 'few'} of the day's posts are on the same subject"
     ),
     "topic_trend": lambda f: f"this topic is {'rising' if f['topic_trend.week'] > 0 else 'not rising'}",
-    "ties": lambda f: f"{'fewer' if f['ties.shortfall'] else 'no fewer'} items than usual pass today's bar",
+    "bar": _either(
+        "bar.score", lambda bar: f"popular here means over {_count(int(bar), 'point')}", "there is no bar yet"
+    ),
     "competition": lambda f: f"{_count(f['competition.six_hours'], 'other post')} in the six hours before",
     "audience": lambda f: f"{_count(f['audience.hour'], 'comment')} across the community in the hour before",
     "author_activity": _lately("this author", "author_activity"),

@@ -18,7 +18,7 @@ MOST_ROWS = 150_000
 GROWTH = 0.5
 REST_S = DAY  # The least time between trainings, once a champion serves.
 
-WATCHED_ROWS = (150, 1500)  # The fewest and most recent forecasts by which a champion is watched.
+WATCHED_ROWS = (150, 1000)  # The fewest and most recent forecasts by which a champion is watched.
 AUC_SLIP = 0.05
 RATE_SLIP = 0.05
 # Comments in one thread, and readings of one post, share their luck, so their figures swing further.

@@ -53,7 +53,7 @@ def test_a_comment_knows_its_place_in_the_thread(engine):
             "role.earlier": 1,
         }.items()
     )
-    assert logged(engine, "t1_d")["parent.wording_in_setting"] == logged(engine, "t1_c")["wording.in_setting"]
+    assert logged(engine, "t1_d")["parent.wording_merit"] == logged(engine, "t1_c")["wording.merit"]
     assert np.isnan(logged(engine, "t1_e")["parent_age.s"])
 
 

@@ -1,4 +1,4 @@
-"""Whether popularity is scarcer than usual today, because many scores tie at the bar."""
+"""The score that an item must beat today, and whether ties at it make popularity scarcer than usual."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from pipeline.labels import Bars
 USUAL_SHARE = 0.2  # Above this the share only wobbles, and a model would take the wobble for the date.
 
 
-class Ties(Group):
+class TodaysBar(Group):
     def __init__(self, bars: Bars) -> None:
         self._bars = bars
 
     def describe(self, batch: Batch) -> Columns:
-        shortfall = np.zeros(len(batch.items))
+        score, shortfall = np.full((2, len(batch.items)), np.nan)
         for bar, rows in self._bars.over(batch.created):
-            shortfall[rows] = max(USUAL_SHARE - bar.popular_share, 0)
-        return {"ties.shortfall": shortfall}
+            score[rows], shortfall[rows] = bar.popular, max(USUAL_SHARE - bar.popular_share, 0)
+        return {"bar.score": score, "bar.shortfall": shortfall}
