@@ -8,7 +8,20 @@ import sys
 
 import typer
 
-from bot.cli import dashboard, demo, explain, models, replay, run, status, study
+from bot.cli import doctor, init, (
+    backup,
+    dashboard,
+    dead_letters,
+    demo,
+    explain,
+    forget,
+    models,
+    replay,
+    report,
+    run,
+    status,
+    study,
+)
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -18,15 +31,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(init.init)
+app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(demo.demo)
 app.command()(replay.replay)
 app.command()(dashboard.dashboard)
 app.command()(status.status)
+app.command()(report.report)
 app.command()(explain.explain)
 app.command()(models.train)
 app.command()(models.models)
 app.add_typer(study.app, name="study")
+app.command()(dead_letters.dead_letters)
+app.command()(backup.backup)
+app.command()(backup.restore)
+app.command()(forget.forget)
 
 
 def main() -> None:

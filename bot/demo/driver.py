@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from uuid import uuid4
@@ -11,11 +11,13 @@ from redis.exceptions import RedisError
 
 from bot.config import Config
 from bot.dashboard.hosting import serving_demo
+from bot.demo.moderator import moderate
 from bot.demo.script import Script
 from bot.demo.simulation import Simulation, simulate
 from bot.demo.summary import Summary, summarise
 from bot.demo.view import View
 from bot.sandbox import Sandbox, SimulatedClock
+from bot.sandbox.webhook import Webhook
 from pipeline.clock import DAY, MINUTE
 from pipeline.errors import UpdraftError
 from pipeline.ledger import origin
@@ -34,27 +36,33 @@ class Driver:
 
     async def play(self) -> None:
         script, clock = self._script, SimulatedClock(self._script.start)
-        async with _borrowed_queue(self._redis_url) as queue, Sandbox(script.records, clock) as sandbox:
+        async with (
+            _borrowed_queue(self._redis_url) as queue,
+            Sandbox(script.records, clock) as sandbox,
+            Webhook() as webhook,
+        ):
             origin.mark(self._config.data_dir, "generated" if script.generated else "files")
+            config = self._config.with_webhooks({name: [webhook.url] for name in self._config.subreddits})
             async with (
-                simulate(self._config, sandbox, queue, clock) as simulation,
+                simulate(config, sandbox, queue, clock) as simulation,
                 serving_demo(simulation.daemon.context),
             ):
                 ledger = simulation.daemon.context.ledger
                 summary = partial(
-                    summarise, ledger, sandbox, items=len(script.records), generated=script.generated
+                    summarise, ledger, sandbox, webhook, items=len(script.records), generated=script.generated
                 )
                 try:
                     async with View(script, simulation.daemon, summary).showing():
-                        await self._hurry(simulation)
+                        await self._hurry(simulation, moderate(sandbox))
                         await (self._settle_all(simulation) if self._exit_at_end else _stroll(simulation))
                 finally:
                     self.summary = summary()
 
-    async def _hurry(self, simulation: Simulation) -> None:
+    async def _hurry(self, simulation: Simulation, moderator: Iterator[None]) -> None:
         script, clock, trainer = self._script, simulation.clock, simulation.daemon.trainer
         while clock.now() <= script.end:
             step_s, began = script.step_from(clock.now()), time.monotonic()
+            next(moderator, None)
             await simulation.advance(step_s)
             if trainer.job and clock.now() - trainer.job.now > _TRAINING_MAY_SPAN_S:
                 await simulation.finish_training()

@@ -8,19 +8,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from bot.actions.flair import Flair
+from bot.actions.flair import Flair, Tier
 from bot.actions.reply import Reply
+from bot.actions.wishes import Breakout, Digest, Overlooked, Trouble
 from bot.config import Config, Subreddit
 from pipeline.clock import DAY, MINUTE
 from pipeline.generated import generate
 from pipeline.items import Record
 from pipeline.settings import ForecastSettings
+from pipeline.signals.definitions import FRESH_FOR_S
 
 _STEPS = 2000  # For a file of any length, unless its traffic needs more.
 _SHORTEST_STEP_S = 30 * MINUTE
 _ITEMS_PER_STEP = 500  # Half of what a listing holds.
 _GENERATED_DAYS = 28
 _ENCORE_DAYS = 14
+_MOST_DIGESTS = 3  # For each subreddit. Each takes seconds to write.
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,17 @@ class Script:
 
     def config(self, data_dir: Path, forecast: ForecastSettings) -> Config:
         stale_after = timedelta(seconds=3 * self.step_s)  # A post can be a whole step old when first seen.
+        fresh_for = max(stale_after, timedelta(seconds=FRESH_FOR_S))
+        digest_days = max(7, (self.end - self.start) // DAY // _MOST_DIGESTS)
+        tiers = (Tier(threshold=0.8, text="Taking off"),)
         subreddit = Subreddit(
-            flair=Flair(enabled=True, stale_after=stale_after),
+            commands=True,
+            flair=Flair(enabled=True, stale_after=stale_after, tiers=tiers, clear=True),
             reply=Reply(enabled=True, stale_after=stale_after),
+            breakout=Breakout(send_to=("modmail", "apprise"), per_day=2, stale_after=fresh_for),
+            overlooked=Overlooked(send_to=("apprise",), per_day=1, stale_after=fresh_for),
+            trouble=Trouble(send_to=("report",), per_day=3, stale_after=fresh_for),
+            digest=Digest(send_to=("modmail", "wiki"), every=timedelta(days=digest_days)),
         )
         names = sorted({record.item.community for record in self.records})
         # Not validated: a file may come from a forum whose names follow other rules.

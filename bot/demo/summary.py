@@ -3,8 +3,10 @@
 from msgspec import Struct
 
 from bot.sandbox import Sandbox
+from bot.sandbox.webhook import Webhook
 from pipeline.ledger import Ledger, actions, intake
 from pipeline.ledger.tally import tally
+from pipeline.signals.definitions import SIGNALS
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -18,15 +20,26 @@ class Summary(Struct, frozen=True, kw_only=True):
     right: int
     right_by_always_no: int  # What calling every item unpopular would get right.
     trainings: int
-    flairs: int  # As the sandbox received them.
+    alerts: dict[str, int]  # Items alerted on, by signal.
+    # As the sandbox and the webhook received them.
+    flairs: int  # Posts given flair.
+    flair_updates: int  # Changes of tier, and clearings.
     replies: int
+    reply_edits: int
+    modmail: int
+    reports: int
+    webhooks: int
+    wiki_pages: int
+    answers: int  # To a moderator's commands.
     withheld: int
     gaps: int
     set_aside: int
 
 
-def summarise(ledger: Ledger, sandbox: Sandbox, *, items: int, generated: bool) -> Summary:
-    counts = tally(ledger)
+def summarise(ledger: Ledger, sandbox: Sandbox, webhook: Webhook, *, items: int, generated: bool) -> Summary:
+    counts, flaired = tally(ledger), len({flair.name for flair in sandbox.flairs})
+    query = "SELECT signal, count(DISTINCT item) FROM actions WHERE status = 'done' GROUP BY signal"
+    alerted = dict(ledger.rows(query))
     return Summary(
         generated=generated,
         items=items,
@@ -37,8 +50,16 @@ def summarise(ledger: Ledger, sandbox: Sandbox, *, items: int, generated: bool) 
         right=counts.right,
         right_by_always_no=counts.judged - counts.popular,
         trainings=counts.trainings,
-        flairs=len(sandbox.flairs),
+        alerts={name: alerted.get(name, 0) for name in SIGNALS},
+        flairs=flaired,
+        flair_updates=len(sandbox.flairs) - flaired,
         replies=len(sandbox.replies),
+        reply_edits=sum(reply.edited_at is not None for reply in sandbox.replies),
+        modmail=len(sandbox.modmail),
+        reports=len(sandbox.reports),
+        webhooks=len(webhook.received),
+        wiki_pages=sum(len(subreddit.wiki) for subreddit in sandbox.subreddits.values()),
+        answers=len(sandbox.sent),
         withheld=sum(number for (_, status), number in actions.count(ledger).items() if status == "withheld"),
         gaps=len(intake.gaps(ledger)),
         set_aside=len(intake.dead_letters(ledger)),

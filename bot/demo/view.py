@@ -97,7 +97,8 @@ class View:
 def counts(summary: Summary) -> str:
     return (
         f"{summary.ingested:,} read, {summary.forecast:,} forecast, {summary.settled:,} settled, "
-        f"{summary.trainings} trainings, {summary.flairs:,} flairs, {summary.replies:,} replies"
+        f"{summary.trainings} trainings, {summary.flairs:,} flairs, {summary.replies:,} replies, "
+        f"{sum(summary.alerts.values()):,} alerts"
     )
 
 

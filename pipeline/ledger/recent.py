@@ -21,7 +21,7 @@ def calls(ledger: Ledger, limit: int, *, settled: bool) -> list[Call]:
     rows = ledger.rows(
         """SELECT iif(t.title = '', substr(t.body, 1, 200), t.title), f.p_popular, f.score,
                   i.score, i.popular,
-                  (SELECT ifnull(group_concat(channel, ', '), '') FROM actions
+                  (SELECT ifnull(replace(group_concat(DISTINCT channel), ',', ', '), '') FROM actions
                    WHERE item = i.id AND status = 'done')
            FROM items i CROSS JOIN forecasts f ON f.item = i.id AND f.age_s = 0
                 CROSS JOIN texts t ON t.item = i.id

@@ -9,9 +9,9 @@ from pipeline.ledger.thresholds import Threshold
 from pipeline.signals.track import Track
 
 FEWEST_ITEMS = 100  # Settled with a forecast, before any threshold is set.
-FEWEST_ALERTS = 20  # Behind a promise of precision.
+FEWEST_ALERTS = 30  # Behind a promise of precision.
 # In standard errors. The best-looking of many thresholds is partly lucky, and its luck will not last.
-DOUBT = 1.0
+DOUBT = 2
 _RATE_DAYS = 28  # Traffic and models change, so the daily number rests on recent days alone.
 
 

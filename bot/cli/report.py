@@ -1,0 +1,53 @@
+"""`updraft report`."""
+
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from pipeline.errors import UpdraftError
+
+
+def report(
+    days: Annotated[int, typer.Option(min=1, max=3650, help="How far back from the last settled item.")] = 7,
+    subreddits: Subreddits = None,
+    as_json: AsJson = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print the moderators' digest, and the forecasts' record against baselines."""
+    from rich.console import Console
+
+    from bot.cli.scorecard import scorecard
+    from bot.config import load_config
+    from bot.logs import configure_logging
+    from pipeline.clock import DAY
+    from pipeline.ledger import Ledger, items, origin
+
+    config = load_config(config_path, data_dir)
+    configure_logging("warning")
+    with Ledger(config.data_dir, create=False) as ledger:
+        known = items.communities(ledger)
+        names = [name.lower().strip("/ ").removeprefix("r/") for name in subreddits or known]
+        if unknown := [name for name in names if name not in known]:
+            raise UpdraftError(f"The ledger holds nothing from r/{unknown[0]}.")
+
+        from bot.digest.facts import gather
+        from bot.digest.text import write
+
+        digests = [gather(ledger, name, days * DAY, config.subreddits.get(name)) for name in names]
+    demo = origin.of(config.data_dir)
+    if as_json:
+        print_json({"demo": demo, "communities": digests})
+        return
+    if demo:
+        typer.echo(
+            "From a demo: early scores are invented"
+            + (", and the community is generated.\n" if demo == "generated" else ".\n")
+        )
+    for facts in digests:
+        typer.echo(write(facts))
+        for evaluation in facts.evaluations:
+            Console(markup=False, highlight=False).print(scorecard(evaluation), "")
+    if not digests:
+        typer.echo("The ledger holds no items yet.")
