@@ -20,6 +20,7 @@ class Secrets(BaseSettings):
     password: SecretStr = SecretStr("")
     refresh_token: SecretStr = SecretStr("")
     redis_url: SecretStr = SecretStr("")
+    notice_urls: SecretStr = SecretStr("")
     alert_urls: SecretStr = SecretStr("")
     dashboard_token: SecretStr = SecretStr("")
 

@@ -15,7 +15,7 @@ from pipeline.clock import DAY
 from pipeline.features.community import Community
 from pipeline.features.group import Array, Batch, Columns
 from pipeline.items import Forecast, Item, Reading, Stage, kind_for
-from pipeline.ledger import Ledger, features, forecasts, items, tally
+from pipeline.ledger import Ledger, erasures, features, forecasts, items, tally
 from pipeline.models import schedule
 from pipeline.models.reasons import Reason, reasons
 from pipeline.models.registry import Job
@@ -31,6 +31,7 @@ class Engine:
         self.shelf = Shelf(ledger)
         self._communities: dict[str, Community] = {}
         self._touched: set[str] = set()
+        self._erasures = erasures.count(ledger)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -39,6 +40,7 @@ class Engine:
             self._touched.clear()
         try:
             with self.ledger.transaction():
+                self._drop_forgotten()
                 yield
         except BaseException:
             for name in self._touched & self._communities.keys():
@@ -93,6 +95,7 @@ class Engine:
     def checkpoint(self) -> None:
         """Save the weights that learn online. A crash costs only what they learned since."""
         with self.ledger.transaction():
+            self._drop_forgotten()
             for community in self._communities.values():
                 community.save()
 
@@ -102,6 +105,14 @@ class Engine:
             retention.expire(self.ledger, now, retention_s)
         for community in self._communities.values():
             community.expire(now, retention_s)
+
+    def _drop_forgotten(self) -> None:
+        """Another process may have erased a community. What is held of it here must not be written back."""
+        if (count := erasures.count(self.ledger)) != self._erasures:
+            for name in list(self._communities):
+                if erasures.happened(self.ledger, name, after_count=self._erasures):
+                    del self._communities[name]
+            self.shelf, self._erasures = Shelf(self.ledger), count
 
     def _community(self, name: str) -> Community:
         if name not in self._communities:

@@ -5,11 +5,12 @@ from the ledger.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
 import msgspec
+import structlog
 from burner_redis import BurnerRedis
 from redis.asyncio import ConnectionPool, Redis
 from redis.asyncio.connection import parse_url
@@ -17,6 +18,8 @@ from redis.exceptions import RedisError, ResponseError
 
 from pipeline.errors import UpdraftError
 from pipeline.items import Item, Reading
+
+log = structlog.get_logger()
 
 T = TypeVar("T")
 Client = Any  # Redis or BurnerRedis, which share their methods but no base class.
@@ -66,11 +69,19 @@ class Stream(Generic[T]):
             if not (entries := reply[0][1] if reply else []):
                 position = ">"
                 continue
-            yield [self._decoder.decode(fields[b"m"]) for _, fields in entries if fields]
+            yield list(self._readable(entries))
             ids = [entry for entry, _ in entries]
             # Deleted as well as acknowledged, so that no one's text lingers in Redis.
             await self._client.pipeline().xack(self.key, _GROUP, *ids).xdel(self.key, *ids).execute()
             await asyncio.sleep(0)  # The embedded client never suspends, and would hog the loop.
+
+    def _readable(self, entries: list[tuple[bytes, dict[bytes, bytes]]]) -> Iterator[T]:
+        """An entry that is damaged, or of another version, would otherwise come back for ever."""
+        for _, fields in entries:
+            try:
+                yield self._decoder.decode((fields or {}).get(b"m", b""))
+            except msgspec.DecodeError:
+                log.warning("message.unreadable", stream=self.key)
 
 
 class DueSet:
@@ -148,6 +159,13 @@ class Queue:
 
     async def erase(self) -> None:
         await self._client.delete(self._lease_key, *(part.key for part in self._parts().values()))
+
+    async def scrub(self) -> None:
+        """Have Redis write its append-only file afresh. Until then it holds every message ever sent."""
+        if isinstance(self._client, Redis):
+            persistence = await self._client.info("persistence")
+            if persistence.get("aof_enabled") and not persistence.get("aof_rewrite_in_progress"):
+                await self._client.bgrewriteaof()
 
     def _parts(self) -> dict[str, Stream[Any] | DueSet]:
         return {name: part for name, part in vars(self).items() if isinstance(part, Stream | DueSet)}

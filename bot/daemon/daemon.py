@@ -1,7 +1,8 @@
 """The daemon's life: take the lock, sign in, hold the lease, work, and stop cleanly."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import sqlite3
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 
@@ -11,14 +12,18 @@ from redis.exceptions import RedisError
 from bot.config import Config
 from bot.daemon.context import Context
 from bot.daemon.health import Health
+from bot.daemon.janitor import Janitor
 from bot.daemon.lock import sole_daemon
+from bot.daemon.notices import Notices
+from bot.daemon.pacing import Feed
+from bot.daemon.pulse import Pulse
 from bot.daemon.shift import Shift
 from bot.daemon.trainer import Trainer
 from bot.forum import Forum, ForumError, RefusedError, SignedOutError
 from pipeline.clock import MINUTE, Clock
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, communities
 from pipeline.queue import Lease, Queue
 
 log = structlog.get_logger()
@@ -28,17 +33,22 @@ _AGAIN_S = 1
 
 
 class Daemon:
-    def __init__(self, context: Context, owner: str) -> None:
+    def __init__(self, context: Context, owner: str, notice_urls: Sequence[str]) -> None:
         self.context = context
         self.trainer = Trainer(context)
-        self.shift: Shift | None = None  # None while waiting for the forum, Redis or the lease.
+        self.shift: Shift | None = None  # None while waiting for the forum, the disk, Redis or the lease.
         self._lease = context.queue.lease(owner)
+        self._feeds = _feeds(context.config)
+        self._janitor = Janitor(context)
+        self._pulse = Pulse(context, self._feeds)
+        self._notices = Notices(context, notice_urls)
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(self._serve()), group.create_task(self.trainer.run())]
+                work = (self._serve(), self.trainer.run(), self._pulse.run(), self._notices.run())
+                tasks = [group.create_task(each) for each in work]
                 try:
                     yield
                 finally:
@@ -47,13 +57,13 @@ class Daemon:
                     for task in tasks:
                         task.cancel()
         except ExceptionGroup as errors:
-            raise _first(errors) from None
+            error = _first(errors)
+            why = str(error) if isinstance(error, UpdraftError) else f"stopped by {type(error).__name__}"
+            self.context.health.fail("daemon", why)
+            await self._notices.tell_now("daemon")
+            raise error from None
         finally:
-            with suppress(RedisError, TimeoutError):
-                async with asyncio.timeout(_AGAIN_S):
-                    await self._lease.release()
-            self.context.engine.checkpoint()
-            log.info("daemon.stopped")
+            await self._wind_down()
 
     async def catch_up(self) -> bool:
         """For a simulated clock: start what has become due, and say whether all of it is done."""
@@ -63,14 +73,18 @@ class Daemon:
             return False
 
     async def _serve(self) -> None:
+        health = self.context.health
         await self._sign_in()
         while True:
             try:
+                await self._wait_for_room()
                 await self._wait_for(self._lease)
-                self.shift = Shift(self.context, self.trainer)
+                self.shift = Shift(self.context, self._feeds, self.trainer, self._janitor)
                 await self.shift.work(self._lease)
             except* RedisError as errors:  # The next shift refills Redis from the ledger.
-                self.context.health.fail("redis", str(_first(errors)))
+                health.fail("redis", str(_first(errors)))
+            except* sqlite3.Error as errors:  # What was not recorded is still in Redis or the listings.
+                health.fail("ledger", str(_first(errors)))
             self.shift = None
             await asyncio.sleep(_AGAIN_S)
 
@@ -88,18 +102,40 @@ class Daemon:
         context.health.recover("sign-in")
         log.info("daemon.started", account=account, subreddits=list(context.config.subreddits))
 
+    async def _wait_for_room(self) -> None:
+        while "ledger" in self.context.health.faults:
+            await asyncio.sleep(4 * _AGAIN_S)
+            if self.context.ledger.has_room():
+                return
+
     async def _wait_for(self, lease: Lease) -> None:
         while not await lease.take():
             self.context.health.fail("lease", "another daemon holds it")
             await asyncio.sleep(_AGAIN_S)
         self.context.health.recover("lease")
 
+    async def _wind_down(self) -> None:
+        with suppress(RedisError, TimeoutError):
+            async with asyncio.timeout(_AGAIN_S):
+                await self._lease.release()
+        try:
+            self.context.engine.checkpoint()
+        except sqlite3.Error as error:
+            log.warning("checkpoint.failed", why=str(error))
+        self._pulse.stop()
+        log.info("daemon.stopped")
+
 
 @asynccontextmanager
-async def running(config: Config, forum: Forum, queue: Queue, clock: Clock) -> AsyncIterator[Daemon]:
+async def running(
+    config: Config, forum: Forum, queue: Queue, clock: Clock, *, notice_urls: Sequence[str] = ()
+) -> AsyncIterator[Daemon]:
     """The daemon works while the block runs. Should a worker fail, the block is cancelled and raises."""
-    with Ledger(config.data_dir) as ledger:
-        async with sole_daemon(config.data_dir) as owner:
+    # The lock comes first, since a restore that holds it replaces the ledger's file.
+    async with sole_daemon(config.data_dir) as owner:
+        with Ledger(config.data_dir) as ledger:
+            for community in communities.drop_damaged_weights(ledger):
+                log.error("weights.corrupt", community=community)
             context = Context(
                 config=config,
                 clock=clock,
@@ -109,9 +145,19 @@ async def running(config: Config, forum: Forum, queue: Queue, clock: Clock) -> A
                 engine=Engine(ledger, config.forecast),
                 health=Health(ledger, clock),
             )
-            daemon = Daemon(context, owner)
+            daemon = Daemon(context, owner, notice_urls)
             async with daemon.working():
                 yield daemon
+
+
+def _feeds(config: Config) -> list[Feed]:
+    feeds = []
+    for name, subreddit in config.subreddits.items():
+        acted_on = any(channel.enabled for channel in subreddit.channels.values())
+        feeds.append(Feed(community=name, kind="post", acted_on=acted_on))
+        if subreddit.comments:
+            feeds.append(Feed(community=name, kind="comment"))
+    return feeds
 
 
 def _first(error: BaseException) -> BaseException:

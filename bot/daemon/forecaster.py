@@ -1,6 +1,5 @@
 """Takes batches off the stream, and records their forecasts and intents in one transaction."""
 
-import sqlite3
 from collections.abc import Sequence
 
 import structlog
@@ -8,8 +7,9 @@ import structlog
 from bot.actions import policy
 from bot.daemon import timetable
 from bot.daemon.context import Context
-from pipeline.items import Item, Reading
-from pipeline.ledger import intake
+from bot.daemon.isolation import isolated
+from pipeline.items import Forecast, Item, Reading
+from pipeline.ledger import backups, erasures, items
 
 log = structlog.get_logger()
 
@@ -17,33 +17,34 @@ log = structlog.get_logger()
 class Forecaster:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._restored_at = backups.restored_at(context.ledger)
 
     async def run(self) -> None:
         context = self._context
         async for batches in context.queue.events.consume():
-            items = sorted((item for batch in batches for item in batch.items), key=lambda item: item.created)
-            readings = [reading for batch in batches for reading in batch.readings]
-            for intent in self._record([*items, *readings]):
+            posted = sorted((item for batch in batches for item in batch.items), key=lambda i: i.created)
+            events: list[Item | Reading] = [*posted, *(r for batch in batches for r in batch.readings)]
+            for intent in isolated(context, "forecast", self._record, events):
                 await context.queue.actions.add(intent)
-            await timetable.enter(context, ((item.name, item.created, 0) for item in items))
+            await timetable.enter(context, ((item.name, item.created, 0) for item in posted))
 
     def _record(self, events: Sequence[Item | Reading]) -> list[int]:
-        """Returns the new intents. A batch that raises is halved until the culprit stands alone."""
+        """Returns the new intents."""
         context, now = self._context, self._context.clock.now()
-        try:
-            with context.engine.transaction():
-                forecasts = context.engine.forecast(events, now)
-                intents = policy.decide(context.engine, context.config.subreddits, forecasts, now)
-        except sqlite3.OperationalError:
-            raise  # Such as a full disk, which is no item's fault.
-        except Exception as error:
-            if half := len(events) // 2:
-                return self._record(events[:half]) + self._record(events[half:])
-            log.exception("item.set_aside", item=events[0].name)
-            letter = intake.DeadLetter(events[0].name, "", "forecast", now, type(error).__name__)
-            intake.set_aside(context.ledger, letter)
-            context.health.fail("forecasting", f"items are being set aside ({type(error).__name__})")
-            return []
-        context.health.recover("forecasting")
+        forecasts = context.engine.forecast(self._unforgotten(events), now)
+        intents = policy.decide(context.engine, context.config.subreddits, self._actable(forecasts), now)
         log.debug("batch.forecast", events=len(events), forecasts=len(forecasts), intents=len(intents))
         return intents
+
+    def _unforgotten(self, events: Sequence[Item | Reading]) -> list[Item | Reading]:
+        """Without items that were in the stream when their community was forgotten."""
+        names = {event.community for event in events if isinstance(event, Item)}
+        erased_at = {name: erasures.latest(self._context.ledger, name) or 0 for name in names}
+        return [e for e in events if isinstance(e, Reading) or e.created > erased_at[e.community]]
+
+    def _actable(self, forecasts: list[Forecast]) -> list[Forecast]:
+        """An item from before a restore may have been acted on, in a ledger that is lost."""
+        if self._restored_at is None:
+            return forecasts
+        found = items.find(self._context.ledger, (forecast.name for forecast in forecasts))
+        return [forecast for forecast in forecasts if found[forecast.name].created > self._restored_at]

@@ -39,6 +39,6 @@ class Health:
 
     def save(self) -> None:
         if self._unsaved:
-            with suppress(sqlite3.OperationalError):  # The ledger may be the very part that is broken.
+            with suppress(sqlite3.Error):  # The ledger may be the very part that is broken.
                 faults.replace(self._ledger, self.faults.values())
                 self._unsaved = False

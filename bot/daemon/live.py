@@ -1,21 +1,32 @@
 """The daemon on the wall clock, with the operator's credentials."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from bot import webhooks
 from bot.actions.addresses import addresses
 from bot.config import Config
-from bot.daemon.daemon import running
+from bot.daemon.daemon import Daemon, running
 from bot.dashboard.hosting import serve_for_ever
 from bot.reddit.adapter import Reddit
 from bot.secrets import Secrets
-from pipeline.clock import WallClock
+from pipeline.clock import Clock, WallClock
 from pipeline.queue import connect
 
 
 async def serve(config: Config, secrets: Secrets) -> None:
-    clock = WallClock()
+    async with live(config, secrets, WallClock()) as daemon:
+        await serve_for_ever(daemon.context, secrets.dashboard_token.get_secret_value())
+
+
+@asynccontextmanager
+async def live(config: Config, secrets: Secrets, clock: Clock) -> AsyncIterator[Daemon]:
+    notice_urls = secrets.notice_urls.get_secret_value().split()
+    webhooks.check(notice_urls, "UPDRAFT_NOTICE_URLS")
     config = config.with_webhooks(addresses(secrets.alert_urls.get_secret_value(), config.subreddits))
     async with (
         Reddit(config.reddit, secrets, clock) as reddit,
         connect(secrets.redis_url.get_secret_value()) as queue,
-        running(config, reddit, queue, clock) as daemon,
+        running(config, reddit, queue, clock, notice_urls=notice_urls) as daemon,
     ):
-        await serve_for_ever(daemon.context, secrets.dashboard_token.get_secret_value())
+        yield daemon

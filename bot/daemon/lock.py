@@ -7,8 +7,11 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TextIO
 
 import structlog
+
+from pipeline.errors import UpdraftError
 
 log = structlog.get_logger()
 
@@ -16,18 +19,27 @@ log = structlog.get_logger()
 @asynccontextmanager
 async def sole_daemon(data_dir: Path) -> AsyncIterator[str]:
     """Wait for the lock. Yields a name that only its holder can have, and that survives a restart."""
-    with (data_dir / "daemon.lock").open("a") as file:
-        if not _lock(file.fileno()):
+    with open_lock(data_dir) as file:
+        if not take(file):
             log.info("daemon.waiting", why=f"another daemon is using {data_dir}")
-            while not _lock(file.fileno()):  # noqa: ASYNC110 (no event spans processes)
+            while not take(file):  # noqa: ASYNC110 (no event spans processes)
                 await asyncio.sleep(0.5)
         status = os.fstat(file.fileno())
         yield f"{socket.gethostname()}:{status.st_dev}:{status.st_ino}"
 
 
-def _lock(descriptor: int) -> bool:
+def open_lock(data_dir: Path) -> TextIO:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return (data_dir / "daemon.lock").open("a")
+    except OSError as error:
+        raise UpdraftError(f"Cannot write to the data directory {data_dir}: {error.strerror}.") from None
+
+
+def take(file: TextIO) -> bool:
+    """The lock lasts until the file is closed."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

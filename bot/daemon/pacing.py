@@ -2,6 +2,7 @@
 
 A listing first gets the requests that it needs to keep up. What is left after that, and after
 settling, buys promptness: mostly for posts, and most of all for posts that the bot acts on.
+When the quota cannot cover the needs, the busiest comment listings are rationed, and so sampled.
 """
 
 import math
@@ -20,6 +21,7 @@ _LEAST_SPARE = 0.05  # Of the quota, so that a busy listing cannot starve the qu
 _SHORTEST_S = {"post": 5, "comment": 15}
 _LONGEST_S = 5 * MINUTE
 _MEMORY_S = 30
+_LONG_MEMORY_S = 10 * MINUTE  # The quota is reckoned over as long, and absorbs a shorter surge.
 
 
 @dataclass(kw_only=True)
@@ -30,6 +32,8 @@ class Feed:
     kind: Kind
     acted_on: bool = False
     items_per_s: float = 0
+    sustained_per_s: float = 0
+    sampling: tuple[float, float] | None = None  # From when until when items have been skipped on purpose.
     polled_at: float | None = None  # The start of the last poll that succeeded.
     due_at: float = 0
     failures: int = 0  # In a row.
@@ -41,12 +45,14 @@ class Feed:
     def weight(self) -> float:
         return 0.05 if self.kind == "comment" else 1 if self.acted_on else 0.5
 
-    def observe(self, fresh: int, now: float) -> None:
+    def observe(self, fresh: float, now: float) -> None:
         """Learn from a poll that found this many new items."""
         if self.polled_at is not None and (elapsed_s := now - self.polled_at) > 0:
             # A surge is believed at once, since a listing reaches back only so far.
             trust = 1 if fresh > 2 * PAGE_SIZE else 1 - math.exp(-elapsed_s / _MEMORY_S)
             self.items_per_s += trust * (fresh / elapsed_s - self.items_per_s)
+            trust = 1 - math.exp(-elapsed_s / _LONG_MEMORY_S)
+            self.sustained_per_s += trust * (fresh / elapsed_s - self.sustained_per_s)
         self.polled_at, self.failures = now, 0
 
     def page_size(self, now: float) -> int:
@@ -62,6 +68,29 @@ def interval_s(feed: Feed, feeds: Sequence[Feed], requests_per_s: float) -> floa
     spare = max(_LEAST_SPARE * requests_per_s, _SHARE * requests_per_s - committed)
     bought = spare * feed.weight / sum(other.weight for other in feeds)
     return 1 / max(_needed_per_s(feed), min(_needed_per_s(feed) + bought, 1 / _SHORTEST_S[feed.kind]))
+
+
+def is_overloaded(feeds: Sequence[Feed], requests_per_s: float) -> bool:
+    return sum(map(_cost_per_s, feeds)) > _SHARE * requests_per_s
+
+
+def ration_per_s(feed: Feed, feeds: Sequence[Feed], requests_per_s: float) -> float | None:
+    """The requests that a listing may use for reading and settling, or None if it may have all it needs.
+
+    Posts are never rationed. Comment listings share the rest equally, and a quiet one leaves its surplus.
+    """
+    if feed.kind == "post" or not is_overloaded(feeds, requests_per_s):
+        return None
+    posts = sum(_cost_per_s(other) for other in feeds if other.kind == "post")
+    left = max(_LEAST_SPARE * requests_per_s, _SHARE * requests_per_s - posts)
+    costs = sorted((_cost_per_s(other) for other in feeds if other.kind == "comment"), reverse=True)
+    while len(costs) > 1 and costs[-1] <= left / len(costs):
+        left -= costs.pop()
+    return left / len(costs) if _cost_per_s(feed) > left / len(costs) else None
+
+
+def _cost_per_s(feed: Feed) -> float:
+    return max(feed.sustained_per_s / _FRESH_PER_POLL, 1 / _LONGEST_S) + feed.sustained_per_s / PAGE_SIZE
 
 
 def _needed_per_s(feed: Feed) -> float:

@@ -16,6 +16,7 @@ _MOST_PAGES = 15  # A listing ends after about ten.
 class Haul(Struct, frozen=True):
     snapshots: list[Snapshot]  # Oldest first, each once.
     exhausted: bool  # The listing ended before familiar ground was reached.
+    pages: int
 
 
 async def page_down(
@@ -25,11 +26,14 @@ async def page_down(
     *,
     priority: Priority,
     first_page: int = PAGE_SIZE,
+    most_pages: int = _MOST_PAGES,
 ) -> Haul:
     """All or nothing: part of a haul would move the cursor past the rest."""
     found: dict[str, Snapshot] = {}
     after, limit, exhausted, backed_up = None, first_page, True, False
-    for _ in range(_MOST_PAGES):
+    pages = 0
+    while pages < most_pages:
+        pages += 1
         page = await forum.newest(feed.community, feed.kind, limit=limit, after=after, priority=priority)
         found.update((snapshot.item.name, snapshot) for snapshot in page.snapshots)
         last = list(found.values())[-OVERLAP:]
@@ -45,4 +49,4 @@ async def page_down(
             exhausted = False
             break
         after, limit = page.after, PAGE_SIZE
-    return Haul(sorted(found.values(), key=lambda snapshot: snapshot.item.created), exhausted)
+    return Haul(sorted(found.values(), key=lambda snapshot: snapshot.item.created), exhausted, pages)

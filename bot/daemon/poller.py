@@ -11,12 +11,13 @@ import structlog
 from msgspec.structs import replace
 
 from bot.daemon.context import Context
-from bot.daemon.pacing import OVERLAP, Feed, interval_s
+from bot.daemon.pacing import OVERLAP, Feed, interval_s, is_overloaded, ration_per_s
 from bot.daemon.paging import Haul, page_down
-from bot.forum import PAGE_SIZE, ForumError, Priority, RefusedError, Snapshot
+from bot.forum import PAGE_SIZE, ForumError, Priority, RefusedError, SignedOutError, Snapshot
 from pipeline.clock import MINUTE
 from pipeline.items import Item, Record
-from pipeline.ledger import intake
+from pipeline.ledger import erasures, intake
+from pipeline.ledger.connection import is_outage
 from pipeline.queue import Batch
 from pipeline.replay import backfill
 
@@ -27,6 +28,8 @@ _REFUSED_S = 5 * MINUTE
 _CAPPED = 5 * PAGE_SIZE  # A shorter listing ended for want of items. The cap counts removed ones too.
 _DEEP_EVERY_S = 10 * MINUTE
 _DEEP_EVERY_POLLS = 30
+_SAMPLE_PAGES = 5  # Long slices keep more of each conversation than short ones.
+_SAMPLING_ENDS_S = 10 * MINUTE
 
 
 class Poller:
@@ -51,6 +54,8 @@ class Poller:
             polls = self._polls
             while self._polls < polls + _DEEP_EVERY_POLLS:
                 await context.clock.sleep(_DEEP_EVERY_S)
+            if is_overloaded(self._all_feeds, context.forum.requests_per_s):
+                continue
             for feed in self._feeds:
                 if not feed.failures and (cursor := self._cursor(feed)) is not None:
                     horizon = min(cursor, context.clock.now() - context.config.forecast.settle_after_s)
@@ -65,34 +70,52 @@ class Poller:
     async def _poll_or_back_off(self, feed: Feed) -> None:
         context, began = self._context, self._context.clock.now()
         try:
-            if self._new:
-                await self._backfill()
-            else:
-                feed.observe(await self._poll(feed), began)
+            rest_s = await (self._backfill() if self._new else self._poll(feed))
         except ForumError as error:
             feed.failures += 1
             wait_s = min(_LONGEST_BACKOFF_S, 2 ** (feed.failures - 1))
             feed.due_at = context.clock.now() + (_REFUSED_S if isinstance(error, RefusedError) else wait_s)
-            if isinstance(error, RefusedError) or feed.failures > 2:  # Reddit drops a request now and then.
+            if isinstance(error, SignedOutError):
+                context.health.fail("sign-in", str(error))
+            elif isinstance(error, RefusedError) or feed.failures > 2:  # Reddit drops a request now and then.
                 context.health.fail(str(feed), str(error))
         else:
             self._polls += 1
-            feed.due_at = began + interval_s(feed, self._all_feeds, context.forum.requests_per_s)
+            feed.due_at = began + (rest_s or interval_s(feed, self._all_feeds, context.forum.requests_per_s))
             context.health.recover(str(feed))
+            context.health.recover("sign-in")
 
-    async def _poll(self, feed: Feed) -> int:
-        context, cursor = self._context, self._cursor(feed)
+    async def _poll(self, feed: Feed) -> float | None:
+        """Returns how long a rationed listing must now rest."""
+        context, cursor, began = self._context, self._cursor(feed), self._context.clock.now()
 
         def familiar(snapshot: Snapshot) -> bool:
             if snapshot.item.created == cursor:  # Many items can share a second.
                 return bool(intake.handled(context.ledger, [snapshot.item.name], context.clock.now()))
             return cursor is not None and snapshot.item.created < cursor
 
-        size = feed.page_size(context.clock.now())
-        haul = await page_down(context.forum, feed, familiar, priority=Priority.POLL, first_page=size)
+        read = partial(page_down, context.forum, feed, familiar, priority=Priority.POLL)
+        ration = ration_per_s(feed, self._all_feeds, context.forum.requests_per_s)
+        haul = await (read(most_pages=_SAMPLE_PAGES) if ration else read(first_page=feed.page_size(began)))
         if feed.polled_at is None:
             feed.items_per_s = _recent_rate(haul, context.clock.now())
-        return await self._accept(feed, haul, cursor)
+        if ration and cursor and haul.exhausted and haul.pages == _SAMPLE_PAGES:
+            fresh = await self._accept(feed, replace(haul, exhausted=False), cursor)
+            feed.observe(_recent_rate(haul, began, most=fresh) * (began - (feed.polled_at or began)), began)
+            self._report_sampling(feed, cursor, haul.snapshots[0].item.created)
+        else:
+            feed.observe(fresh := await self._accept(feed, haul, cursor), began)
+            if feed.sampling and began - feed.sampling[1] > _SAMPLING_ENDS_S:
+                feed.sampling = None
+                context.health.recover(f"r/{feed.community} sampling")
+        return (haul.pages + fresh / PAGE_SIZE) / ration if ration else None
+
+    def _report_sampling(self, feed: Feed, since: float, until: float) -> None:
+        context = self._context
+        feed.sampling = (feed.sampling[0] if feed.sampling else since, until)
+        intake.record_gap(context.ledger, intake.Gap(feed.community, feed.kind, *feed.sampling, "sampling"))
+        why = "there are more comments than the quota allows, so only a sample is read"
+        context.health.fail(f"r/{feed.community} sampling", why)
 
     async def _accept(self, feed: Feed, haul: Haul, cursor: float | None) -> int:
         """Queue what is new in the haul, and return how much that is."""
@@ -132,7 +155,9 @@ class Poller:
         ]
         try:
             backfill(context.engine, old, context.clock.now())
-        except Exception:  # The usual path can set aside an item that raises, and keep the rest.
+        except Exception as error:  # The usual path can set aside an item that raises, and keep the rest.
+            if is_outage(error):
+                raise
             log.exception("backfill.failed", community=self._community)
             old = []
         if young := [item for item, _ in found[len(old) :]]:
@@ -143,19 +168,21 @@ class Poller:
         log.info("community.backfilled", community=self._community, settled=len(old), pending=len(young))
 
     async def _learnable(self, snapshots: Iterable[Snapshot]) -> list[tuple[Item, Snapshot]]:
-        """Without what is gone, and without the bot's own words and flair."""
+        """Without what is gone or was forgotten, and without the bot's own words and flair."""
         account = (await self._context.forum.sign_in()).lower()
         flair = self._context.config.subreddits[self._community].flair
+        erased_at = erasures.latest(self._context.ledger, self._community) or 0
         return [
             (replace(seen.item, flair="") if seen.item.flair and flair.is_on(seen) else seen.item, seen)
             for seen in snapshots
-            if not seen.gone and seen.item.author.lower() != account
+            if not seen.gone and seen.item.author.lower() != account and seen.item.created > erased_at
         ]
 
     def _cursor(self, feed: Feed) -> float | None:
         # A little ahead, in case our clock is behind Reddit's.
-        return intake.cursor(
-            self._context.ledger, feed.community, feed.kind, self._context.clock.now() + MINUTE
+        ledger, ahead = self._context.ledger, self._context.clock.now() + MINUTE
+        return intake.cursor(ledger, feed.community, feed.kind, ahead) or erasures.latest(
+            ledger, feed.community
         )
 
 
@@ -163,6 +190,6 @@ def _older_than(moment: float, snapshot: Snapshot) -> bool:
     return snapshot.item.created < moment
 
 
-def _recent_rate(haul: Haul, now: float) -> float:
-    recent = haul.snapshots[-PAGE_SIZE:]
+def _recent_rate(haul: Haul, now: float, most: int = PAGE_SIZE) -> float:
+    recent = haul.snapshots[-most:]
     return len(recent) / max(1, now - recent[0].item.created) if recent else 0

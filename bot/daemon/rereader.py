@@ -1,14 +1,17 @@
 """Reads items again: posts at a few early ages, and everything once more to settle it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Literal
 
 import structlog
 
 from bot.daemon import timetable
 from bot.daemon.context import Context
+from bot.daemon.isolation import isolated
+from bot.daemon.janitor import reconcile
+from bot.daemon.pacing import Feed, is_overloaded
 from bot.forum import PAGE_SIZE, Priority, Snapshot
-from pipeline.clock import HOUR
+from pipeline.clock import HOUR, MINUTE
 from pipeline.items import Reading
 from pipeline.ledger import actions, intake
 from pipeline.queue import Batch, DueSet
@@ -18,22 +21,30 @@ log = structlog.get_logger()
 # A score may be hidden for a while, and Reddit sometimes leaves an item out by mistake.
 PATIENCE_S = 3 * HOUR
 _AGAIN_S = HOUR
+_LATE_S = 5 * MINUTE
 
 
 class Rereader:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, feeds: Sequence[Feed]) -> None:
+        self._context, self._feeds = context, feeds
 
     async def read_early(self) -> None:
-        """A late reading stands in for all the ages that it has passed, which sheds load when behind."""
+        """The first thing to be shed. Short of that, a late reading stands in for the ages it has passed."""
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
+        began = context.clock.now()
+        if shedding := is_overloaded(self._feeds, context.forum.requests_per_s):
+            context.health.fail("quota", "there is more traffic than it allows, so early readings are shed")
         async for created in self._due(context.queue.to_read):
-            snapshots = await context.forum.look_up(list(created), Priority.SPARE)
+            snapshots = {} if shedding else await context.forum.look_up(list(created), Priority.SPARE)
             now = context.clock.now()
             if readings := [r for r in self._readings(snapshots, created, now) if r.age_s < settle_after_s]:
                 await context.queue.events.add(Batch(readings=readings))
             await context.queue.to_read.remove(list(created))
             await timetable.enter(context, ((name, at, now - at) for name, at in created.items()))
+            if now - began > _LATE_S:
+                context.health.fail("quota", "requests are scarce, so early readings are late or shed")
+        if not shedding and context.clock.now() - began <= _LATE_S:
+            context.health.recover("quota")
 
     async def settle(self) -> None:
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
@@ -42,17 +53,34 @@ class Rereader:
             now = context.clock.now()
             readings = self._readings(snapshots, created, now)
             again = {}
-            with context.engine.transaction():
-                settled = context.engine.settle(readings, now)
+            with context.ledger.transaction():
+                # First, or an account that has just been deleted would gain a record.
+                reconcile(context.ledger, snapshots, snapshots)
                 for name in created.keys() - {reading.name for reading in readings}:
                     why = _why_no_score(snapshots.get(name))
                     if why == "deleted" or now - created[name] >= settle_after_s + PATIENCE_S:
                         context.engine.abandon([name], why, now)
                     else:
                         again[name] = now + _AGAIN_S
+            settled = sum(isolated(context, "settle", self._settle, readings))
             await context.queue.to_settle.put(again)
             await context.queue.to_settle.remove([name for name in created if name not in again])
             log.debug("batch.settled", asked=len(created), settled=settled, again=len(again))
+
+    def _settle(self, readings: Sequence[Reading]) -> list[int]:
+        return [self._context.engine.settle(readings, self._context.clock.now())]
+
+    async def retry_dead_letters(self) -> None:
+        """Those that the operator has asked for. An item is fetched anew, since its text was not kept."""
+        context = self._context
+        while asked := [letter for letter in intake.dead_letters(context.ledger) if letter.retry][:PAGE_SIZE]:
+            names = [letter.name for letter in asked if letter.step == "forecast"]
+            snapshots = await context.forum.look_up(names, Priority.SETTLE) if names else {}
+            if found := {name: seen.item for name, seen in snapshots.items() if not seen.gone}:
+                await context.queue.events.add(Batch(items=list(found.values())))
+            await context.queue.to_settle.put({letter.name: 0 for letter in asked if letter.step == "settle"})
+            intake.ask_retry(context.ledger, (letter.name for letter in asked), wanted=False)
+            intake.drop_dead_letters(context.ledger, names=snapshots.keys() - found.keys())
 
     async def _due(self, due_set: DueSet) -> AsyncIterator[dict[str, float]]:
         """Pages of names with their posting times. The caller takes each out, or puts it off."""

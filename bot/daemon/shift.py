@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 
 from bot.daemon import timetable
 from bot.daemon.context import Context
@@ -9,27 +10,29 @@ from bot.daemon.digester import Digester
 from bot.daemon.dispatcher import Dispatcher
 from bot.daemon.forecaster import Forecaster
 from bot.daemon.inbox import Inbox
+from bot.daemon.janitor import Janitor
 from bot.daemon.pacing import Feed
 from bot.daemon.poller import Poller
 from bot.daemon.rereader import Rereader
 from bot.daemon.sweeps import Sweep, Sweeps
 from bot.daemon.trainer import Trainer
 from bot.daemon.tuner import Tuner
-from pipeline.clock import HOUR, MINUTE
+from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.ledger import intake
 from pipeline.queue import Lease
 
 _CHECKPOINTS_APART_S = 30  # Of real time, however fast the clock runs.
 
 
 class Shift:
-    def __init__(self, context: Context, trainer: Trainer) -> None:
+    def __init__(self, context: Context, feeds: Sequence[Feed], trainer: Trainer, janitor: Janitor) -> None:
         self._context = context
         self._restored = False
         self._saved_at = time.monotonic()
-        self.feeds = _feeds(context)
+        self.feeds = feeds
         self.dispatcher = Dispatcher(context)
-        rereader = Rereader(context)
-        self._sweeps = Sweeps(
+        rereader = Rereader(context, feeds)
+        self.sweeps = Sweeps(
             context,
             [
                 Sweep("early readings", 30, rereader.read_early),
@@ -40,6 +43,9 @@ class Shift:
                 Sweep("inbox", 30, Inbox(context, self.dispatcher).sweep),
                 Sweep("digest", 10 * MINUTE, Digester(context, self.dispatcher).sweep),
                 Sweep("training", MINUTE, trainer.plan),
+                Sweep("dead letters", MINUTE, rereader.retry_dead_letters),
+                Sweep("deletions", 30, janitor.recheck),
+                Sweep("scrubbing", 10 * MINUTE, janitor.scrub),
                 Sweep("upkeep", HOUR, self._upkeep),
             ],
         )
@@ -57,30 +63,24 @@ class Shift:
                 poller = Poller(context, community, self.feeds)
                 group.create_task(poller.run())
                 group.create_task(poller.look_deeper())
-            group.create_task(self._sweeps.run())
+            group.create_task(self.sweeps.run())
             await timetable.restore(context)
             self._restored = True
+            await context.clock.sleep(MINUTE)  # A ledger that takes one write may still fail the next.
+            context.health.recover("ledger")
 
     async def catch_up(self) -> bool:
         """Start what the clock has made due, and say whether all of it is done."""
         now, queue = self._context.clock.now(), self._context.queue
         if not self._restored or any(feed.due_at <= now for feed in self.feeds) or await queue.events.depth():
             return False
-        await self._sweeps.start_overdue()
-        return not (self._sweeps.running or await queue.events.depth() or await queue.actions.depth())
+        await self.sweeps.start_overdue()
+        return not (self.sweeps.running or await queue.events.depth() or await queue.actions.depth())
 
     async def _upkeep(self) -> None:
-        self._context.engine.expire(self._context.clock.now())
+        context, now = self._context, self._context.clock.now()
+        context.engine.expire(now)
+        intake.drop_dead_letters(context.ledger, before=now - context.config.forecast.retention_days * DAY)
         if time.monotonic() - self._saved_at >= _CHECKPOINTS_APART_S:
-            self._context.engine.checkpoint()
+            context.engine.checkpoint()
             self._saved_at = time.monotonic()
-
-
-def _feeds(context: Context) -> list[Feed]:
-    feeds = []
-    for name, subreddit in context.config.subreddits.items():
-        acted_on = any(channel.enabled for channel in subreddit.channels.values())
-        feeds.append(Feed(community=name, kind="post", acted_on=acted_on))
-        if subreddit.comments:
-            feeds.append(Feed(community=name, kind="comment"))
-    return feeds

@@ -8,10 +8,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from redis.exceptions import RedisError
 
 from bot.daemon.context import Context
 from bot.forum import ForumError
+from pipeline.errors import UpdraftError
+from pipeline.ledger.connection import is_outage
+
+log = structlog.get_logger()
 
 
 @dataclass
@@ -63,9 +69,17 @@ class Sweeps:
             sweep.task = self._group.create_task(self._sweep(sweep))
 
     async def _sweep(self, sweep: Sweep) -> None:
+        """A sweep that fails is named and tried again. Only the loss of Redis or the disk ends the shift."""
+        health = self._context.health
         try:
             await sweep.work()
-        except ForumError as error:
-            self._context.health.fail(sweep.name, str(error))
+        except (ForumError, UpdraftError) as error:
+            health.fail(sweep.name, str(error))
+        except Exception as error:
+            if isinstance(error, RedisError) or is_outage(error):
+                raise
+            if sweep.name not in health.faults:
+                log.exception("sweep.crashed", sweep=sweep.name)
+            health.fail(sweep.name, f"{type(error).__name__}, see the log")
         else:
-            self._context.health.recover(sweep.name)
+            health.recover(sweep.name)

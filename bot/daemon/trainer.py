@@ -2,14 +2,16 @@
 
 import asyncio
 import multiprocessing
+import sqlite3
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 
 import structlog
 
 from bot.daemon import training_process
 from bot.daemon.context import Context
 from pipeline.clock import HOUR
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, erasures
 from pipeline.models import schedule
 from pipeline.models.registry import Job, record_failure
 
@@ -51,7 +53,8 @@ class Trainer:
                 except TimeoutError:
                     self._end_process()
                 else:
-                    await self._train(self.job)
+                    with suppress(sqlite3.Error):  # The shift reports the ledger's faults.
+                        await self._train(self.job)
                     self.job = None
         finally:
             self._end_process()  # A training records nothing until it ends, so it is simply due again.
@@ -62,6 +65,7 @@ class Trainer:
             1, multiprocessing.get_context("spawn"), initializer=training_process.prepare
         )
         log.info("training.began", community=job.community, stage=job.stage, cause=job.cause)
+        erased = erasures.count(context.ledger)
         try:
             async with asyncio.timeout(_LONGEST_S):
                 work = self._pool.submit(training_process.train, config.data_dir, job, config.forecast)
@@ -70,6 +74,10 @@ class Trainer:
             log.exception("training.crashed", community=job.community, stage=job.stage)
             self._end_process()
             card = record_failure(context.ledger, job, type(error).__name__)
+        if erasures.happened(context.ledger, job.community, after_count=erased):
+            context.ledger.run("DELETE FROM models WHERE name = ?", [card.name])
+            log.info("training.discarded", model=card.name, why="its community was forgotten meanwhile")
+            return
         log.info("training.ended", model=card.name, status=card.status, note=card.note)
         part = f"r/{job.community} {job.stage} training"
         if card.status == "failed":

@@ -49,6 +49,28 @@ class Reddit(Desk):
                     raise UnavailableError("an answer that does not name the account")
         return self._account
 
+    @property
+    def scopes(self) -> set[str]:
+        """Those of the token, once signed in. "*" stands for all."""
+        return set(self._api._authorizer.scopes or ())
+
+    async def own_permissions(self, community: str) -> set[str] | None:
+        """None if the bot is not a moderator there. "all" stands for every one."""
+        path, account = f"/r/{community}/about/moderators/", await self.sign_in()
+        match await self._api.get(path, Priority.POLL, user=account):
+            case {"data": {"children": []}}:
+                return None
+            case {"data": {"children": [{"mod_permissions": list(permissions)}]}}:
+                return set(permissions)
+        raise UnavailableError("an answer that is not a list of moderators")
+
+    async def flair_templates(self, community: str) -> dict[str, str]:
+        """The text of each post flair template, by id."""
+        match await self._api.get(f"/r/{community}/api/link_flair_v2", Priority.POLL):
+            case list(templates):
+                return {template["id"]: template["text"] for template in templates}
+        raise UnavailableError("an answer that is not a list of templates")
+
     async def newest(
         self, community: str, kind: Kind, *, limit: int, after: str | None, priority: Priority
     ) -> Page:

@@ -16,6 +16,7 @@ from asyncprawcore.sessions import FiniteRetryStrategy
 
 from bot.config import RedditSettings
 from bot.forum import DeferredError, ForumError, Priority, RefusedError, SignedOutError, UnavailableError
+from bot.logs import conceal
 from bot.reddit.budget import WINDOW_S, Budget
 from bot.secrets import Secrets
 from pipeline.clock import MINUTE
@@ -136,6 +137,14 @@ class Transport:
                 raise DeferredError(f"cannot sign in: HTTP {status}", 0) from None
             except exceptions.RequestException as error:
                 raise DeferredError(f"cannot sign in: {_no_answer(error)}", 0) from None
+            except (
+                KeyError,
+                TypeError,
+                ValueError,
+                aiohttp.ClientError,
+            ):  # A web page, or JSON with no token.
+                raise DeferredError("cannot sign in: an unreadable answer", 0) from None
+            conceal(self._authorizer.access_token)
 
     async def _http_error(self, response: aiohttp.ClientResponse) -> Exception:
         status = response.status

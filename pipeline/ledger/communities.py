@@ -1,7 +1,10 @@
 """Whole communities: erasing one, and taking one over from a replay's ledger."""
 
+import io
+import zipfile
 from pathlib import Path
 
+from pipeline.ledger import rechecks
 from pipeline.ledger.connection import Ledger
 
 
@@ -11,6 +14,28 @@ def erase(ledger: Ledger, community: str) -> None:
         for table, columns in _tables(ledger).items():
             if "community" in columns:  # What hangs from its items goes with them.
                 ledger.run(f"DELETE FROM {table} WHERE community = ?", [community])
+        rechecks.trim(ledger)
+
+
+def held(ledger: Ledger) -> set[str]:
+    """Every community of which anything is held."""
+    tables = [table for table, columns in _tables(ledger).items() if "community" in columns]
+    return {name for table in tables for (name,) in ledger.rows(f"SELECT DISTINCT community FROM {table}")}
+
+
+def drop_damaged_weights(ledger: Ledger) -> list[str]:
+    """They would fail every item of their community, and can be learned again. Returns whose they were."""
+    rows = ledger.db.execute("SELECT community, kind, arrays FROM weights")
+    damaged = [(community, kind) for community, kind, archive in rows if not _is_whole(archive)]
+    ledger.run_many("DELETE FROM weights WHERE community = ? AND kind = ?", damaged)
+    return [community for community, _ in damaged]
+
+
+def _is_whole(archive: bytes) -> bool:
+    try:
+        return zipfile.ZipFile(io.BytesIO(archive)).testzip() is None
+    except Exception:  # noqa: BLE001 (what zipfile raises depends on which bytes are damaged)
+        return False
 
 
 def is_live(ledger: Ledger, community: str) -> bool:

@@ -12,6 +12,7 @@ from pipeline.errors import UpdraftError
 FILE_NAME = "ledger.sqlite3"
 FORMAT = 1
 _SCHEMA = Path(__file__).with_name("schema")  # Folder vN holds the scripts that lead from format N-1 to N.
+_OUTAGES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CORRUPT")
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -41,6 +42,7 @@ class Ledger:
         self.db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
             "PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;"
+            "PRAGMA journal_size_limit = 67108864;"  # Or the log stays at the largest it has ever been.
         )
         for version in range(found + 1, FORMAT + 1):
             steps = "".join(path.read_text() for path in sorted((_SCHEMA / f"v{version}").glob("*.sql")))
@@ -82,6 +84,16 @@ class Ledger:
         key: bytes = self.value("SELECT value FROM meta WHERE key = 'hash_key'")
         return key
 
+    def has_room(self) -> bool:
+        """Whether a sizeable write succeeds now."""
+        try:
+            self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+            self.run("REPLACE INTO meta VALUES ('room', zeroblob(2000000))")
+            self.run("DELETE FROM meta WHERE key = 'room'")
+        except sqlite3.DatabaseError:
+            return False
+        return True
+
     def close(self) -> None:
         self.db.close()
 
@@ -90,6 +102,11 @@ class Ledger:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def is_outage(error: BaseException) -> bool:
+    """True if the storage failed, as when the disk is full, and not the query or its data."""
+    return str(getattr(error, "sqlite_errorname", "")).startswith(_OUTAGES)
 
 
 def as_list(values: Iterable[str | int]) -> str:

@@ -1,0 +1,59 @@
+"""`updraft backup` and `updraft restore`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
+from pipeline.errors import UpdraftError
+
+_AGE_NOTE = "It holds users' text, which no purge can reach: delete it within 48 hours, or use --no-text."
+
+
+def backup(
+    file: Annotated[
+        Path, typer.Argument(help="The new file, or a folder to put a dated one in.", show_default=False)
+    ] = Path(),
+    text: Annotated[
+        bool, typer.Option(help="Include users' text and names. Leave them out of a backup that you keep.")
+    ] = True,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy the ledger and its models to one file. The daemon may be running."""
+    from bot.config import load_config
+    from pipeline.ledger import Ledger, backups
+
+    if file.is_dir():
+        file /= time.strftime("updraft-%Y%m%dT%H%M%SZ.sqlite3", time.gmtime())
+    with Ledger(load_config(config_path, data_dir).data_dir, create=False) as ledger:
+        backups.back_up(ledger, file, text=text)
+    if as_json:
+        print_json({"file": str(file), "bytes": file.stat().st_size, "text": text})
+    else:
+        typer.echo(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB). {_AGE_NOTE * text}".strip())
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file from `updraft backup`.", exists=True, dir_okay=False)],
+    yes: Annotated[bool, typer.Option("--yes", help="Replace an existing ledger without asking.")] = False,
+    config_path: ConfigPath = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Put a backup in place of the ledger. Stop the daemon first."""
+    from bot.config import load_config
+    from bot.daemon import lock
+    from pipeline.ledger import backups
+    from pipeline.ledger.connection import FILE_NAME
+
+    data_dir = load_config(config_path, data_dir).data_dir
+    with lock.open_lock(data_dir) as held:
+        if not lock.take(held):
+            raise UpdraftError(f"A daemon is using {data_dir}. Stop it first.")
+        if (data_dir / FILE_NAME).exists() and not yes:
+            typer.confirm(f"Replace the ledger in {data_dir}?", abort=True, err=True)
+        backups.restore(file, data_dir, time.time())
+    typer.echo(f"Restored {file} to {data_dir}. The bot will act only on what is posted from now on.")

@@ -1,0 +1,66 @@
+"""A copy of the ledger as of one moment, and putting one back."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pipeline.errors import UpdraftError
+from pipeline.ledger.connection import FILE_NAME, FORMAT, Ledger
+
+
+def back_up(ledger: Ledger, target: Path, *, text: bool) -> None:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if target.exists():
+        raise UpdraftError(f"{target} exists already. Name a new file.")
+    try:
+        with TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
+            draft = Path(folder, FILE_NAME)
+            ledger.run("VACUUM INTO ?", [str(draft)])
+            with closing(sqlite3.connect(draft)) as copy:
+                copy.executescript("DELETE FROM faults; DELETE FROM meta WHERE key = 'heartbeat';")
+                if not text:
+                    copy.executescript("DELETE FROM texts; UPDATE pending SET terms = x''; VACUUM;")
+            draft.chmod(0o600)
+            draft.rename(target)
+    except (OSError, sqlite3.Error) as error:
+        raise UpdraftError(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
+
+
+def restore(source: Path, data_dir: Path, now: float) -> None:
+    """Replace the ledger, which may be damaged. Nothing else may have it open.
+
+    The backup does not know what the bot did after it was made. So that none of that is done again,
+    its open intents are dropped, and no item posted before now is acted on.
+    """
+    with TemporaryDirectory(prefix=".restore-", dir=data_dir) as folder:
+        _copy_checked(source, Path(folder, FILE_NAME))
+        with Ledger(Path(folder)) as draft, draft.transaction():
+            draft.run("REPLACE INTO meta VALUES ('restored_at', ?)", [now])
+            draft.run(
+                """UPDATE actions SET status = 'withheld', why = 'restored from a backup', closed_at = ?
+                   WHERE status = 'intended'""",
+                [now],
+            )
+            draft.run("UPDATE actions SET awaiting = 0 WHERE awaiting")
+        for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
+            (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
+        draft.path.replace(data_dir / FILE_NAME)
+
+
+def restored_at(ledger: Ledger) -> float | None:
+    at: float | None = ledger.value("SELECT value FROM meta WHERE key = 'restored_at'")
+    return at
+
+
+def _copy_checked(source: Path, target: Path) -> None:
+    try:
+        with closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=ro", uri=True)) as backup:
+            if (found := backup.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+                raise UpdraftError(f"{source} has format {found}, which needs a newer Updraft.")
+            backup.execute("SELECT value FROM meta WHERE key = 'hash_key'")
+            if backup.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise UpdraftError(f"{source} is damaged. Nothing was changed.")
+            backup.execute("VACUUM INTO ?", [str(target)])
+    except sqlite3.Error as error:
+        raise UpdraftError(f"Cannot restore from {source}: {error}. Nothing was changed.") from None
