@@ -26,6 +26,9 @@ services:
       UPDRAFT_USERNAME:
       UPDRAFT_PASSWORD:
       UPDRAFT_REFRESH_TOKEN:
+      UPDRAFT_DASHBOARD_HOST: 0.0.0.0
+      UPDRAFT_DASHBOARD_TOKEN: # The pages stay locked without one.
+    ports: ["127.0.0.1:8470:8470"]
     volumes:
       - ./config.toml:/app/config.toml:ro
       - ./secrets:/run/secrets:ro

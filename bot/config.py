@@ -159,6 +159,7 @@ def _describe(problem: Mapping[str, Any]) -> str:
         "refresh_token",
         "redis_url",
         "alert_urls",
+        "dashboard_token",
         "notice_urls",
     }:
         return f"{where}: secrets stay out of this file. Set UPDRAFT_{key.upper()} instead"

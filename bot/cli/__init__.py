@@ -8,13 +8,15 @@ import sys
 
 import typer
 
-from bot.cli import doctor, init, (
+from bot.cli import (
     backup,
     dashboard,
     dead_letters,
     demo,
+    doctor,
     explain,
     forget,
+    init,
     models,
     replay,
     report,

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
 from bot.daemon.vitals import Vitals, vitals
-from pipeline.ledger import Ledger, items, origin, thresholds
+from pipeline.ledger import Ledger, items, origin, pauses, thresholds
 from pipeline.ledger.tally import Tally, tally
 from pipeline.ledger.thresholds import Threshold
 from pipeline.models import registry
@@ -30,7 +30,7 @@ def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: Da
     with Ledger(config.data_dir, create=False) as ledger:
         found, demo = vitals(ledger, time.time()), origin.of(config.data_dir)
         names = sorted({*config.subreddits, *items.communities(ledger)})
-        standings = {name: _standing(ledger, name) for name in names}
+        standings = {name: _standing(ledger, name, demo=bool(demo)) for name in names}
     if as_json:
         print_json(asdict(found) | {"demo": demo, "subreddits": standings})
     else:
@@ -44,12 +44,12 @@ def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: Da
     raise typer.Exit(int(found.state == "broken"))
 
 
-def _standing(ledger: Ledger, community: str) -> Standing:
+def _standing(ledger: Ledger, community: str, *, demo: bool) -> Standing:
     return Standing(
         counts=tally(ledger, community),
         models=[card.name for card in registry.cards(ledger, community, status="champion")],
-        signals=thresholds.current(ledger, community),
-        paused=bool(ledger.value("SELECT 1 FROM pauses WHERE community = ?", [community])),
+        signals={} if demo else thresholds.current(ledger, community),  # A demo's rest on invented growth.
+        paused=community in pauses.current(ledger),
     )
 
 

@@ -64,6 +64,7 @@ class Site:
     def _make(self, template: str, page: Page, path: str, query: Mapping[str, str]) -> str:
         with Ledger(self._config.data_dir, create=False) as ledger:
             ledger.run("PRAGMA query_only = ON")
+            ledger.run("PRAGMA cache_size = -2000")
             ledger.run("BEGIN")  # All of a page describes one moment.
             visit = Visit(ledger, self._config, self._clock, query)
             return render(template, visit=visit, path=path, **page(visit))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import urlencode
 
-from bot.config import Config
+from bot.actions.wishes import Alert
+from bot.config import Config, Subreddit
 from pipeline.clock import Clock
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger, browsing, items, origin
+from pipeline.ledger import Ledger, browsing, items, origin, pauses
 from pipeline.models.shelf import Shelf
 
 T = TypeVar("T", bound=str)
@@ -40,6 +41,13 @@ class Visit:
     def now(self) -> float:
         """With no daemon, time stands still where the community's record ends."""
         return self.clock.now() if self.clock else browsing.last_moment(self.ledger, self.community)
+
+    @property
+    def paused(self) -> bool:
+        return self.community in pauses.current(self.ledger)
+
+    def wish(self, signal: str) -> Alert:
+        return self.config.subreddits.get(self.community, Subreddit()).alerts[signal]
 
     def choice(self, key: str, options: Sequence[T]) -> T:
         """The option that the address names, or else the first."""

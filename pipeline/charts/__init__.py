@@ -6,10 +6,23 @@ Each function returns `Markup` with all text escaped. A page includes `STYLE` on
 
 from pathlib import Path
 
-from pipeline.charts.axes import Axis, date, number, percent
+from pipeline.charts.axes import Axis, date, month, number, percent
 from pipeline.charts.blocks import bars, grid
 from pipeline.charts.plots import Band, Mark, Series, plot
 
 STYLE = Path(__file__).with_name("charts.css").read_text()
 
-__all__ = ["STYLE", "Axis", "Band", "Mark", "Series", "bars", "date", "grid", "number", "percent", "plot"]
+__all__ = [
+    "STYLE",
+    "Axis",
+    "Band",
+    "Mark",
+    "Series",
+    "bars",
+    "date",
+    "grid",
+    "month",
+    "number",
+    "percent",
+    "plot",
+]

@@ -21,6 +21,10 @@ def date(seconds: float) -> str:
     return f"{day.day} {day:%b}"
 
 
+def month(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%b %Y}"
+
+
 @dataclass(frozen=True)
 class Axis:
     title: str = ""

@@ -121,7 +121,8 @@ def accuracy_over_time(
     return ledger.rows(
         """SELECT (avg(day) + 0.5) * 86400,
                   total(correct) / total(judged), 1 - total(popular) / total(judged)
-           FROM (SELECT *, sum(judged) OVER (ORDER BY day DESC) - judged AS later, sum(judged) OVER () AS whole
+           FROM (SELECT *, sum(judged) OVER (ORDER BY day DESC) - judged AS later,
+                        sum(judged) OVER () AS whole
                  FROM tallies WHERE community = ? AND kind = ? AND judged)
            GROUP BY later / max(50, whole / ?) HAVING total(judged) >= 25 ORDER BY 1""",
         [community, kind, steps],

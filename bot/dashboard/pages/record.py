@@ -7,40 +7,38 @@ from markupsafe import Markup
 from bot.dashboard.pages.what_if import in_force, track_of
 from bot.dashboard.visit import Visit
 from pipeline import charts
+from pipeline.clock import DAY
 from pipeline.evaluation import Evaluation, evaluate
-from pipeline.items import STAGES, Stage, kind_for
+from pipeline.items import Stage, kind_for
 from pipeline.ledger import browsing
 from pipeline.models import registry
-from pipeline.signals.definitions import SIGNALS
+from pipeline.signals.definitions import BREAKOUT, OVERLOOKED, TROUBLE, Signal
 
 _MISSES = 5
 _STRETCHES = 40
-_VIEWS = {"post": "New posts", "reading": "After early votes", "comment": "Comments", "alerts": "Alerts"}
+_VIEWS: dict[Stage, str] = {"post": "New posts", "reading": "After early votes", "comment": "Comments"}
+_SIGNALS = {"post": BREAKOUT, "reading": OVERLOOKED, "comment": TROUBLE}
 
 
 def page(visit: Visit) -> dict[str, Any]:
     # A demo's later forecasts are made from invented growth, which gives the final score away.
-    views = {key: name for key, name in _VIEWS.items() if not (visit.demo and key == "reading")}
-    view = visit.choice("of", list(views))
-    stage = next((stage for stage in STAGES if stage == view), None)
-    return {"views": views, "view": view} | (_forecasts(visit, stage) if stage else _alerts(visit))
+    views = {stage: name for stage, name in _VIEWS.items() if not (visit.demo and stage == "reading")}
+    stage = visit.choice("of", list(views))
+    evaluation = evaluate(visit.ledger, visit.community, stage, latest=browsing.LOOK_BACK)
+    details = _forecasts(visit, evaluation) | _alerts(visit, _SIGNALS[stage]) if evaluation else {}
+    return {"views": views, "view": stage, "evaluation": evaluation} | details
 
 
-def _alerts(visit: Visit) -> dict[str, Any]:
-    rows = []
-    for signal in SIGNALS.values():
-        track = track_of(visit, signal)
-        threshold = in_force(visit, track)
-        rows.append((signal, threshold, None if threshold.value is None else track.what_if(threshold.value)))
-    return {"signals": rows}
+def _alerts(visit: Visit, signal: Signal) -> dict[str, Any]:
+    track = track_of(visit, signal)
+    threshold = in_force(visit, track)
+    alerts = None if threshold.value is None else track.what_if(threshold.value)
+    return {"signal": signal, "threshold": threshold, "alerts": alerts}
 
 
-def _forecasts(visit: Visit, stage: Stage) -> dict[str, Any]:
-    ledger, community = visit.ledger, visit.community
-    if (evaluation := evaluate(ledger, community, stage, latest=browsing.LOOK_BACK)) is None:
-        return {"evaluation": None}
+def _forecasts(visit: Visit, evaluation: Evaluation) -> dict[str, Any]:
+    ledger, community, stage = visit.ledger, visit.community, evaluation.stage
     return {
-        "evaluation": evaluation,
         "calibration": _calibration(evaluation),
         "confusion": charts.grid(
             "Calls against what happened",
@@ -70,6 +68,7 @@ def _calibration(evaluation: Evaluation) -> Markup:
 
 def _over_time(visit: Visit, stage: Stage) -> Markup:
     stretches = browsing.accuracy_over_time(visit.ledger, visit.community, kind_for(stage), _STRETCHES)
+    days = (stretches[-1][0] - stretches[0][0]) / DAY if stretches else 0
     cards = registry.cards(visit.ledger, visit.community, stage)
     return charts.plot(
         "The share of calls that were right, over time",
@@ -79,7 +78,7 @@ def _over_time(visit: Visit, stage: Stage) -> Markup:
             ),
             charts.Series("Updraft", [(at, right) for at, right, _ in stretches], tone=1),
         ],
-        marks=[charts.Mark("Retrained", card.trained_at) for card in cards],
-        x=charts.Axis(label=charts.date),
+        marks=[charts.Mark("Retrained", card.trained_at) for card in cards if card.cause != "first"],
+        x=charts.Axis(label=charts.month if days > 200 else charts.date),
         y=charts.Axis("Called right", charts.percent, low=0.6, high=0.9),
     )

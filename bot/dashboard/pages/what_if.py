@@ -37,15 +37,16 @@ def page(visit: Visit) -> dict[str, Any]:
 
 def track_of(visit: Visit, signal: Signal) -> Track:
     """In a demo, only forecasts made at posting count, since later ones rest on invented growth."""
-    if visit.demo:
-        return Track.load(visit.ledger, visit.community, signal, fresh_for_s=0)
-    return Track.load(visit.ledger, visit.community, signal)
+    fresh_for_s = 0 if visit.demo else visit.wish(signal.name).stale_after.total_seconds()
+    return Track.load(visit.ledger, visit.community, signal, fresh_for_s=fresh_for_s)
 
 
 def in_force(visit: Visit, track: Track) -> Threshold:
     """The daemon's threshold or, where none has run, the one that it would find."""
-    recorded = thresholds.current(visit.ledger, visit.community)
-    return recorded.get(track.signal.name) or find(track, per_day=5)
+    if recorded := thresholds.current(visit.ledger, visit.community).get(track.signal.name):
+        return recorded
+    wish = visit.wish(track.signal.name)
+    return find(track, precision=wish.precision, per_day=wish.per_day)
 
 
 def _charts(track: Track, chosen: float) -> tuple[Markup, Markup]:

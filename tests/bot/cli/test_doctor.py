@@ -1,0 +1,128 @@
+import asyncio
+import json
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+from typer.testing import CliRunner
+
+from bot.actions.private import OUTLETS
+from bot.cli import app
+from bot.config import Subreddit
+from bot.doctor import reddit as reddit_checks
+from bot.doctor.needs import needs
+from pipeline.ledger import Ledger
+
+EVERYTHING = """
+commands = true
+flair = { enabled = true, template_id = "hot" }
+reply.enabled = true
+breakout.send_to = ["modmail", "report"]
+digest.send_to = ["wiki"]
+"""
+
+
+@pytest.fixture
+def doctor(sandbox, tmp_path, monkeypatch):
+    """Runs the command against the sandbox, and gives what failed, by check."""
+    monkeypatch.chdir(tmp_path)
+    for key in [key for key in os.environ if key.startswith("UPDRAFT_")]:
+        monkeypatch.delenv(key)
+    sandbox.subreddits["sandbox"].templates["hot"] = "Hot"
+    account = {key: getattr(sandbox, key) for key in ("client_id", "client_secret", "username", "password")}
+
+    async def run(settings="", *options, head=f'reddit.sandbox_url = "{sandbox.url}"', **secrets):
+        Path("config.toml").write_text(f"{head}\n[subreddits.sandbox]\n{settings}")  # noqa: ASYNC240 (tiny)
+        given = account | {"secrets_dir": str(tmp_path)} | secrets
+        environment = {f"UPDRAFT_{key.upper()}": value for key, value in given.items()}
+        done = await asyncio.to_thread(
+            CliRunner().invoke, app, ["doctor", "--json", *options], env=environment, catch_exceptions=False
+        )
+        failed = [each for each in json.loads(done.stdout)["checks"] if each["status"] == "failed"]
+        assert done.exit_code == bool(failed)
+        assert all(each["fix"] for each in failed)
+        assert not any(
+            secret in done.output for secret in (sandbox.password, sandbox.client_secret, "hunter2")
+        )
+        return {each["check"]: f"{each['detail']} {each['fix']}" for each in failed}
+
+    return run
+
+
+async def test_a_sound_setup_passes_and_nothing_is_written_anywhere(doctor, sandbox, redis_server, tmp_path):
+    assert await doctor(EVERYTHING, redis_url=redis_server.url) == {}
+    assert {each.path for each in sandbox.requests if each.method == "POST"} == {"/api/v1/access_token"}
+    assert not (tmp_path / "data").exists()
+    with redis_server.client() as client:
+        assert client.keys() == []
+
+
+async def test_only_what_the_enabled_actions_lack_is_named(doctor, sandbox):
+    sandbox.oauth.scopes = ["identity", "read", "flair", "modflair"]
+    sandbox.subreddits["sandbox"].moderators[sandbox.username] = ["flair", "wiki"]
+    assert await doctor("flair.enabled = true") == {}
+    failed = await doctor(EVERYTHING.replace('"hot"', '"cold"'))
+    assert set(failed) == {"scopes", "r/sandbox reply", "r/sandbox modmail", "r/sandbox flair templates"}
+    assert "modposts (for reply)" in failed["scopes"]
+    assert "hot (Hot)" in failed["r/sandbox flair templates"]
+    del sandbox.subreddits["sandbox"].moderators[sandbox.username]
+    assert "not a moderator" in (await doctor("flair.enabled = true"))["r/sandbox flair"]
+
+
+async def test_bad_credentials_and_a_misspelt_subreddit_are_told_apart(doctor):
+    assert "rejects the credentials" in (await doctor(password="hunter2"))["credentials"]
+    assert "UPDRAFT_CLIENT_ID" in (await doctor(client_id=""))["credentials"]
+    assert list(await doctor("[subreddits.sandbxo]")) == ["r/sandbxo"]
+    assert "Did you mean enabled" in (await doctor("flair.enabeld = true"))["config"]
+
+
+async def test_reddit_is_not_contacted_until_the_config_states_approved_access(doctor, monkeypatch):
+    monkeypatch.setattr(reddit_checks, "Reddit", lambda *_: pytest.fail("Reddit would have been contacted"))
+    assert "api_access_approved" in (await doctor(EVERYTHING, head=""))["config"]
+
+
+async def test_each_local_fault_is_reported_in_one_run(doctor, tmp_path):
+    with Ledger(tmp_path / "data") as ledger:
+        path = ledger.path
+    path.write_bytes(path.read_bytes()[:-4096] + b"\xff" * 4096)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        redis_url = f"redis://:hunter2@127.0.0.1:{closed.getsockname()[1]}"
+        failed = await doctor(
+            'trouble.send_to = ["apprise"]',
+            redis_url=redis_url,
+            dashboard_host="0.0.0.0",
+            notice_urls="hunter2",
+        )
+    assert set(failed) == {"ledger", "Redis", "dashboard", "apprise", "notices"}
+
+
+async def test_test_messages_go_only_on_request_and_a_dead_webhook_fails(doctor, sandbox):
+    heard = []
+
+    async def hook(request):
+        heard.append((await request.json())["title"])
+        return web.Response(status=404 if "hunter2" in request.path else 200)
+
+    async with RawTestServer(hook) as server:
+        good, dead = (f"json://127.0.0.1:{server.port}/{path}" for path in ("good", "hunter2"))
+        settings, urls = (
+            'breakout.send_to = ["modmail", "apprise"]',
+            {"alert_urls": f"{good} {dead}", "notice_urls": good},
+        )
+        assert (await doctor(settings, **urls), heard, sandbox.modmail) == ({}, [], [])
+        assert list(await doctor(settings, "--send-test", **urls)) == ["r/sandbox apprise 2"]
+    assert heard == ["Updraft test"] * 3
+    assert [mail.subject for mail in sandbox.modmail] == ["Updraft test"]
+
+
+def test_the_needs_of_every_channel_are_known():
+    every = Subreddit(
+        **{name: {"enabled": True} for name in Subreddit().channels},
+        breakout={"send_to": [name for name, outlet in OUTLETS.items() if "alert" in outlet.carries]},
+        digest={"send_to": [name for name, outlet in OUTLETS.items() if "digest" in outlet.carries]},
+    )
+    assert needs(every).keys() >= {*OUTLETS, *every.channels}

@@ -1,0 +1,86 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from bot.cli import app
+from bot.config import load_config
+from bot.daemon.vitals import Heartbeat, beat
+from pipeline.ledger.tally import tally
+
+SHIPPED = Path(__file__).parents[3] / "config.toml"
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def updraft(*arguments, **options):
+    return CliRunner().invoke(app, [str(each) for each in arguments], **options)
+
+
+def test_init_with_no_terminal_writes_the_shipped_config_and_states_no_approval():
+    assert updraft("init").exit_code == 0
+    assert Path("config.toml").read_text() == SHIPPED.read_text()
+    assert not load_config(None).reddit.api_access_approved
+
+
+def test_init_fills_in_what_it_is_told_and_the_commented_keys_work_where_they_stand(tmp_path):
+    options = [
+        "--subreddit",
+        "r/Python",
+        "--subreddit",
+        "reddit.com",
+        "--operator",
+        "u/me",
+        "--api-access-approved",
+    ]
+    assert updraft("init", *options, "--config", "etc/bot.toml", "--data-dir", 'my "data"').exit_code == 0
+    path = tmp_path / "etc/bot.toml"
+    path.write_text(path.read_text().replace("# enabled = false", "enabled = true"))
+    config = load_config(path)
+    assert [(name, each.flair.enabled) for name, each in config.subreddits.items()] == [
+        ("python", True),
+        ("reddit.com", False),
+    ]
+    assert (config.reddit.operator, config.reddit.api_access_approved, config.reddit.training_permitted) == (
+        "me",
+        True,
+        False,
+    )
+    assert config.data_dir.resolve() == tmp_path / 'my "data"'
+
+
+def test_init_replaces_an_edited_config_only_when_forced_and_never_with_a_bad_one():
+    updraft("init")
+    assert updraft("init", "--subreddit", "python").exit_code == 0
+    written = Path("config.toml").read_text()
+    assert "already exists" in str(updraft("init", "--subreddit", "rust").exception)
+    assert "not the name of one subreddit" in str(updraft("init", "--force", "--subreddit", "a+b").exception)
+    assert Path("config.toml").read_text() == written
+    assert updraft("init", "--force", "--subreddit", "rust").exit_code == 0
+    assert list(load_config(None).subreddits) == ["rust"]
+
+
+def test_status_reports_the_ledger_without_loading_numpy(seasoned):
+    command = [sys.executable, "-X", "importtime", "-m", "bot", "status", "--json"]
+    done = subprocess.run([*command, "--data-dir", seasoned.ledger.data_dir], capture_output=True, check=True)
+    found = json.loads(done.stdout)
+    assert found["state"] == "stopped"
+    assert found["subreddits"]["sandbox"]["counts"]["settled"] == tally(seasoned.ledger).settled > 0
+    imported = {line.rsplit(b"|")[-1].strip() for line in done.stderr.splitlines()}
+    assert imported & {b"msgspec", b"numpy", b"aiohttp", b"redis"} == {b"msgspec"}
+
+
+@pytest.mark.parametrize(
+    ("silent_s", "code", "words"), [(0, 0, "Ok"), (3600, 1, "no heartbeat for 60 minutes")]
+)
+def test_status_fails_when_the_daemon_has_died(ledger, silent_s, code, words):
+    beat(ledger, Heartbeat(at=time.time() - silent_s, started_at=0, quota=1000, quota_left=1000))
+    done = updraft("status", "--data-dir", ledger.data_dir)
+    assert (done.exit_code, words in done.stdout) == (code, True)

@@ -1,0 +1,44 @@
+import asyncio
+import socket
+from dataclasses import replace
+
+import aiohttp
+
+from bot.dashboard import hosting
+from bot.dashboard.settings import DashboardSettings
+from tests.support.daemon import shown_post, until
+
+
+async def text_at(address):
+    async with aiohttp.request("GET", address) as response:
+        return await response.text()
+
+
+async def test_the_daemon_works_on_while_its_port_is_taken_and_serves_once_it_is_free(
+    trained, daemon, sandbox, monkeypatch
+):
+    monkeypatch.setattr(hosting, "_AGAIN_S", 0.01)
+    async with daemon() as simulation:
+        context = simulation.daemon.context
+        with socket.create_server(("127.0.0.1", 0)) as squatter:
+            port = squatter.getsockname()[1]
+            config = context.config.model_copy(update={"dashboard": DashboardSettings(port=port)})
+            serving = asyncio.create_task(hosting.serve_for_ever(replace(context, config=config), ""))
+            await until(lambda: "dashboard" in context.health.faults)
+            shown_post(sandbox, title="Posted meanwhile")
+            await simulation.advance(600)
+        await until(lambda: "dashboard" not in context.health.faults)
+        address = f"http://127.0.0.1:{port}"
+        assert "Posted meanwhile" in await text_at(address)
+        assert "Expected score" in await text_at(f"{address}/draft?r=sandbox&title=Hello")
+        assert "state" in await text_at(f"{address}/healthz")
+        serving.cancel()
+        await asyncio.wait([serving])
+
+
+async def test_the_demo_finds_another_port_and_prints_it(daemon, monkeypatch, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as squatter:
+        monkeypatch.setattr(hosting, "_DEMO_PORT", squatter.getsockname()[1])
+        async with daemon() as simulation, hosting.serving_demo(simulation.daemon.context):
+            address = capsys.readouterr().err.partition("Dashboard: ")[2].split()[0]
+            assert "Nothing has been read yet" in await text_at(address)

@@ -1,0 +1,164 @@
+import asyncio
+import re
+import threading
+import time
+from html import unescape
+
+import pytest
+
+from bot.daemon.vitals import Heartbeat, Listing, beat
+from pipeline.clock import DAY
+from pipeline.engine import Engine
+from pipeline.evaluation import evaluate
+from pipeline.ledger import Ledger, actions, browsing, faults, forecasts, origin
+from pipeline.signals.definitions import BREAKOUT
+from pipeline.signals.track import Track
+from tests.support.history import SETTINGS
+
+PAGES = ["/", "/?show=trouble", "/record", "/record?of=comment", "/what-if", "/draft", "/actions", "/health"]
+
+
+async def html(client, path, status=200):
+    async with client.get(path) as response:
+        assert response.status == status, path
+        return await response.text()
+
+
+async def words(client, path, status=200):
+    return " ".join(unescape(re.sub(r"<[^>]+>", " ", await html(client, path, status))).split())
+
+
+async def listed(client, path):
+    return re.findall(r'href="/item/(\w+)"', await html(client, path))
+
+
+@pytest.fixture
+async def client(serve, seasoned):
+    return (await serve(seasoned))[0]
+
+
+@pytest.mark.parametrize(
+    ("show", "kind", "chance"), [("posts", "post", "p_popular"), ("trouble", "comment", "p_buried")]
+)
+async def test_now_ranks_the_last_days_items_by_their_latest_forecast(client, seasoned, show, kind, chance):
+    ledger = seasoned.ledger
+    query = """SELECT name FROM items WHERE kind = ? AND state = 'settled'
+               AND created >= (SELECT max(created) FROM items) - ?"""
+    chances = {
+        name: getattr(forecasts.of_item(ledger, name)[-1], chance)
+        for (name,) in ledger.rows(query, [kind, DAY])
+    }
+    shown = [chances[name] for name in await listed(client, f"/?show={show}")]
+    assert len(shown) > 10
+    assert shown == sorted(chances.values(), reverse=True)[:25]
+
+
+async def test_an_item_shows_its_outcome_and_loses_its_place_when_its_text_is_purged(client, seasoned):
+    name = (await listed(client, "/"))[0]
+    score = seasoned.ledger.value("SELECT score FROM items WHERE name = ?", [name])
+    last = forecasts.of_item(seasoned.ledger, name)[-1]
+    page = await words(client, f"/item/{name}")
+    assert f"It ended at {score:,} points" in page
+    assert f"likely {last.score_low:,} to {last.score_high:,}" in page
+    seasoned.ledger.run("DELETE FROM texts WHERE item = (SELECT id FROM items WHERE name = ?)", [name])
+    assert "no longer kept" in await words(client, f"/item/{name}")
+    assert name not in await listed(client, "/")
+
+
+async def test_the_record_and_the_what_if_give_the_pipelines_own_figures(client, seasoned):
+    ledger = seasoned.ledger
+    calls = evaluate(ledger, "sandbox", "post").calls
+    assert f"Calls that were right {calls.accuracy:.0%}" in await words(client, "/record")
+    for name in await listed(client, "/record"):
+        popular = ledger.value("SELECT popular FROM items WHERE name = ?", [name])
+        assert (forecasts.of_item(ledger, name)[0].p_popular >= 0.5) != popular
+    outcome = Track.load(ledger, "sandbox", BREAKOUT).what_if(0.2)
+    assert outcome.alerts
+    assert f"{outcome.precision:.0%} {outcome.right} of {outcome.alerts}" in await words(
+        client, "/what-if?at=20"
+    )
+
+
+async def test_a_demo_says_so_everywhere_and_shows_no_accuracy_from_invented_growth(client, seasoned):
+    paths = ["/record", "/record?of=reading", "/what-if?at=10", "/what-if?signal=overlooked"]
+    assert "After early votes" in await words(client, "/record")
+    origin.mark(seasoned.ledger.data_dir, "files")
+    before = [await words(client, path) for path in paths]
+    seasoned.ledger.run("UPDATE forecasts SET p_popular = 0.01, p_breakout = 0.99 WHERE age_s > 0")
+    seasoned.ledger.run("UPDATE readings SET score = 100000")
+    assert [await words(client, path) for path in paths] == before
+    for path in PAGES:
+        assert "may be invented" in await words(client, path)
+
+
+async def test_actions_are_listed_with_their_reasons_filtered_and_paged_without_loss(client, seasoned):
+    names = [name for (name,) in seasoned.ledger.rows("SELECT name FROM items ORDER BY id DESC LIMIT 60")]
+    for name in names:
+        intent = actions.Intent(
+            community="sandbox", name=name, channel="flair", signal="popular", cause="72%"
+        )
+        actions.decide(seasoned.ledger, intent, "the hourly cap" if name == names[0] else None, 0)
+    older = unescape(re.search(r'href="([^"]+)">Older', await html(client, "/actions"))[1])
+    assert await listed(client, "/actions") + await listed(client, older) == names[::-1]
+    assert await listed(client, "/actions?status=withheld") == names[:1]
+    assert "The hourly cap" in await words(client, f"/item/{names[0]}")
+
+
+async def test_a_draft_is_forecast_and_never_recorded(client, seasoned):
+    count = seasoned.ledger.value("SELECT count(*) FROM items")
+    assert "Chance of the top 25%" in await words(client, "/draft?r=sandbox&title=Hello")
+    assert "at most 300 characters" in await words(client, f"/draft?r=sandbox&title={'x' * 301}")
+    assert seasoned.ledger.value("SELECT count(*) FROM items") == count
+
+
+async def test_health_shows_the_lag_the_quota_the_queue_and_each_fault(client, seasoned):
+    now, depths = time.time(), {"events": 5, "actions": 2, "to_read": 0, "to_settle": 1234}
+    listing = Listing("sandbox", "post", now - 600, 0.01, False)
+    beat(
+        seasoned.ledger,
+        Heartbeat(at=now, started_at=0, quota=1000, quota_left=940, depths=depths, listings=[listing]),
+    )
+    faults.replace(seasoned.ledger, [faults.Fault("r/other", "it went private", now)])
+    page = await words(client, "/health")
+    for fact in (
+        "with problems",
+        "it went private",
+        "Lag 10 minutes",
+        "left 940 of 1,000",
+        "Queue 7",
+        "1,234",
+    ):
+        assert fact in page
+
+
+async def test_bad_addresses_get_a_plain_answer(client):
+    for path in ("/what-if?at=nan", "/what-if?at=101", "/what-if?at=x", "/actions?before=1e99"):
+        assert "must be a number" in await words(client, path, 400)
+    for path in ("/item/t3_none", "/?r=nowhere", "/nothing"):
+        assert "Not found" in await words(client, path, 404)
+
+
+async def test_every_page_answers_on_an_empty_ledger(serve, ledger):
+    client, _ = await serve(Engine(ledger, SETTINGS))
+    pages = [await words(client, path) for path in PAGES]
+    assert "Nothing has been read yet" in pages[0]
+    assert "Not running" in pages[-1]
+    assert "still learning" in await words(client, "/draft?title=Hello")
+
+
+async def test_pages_answer_while_another_holds_the_write_lock(client, seasoned):
+    with Ledger(seasoned.ledger.data_dir) as writer, writer.transaction():
+        for path in PAGES:
+            await html(client, path)
+
+
+async def test_a_slow_page_holds_up_neither_the_event_loop_nor_a_writer(client, seasoned, monkeypatch):
+    began, release = threading.Event(), threading.Event()
+    monkeypatch.setattr(browsing, "ranked", lambda *_, **__: began.set() or (release.wait(60) and []))
+    page = asyncio.create_task(html(client, "/"))
+    await asyncio.to_thread(began.wait)
+    seasoned.ledger.run("DELETE FROM texts")
+    await html(client, "/static/style.css")
+    assert not page.done()
+    release.set()
+    await page
