@@ -121,7 +121,9 @@ def against_ladders(
     for ladder in ladders:
         passed = later.rows[(scores >= np.array(ladder)[rungs])[~early]]
         theirs.append(later.judge(passed[np.unique(passed["item"], return_index=True)[1]], math.nan))
-    ours = walk(ledger, community, later, [{"per_day": got.per_day} for got in theirs], window_s)
+    ours = walk(
+        ledger, community, later, [{"per_day": got.per_day / thresholds.AIM} for got in theirs], window_s
+    )
     for ladder, got, days in zip(ladders, theirs, ours, strict=True):
         yield [f"ladder {'/'.join(f'{score:g}' for score in ladder)}", *figures(got)]
         yield ["Updraft", *figures(judged(later, days))]

@@ -56,7 +56,7 @@ class Channel(Section):
         return None
 
     @abstractmethod
-    def ending(self, earlier: Sequence[Action], score: int | None, popular: bool) -> str | None:
+    def ending(self, earlier: Sequence[Action], score: int | None, popular: bool | None) -> str | None:
         """The text to leave once the post has settled, if that differs."""
 
     @abstractmethod

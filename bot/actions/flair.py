@@ -59,7 +59,7 @@ class Flair(Channel):
                 return self.opening(max(chance, min(chance + SLACK, tier.threshold)))
         return self.opening(chance)
 
-    def ending(self, earlier: Sequence[Action], score: int | None, popular: bool) -> str | None:
+    def ending(self, earlier: Sequence[Action], score: int | None, popular: bool | None) -> str | None:
         return "" if self.clear and _standing(earlier) else None
 
     def is_on(self, post: Snapshot) -> bool:

@@ -90,7 +90,7 @@ def follow_up(ledger: Ledger, community: str, subreddit: Subreddit, now: float) 
             channel = subreddit.channels[first.channel]
             earlier = [a for a in actions.of_items(ledger, [first.name]) if a.channel == first.channel]
             ((score, popular),) = ledger.rows("SELECT score, popular FROM items WHERE name = ?", [first.name])
-            if (text := channel.ending(earlier, score, bool(popular))) is not None:
+            if (text := channel.ending(earlier, score, popular)) is not None:
                 intent = Intent(
                     community=community,
                     name=first.name,

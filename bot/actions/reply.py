@@ -20,7 +20,7 @@ DISCLOSURE = "*I am a bot, and this is an automatic forecast. Questions go to th
 class Reply(Channel):
     threshold: float = Field(default=0.7, ge=0, le=1)
     text: Annotated[str, wording(OF_A_POST, 8000)] = (
-        "This post has a $percent% chance of reaching the top quarter of r/$subreddit. "
+        "This post's chance of reaching the top quarter of r/$subreddit is $percent%. "
         "Expect about $score points (likely $score_low to $score_high)."
     )
     outcome_text: Annotated[str, wording(("points", "verdict"), 1000)] = "Outcome: $points points, $verdict."
@@ -29,8 +29,8 @@ class Reply(Channel):
     def opening(self, chance: float) -> Draft:
         return Draft(f"{self.text}\n\n{DISCLOSURE}")
 
-    def ending(self, earlier: Sequence[Action], score: int | None, popular: bool) -> str | None:
-        if score is None:
+    def ending(self, earlier: Sequence[Action], score: int | None, popular: bool | None) -> str | None:
+        if score is None or popular is None:
             return None
         verdict = "in the top quarter" if popular else "short of the top quarter"
         outcome = fill(self.outcome_text, {"points": score, "verdict": verdict})

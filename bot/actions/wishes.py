@@ -54,7 +54,7 @@ class Breakout(Alert):
 
 class Overlooked(Alert):
     text: Annotated[str, wording(OF_A_POST, _LONGEST)] = (
-        "Overlooked: this post began with a $percent% chance of doing well, but has had almost no votes. "
+        "Overlooked: $odds posts like this do well here, but this one has had almost no votes. "
         "Why it looked good: $reasons."
     )
 

@@ -71,7 +71,7 @@ class Script:
             reply=Reply(enabled=True, stale_after=stale_after),
             breakout=Breakout(send_to=("modmail", "apprise"), per_day=2, stale_after=fresh_for),
             overlooked=Overlooked(send_to=("apprise",), per_day=1, stale_after=fresh_for),
-            trouble=Trouble(send_to=("report",), per_day=3, stale_after=fresh_for),
+            trouble=Trouble(send_to=("report",), per_day=20 if self.generated else 3, stale_after=fresh_for),
             digest=Digest(send_to=("modmail", "wiki"), every=timedelta(days=digest_days)),
         )
         names = sorted({record.item.community for record in self.records})

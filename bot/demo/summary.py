@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from bot.actions.alerts import THREAD
 from bot.sandbox import Sandbox
 from bot.sandbox.webhook import Webhook
 from pipeline.ledger import Ledger, actions, intake
@@ -21,6 +22,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     right_by_always_no: int  # What calling every item unpopular would get right.
     trainings: int
     alerts: dict[str, int]  # Items alerted on, by signal.
+    thread_alerts: int  # Those of trouble that speak for a whole thread.
     # As the sandbox and the webhook received them.
     flairs: int  # Posts given flair.
     flair_updates: int  # Changes of tier, and clearings.
@@ -51,6 +53,9 @@ def summarise(ledger: Ledger, sandbox: Sandbox, webhook: Webhook, *, items: int,
         right_by_always_no=counts.judged - counts.popular,
         trainings=counts.trainings,
         alerts={name: alerted.get(name, 0) for name in SIGNALS},
+        thread_alerts=ledger.value(
+            "SELECT count(DISTINCT item) FROM actions WHERE status = 'done' AND occasion = ?", [THREAD]
+        ),
         flairs=flaired,
         flair_updates=len(sandbox.flairs) - flaired,
         replies=len(sandbox.replies),

@@ -1,5 +1,6 @@
 """A local stand-in for a chat service's webhook."""
 
+import asyncio
 from typing import Any, Self
 
 from aiohttp import web
@@ -13,6 +14,8 @@ class Webhook:
     def __init__(self) -> None:
         self.received: list[dict[str, Any]] = []
         self.status = 200  # Its answer, given after it has kept the message.
+        self.answering = asyncio.Event()  # While this is clear, requests hang.
+        self.answering.set()
 
     async def __aenter__(self) -> Self:
         app = web.Application()
@@ -28,4 +31,5 @@ class Webhook:
 
     async def _receive(self, request: web.Request) -> web.Response:
         self.received.append(await request.json())
+        await self.answering.wait()
         return web.Response(status=self.status)

@@ -28,17 +28,20 @@ class Signal(Struct, frozen=True, kw_only=True):
     plain_at: str = "NULL"  # The age at which a reading showed the outcome, if one did.
 
 
+_PAST_THE_BAR_AT = """(SELECT min(r.age_s) FROM readings r WHERE r.item = i.id AND r.score > (
+    SELECT breakout FROM bars
+    WHERE community = i.community AND kind = 'post' AND day = CAST(i.created / 86400 AS INTEGER)))"""
+
 BREAKOUT = Signal(
     name="breakout",
     title="Breakout ahead",
     kind="post",
     claim="the post settles in the top 5%",
-    strength="f.p_breakout",
+    # A post that is already past the bar is all but certain, whatever the model makes of it.
+    strength=f"iif(f.age_s AND f.age_s >= {_PAST_THE_BAR_AT}, 0.9 + f.p_breakout / 10, f.p_breakout)",
     right="i.breakout",
     floor=0.1,
-    plain_at="""(SELECT min(r.age_s) FROM readings r WHERE r.item = i.id AND r.score > (
-        SELECT breakout FROM bars
-        WHERE community = i.community AND kind = 'post' AND day = CAST(i.created / 86400 AS INTEGER)))""",
+    plain_at=_PAST_THE_BAR_AT,
 )
 # Its strength is its promise at posting. That it deserved more shows only if it recovers.
 OVERLOOKED = Signal(

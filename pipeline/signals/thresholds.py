@@ -12,6 +12,8 @@ FEWEST_ITEMS = 100  # Settled with a forecast, before any threshold is set.
 FEWEST_ALERTS = 30  # Behind a promise of precision.
 # In standard errors. The best-looking of many thresholds is partly lucky, and its luck will not last.
 DOUBT = 2
+# Of the daily number. Days vary, and aiming at the cap itself would leave no room on half of them.
+AIM = 0.75
 _RATE_DAYS = 28  # Traffic and models change, so the daily number rests on recent days alone.
 
 
@@ -19,7 +21,7 @@ def find(track: Track, *, precision: float = 0, per_day: float = math.inf) -> Th
     """The lowest threshold that should be right this often, and raise no more than so many alerts a day."""
     if (items := len(np.unique(track.rows["item"]))) < FEWEST_ITEMS:
         return Threshold("learning", f"{items} of the {FEWEST_ITEMS} forecasts that it needs have settled")
-    value = max(track.signal.floor, _for_rate(track, per_day))
+    value = max(track.signal.floor, _for_rate(track, AIM * per_day))
     if precision:
         strengths, sure = _assured_precision(track)
         if not (sure >= precision).any():

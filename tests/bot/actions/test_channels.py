@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("trained")
 
 
 def record(ledger):
-    return {(a.name, a.channel): (a.status, a.why) for a in actions.latest(ledger, 1000)}
+    return {(a.name, a.channel): (a.status, a.why) for a in actions.latest(ledger, 1000) if not a.occasion}
 
 
 def writes(sandbox):
@@ -73,7 +73,7 @@ async def test_the_same_tenth_of_posts_stays_unshown_on_every_channel(daemon, sa
 )
 async def test_what_a_person_does_before_the_write_is_respected(daemon, sandbox, ledger, channel, deed, why):
     post = shown_post(sandbox)
-    sandbox.faults.inject("error", "/api/info" if channel == "flair" else f"/comments/{post[3:]}")
+    sandbox.faults.outage("error", "/api/info" if channel == "flair" else f"/comments/{post[3:]}", for_s=1)
     async with daemon(**{channel: ALWAYS}) as simulation:
         deed(sandbox.people, post)
         await simulation.advance(2 * MINUTE)

@@ -19,6 +19,9 @@ def test_a_dump_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path, re
     counts = json.loads(done.stdout)
     assert counts["ingested"] == counts["settled"] == len(records)
     assert min(counts[key] for key in ("forecast", "trainings", "flairs", "replies")) > 0, done.stderr
+    assert (
+        min(counts[key] for key in ("flair_updates", "reply_edits", "modmail", "wiki_pages", "answers")) > 0
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["dump.jsonl"]
     with redis_server.client() as client:
         assert client.keys() == []

@@ -1,0 +1,30 @@
+import json
+
+from typer.testing import CliRunner
+
+from bot.cli import app
+from pipeline.errors import UpdraftError
+from pipeline.ledger import Ledger
+
+
+def report(data_dir, *arguments):
+    return CliRunner().invoke(app, ["report", "--data-dir", str(data_dir), *arguments])
+
+
+def test_the_report_gives_the_digest_and_the_scorecard_and_titles_stay_text(seasoned):
+    seasoned.ledger.run("UPDATE texts SET title = ?", ["\x1b[2J [click](http://a.example) u/someone"])
+    printed = report(seasoned.ledger.data_dir).stdout
+    for part in ("calls were right", "Misses", "Best hours", "Trouble: 0 sent", "Popular: AUC", "click"):
+        assert part in printed
+    assert not [active for active in ("\x1b[2J", "a.example", "u/someone") if active in printed]
+    (digest,) = json.loads(report(seasoned.ledger.data_dir, "--json", "--subreddit", "r/Sandbox").stdout)[
+        "communities"
+    ]
+    assert digest["until"] - digest["since"] == 7 * 86400
+    assert f"{digest['evaluations'][0]['calls']['accuracy']:.0%} of" in printed
+
+
+def test_an_empty_ledger_and_an_unknown_subreddit_are_said_plainly(tmp_path):
+    Ledger(tmp_path).close()
+    assert report(tmp_path).stdout == "The ledger holds no items yet.\n"
+    assert isinstance(report(tmp_path, "--subreddit", "python").exception, UpdraftError)
