@@ -14,7 +14,12 @@ from pipeline.errors import UpdraftError
 
 
 def own_votes(settings: RedditSettings) -> pl.DataFrame:
-    settings.require_approval()
+    stated = settings.api_access_approved and settings.training_permitted and settings.operator
+    if not (stated or settings.sandbox_url):
+        raise UpdraftError(
+            "--mine reads Reddit and fits a model, so it needs what `run` does: set api_access_approved, "
+            "training_permitted and operator under [reddit] in the config."
+        )
     configure_logging("warning")
     try:
         rows = asyncio.run(_fetch(settings, load_secrets()))

@@ -22,7 +22,8 @@ def column(table: pl.DataFrame, *names: str) -> pl.Series:
         if name in table.columns:
             if gaps := table[name].is_null().arg_true().to_list():
                 raise UpdraftError(
-                    f"{name} is empty in data row {gaps[0] + 1:,} ({len(gaps):,} in all). Fill or remove such rows."
+                    f"{name} is empty in data row {gaps[0] + 1:,} ({len(gaps):,} in all). "
+                    "Fill or remove such rows."
                 )
             return table[name]
     raise UpdraftError(
@@ -47,7 +48,8 @@ def coded(found: pl.Series, meanings: Mapping[str, T]) -> pl.Series:
     written = as_text(found).str.to_lowercase().str.replace("\N{MINUS SIGN}", "-", literal=True)
     if strange := (~written.is_in(list(meanings))).arg_true().to_list():
         raise UpdraftError(
-            f"{found.name} is {written[strange[0]][:40]!r} in data row {strange[0] + 1:,}. Write one of: {', '.join(meanings)}."
+            f"{found.name} is {written[strange[0]][:40]!r} in data row {strange[0] + 1:,}. "
+            f"Write one of: {', '.join(meanings)}."
         )
     return written.replace_strict(dict(meanings))
 

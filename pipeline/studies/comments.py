@@ -1,4 +1,4 @@
-"""Jones, Ma and Vasudevan (2008), Internet Article Comment Classifier: do words or habits predict a rating?"""
+"""Jones, Ma and Vasudevan (2008): do a comment's words or its writer's habits predict its rating?"""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 from pipeline.errors import UpdraftError
 from pipeline.features.group import Array
 from pipeline.studies.result import Confusion, Progress, Result, Row, Table, quiet, steps
-from pipeline.studies.scoring import Verdicts, margin, verdicts
+from pipeline.studies.scoring import Verdicts, accuracies, margin, verdicts
 from pipeline.studies.texts import SEED, Vocabulary, of_kind, words
 
 FOLDS = 10
@@ -75,8 +75,7 @@ def study(table: pl.DataFrame, *, progress: Progress = quiet) -> Result:
                 "target": target.name,
                 "name": model,
                 "features": features,
-                "accuracy": v.accuracy,
-                "majority_accuracy": v.majority_accuracy,
+                **accuracies(v),
                 "f1": v.macro_f1,
             }
             for (model, features), v in scored.items()
@@ -99,23 +98,24 @@ def study(table: pl.DataFrame, *, progress: Progress = quiet) -> Result:
     ]
     holds = [finding["best"] for finding in findings].count("meta")
     notes.append(
-        f"The paper found meta-features alone best. Here they are the most accurate, and clearly above the majority, on {holds} of {len(findings)} targets."
+        f"The paper found meta-features alone best. Here they are the most accurate, "
+        f"and clearly above the majority, on {holds} of {len(findings)} targets."
     )
     result.facts = {"comments": len(comments), "meta_alone_best": holds == len(findings)}
     return result
 
 
 def meta_features(comments: pl.DataFrame) -> pl.Series:
-    """For each comment, oldest first: capitals, characters, paragraphs, markup and the author's earlier ones."""
+    """Of comments in time order: capitals, characters, paragraphs, markup and the author's earlier ones."""
     body, author = pl.col("body").str.strip_chars(), pl.col("author").str.to_lowercase()
     return comments.select(
-        pl.concat_arr(
+        pl.concat_list(
             body.str.count_matches(r"\p{Lu}") / body.str.len_chars().clip(1),
             body.str.len_chars(),
             body.str.count_matches(r"(?i)(\n\s*\n|<p>|(<br ?/?>\s*){2})\s*\S") + 1,
             body.str.count_matches(MARKUP),
             pl.when(author != "").then(pl.int_range(pl.len()).over(author)).otherwise(0),
-        )
+        ).list.to_array(5)
     ).to_series()
 
 

@@ -1,14 +1,14 @@
-"""What the studies add to the moderators' report. They load gensim and polars, so keep them out of the daemon."""
+"""What the studies add to the moderators' report. This loads gensim and polars: keep it out of the daemon."""
 
 from msgspec import convert
 
 from pipeline.errors import UpdraftError
 from pipeline.items import Kind
 from pipeline.ledger import Ledger
-from pipeline.studies import phrases, trends
+from pipeline.studies import phrases, series
 from pipeline.studies.kept import kept_texts
 from pipeline.studies.phrases import Phrase
-from pipeline.studies.trends import Trend
+from pipeline.studies.series import Trend
 
 MOST_TEXTS = 10_000
 
@@ -21,11 +21,11 @@ def rising_and_fading(
     Both lists are empty until three weeks of posts are kept.
     """
     try:
-        found, _ = trends.community_trends(kept_texts(ledger, [community], kind="post"), weeks=4, end=now)
+        found, _ = series.community_trends(kept_texts(ledger, [community], kind="post"), weeks=4, end=now)
     except UpdraftError:
         return [], []
     clear = [trend for trend in found if trend.clear]
-    return trends.ranked(clear, "+")[:most], trends.ranked(clear, "-")[:most]
+    return series.ranked(clear, "+")[:most], series.ranked(clear, "-")[:most]
 
 
 def telling_phrases(

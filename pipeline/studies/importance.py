@@ -16,7 +16,7 @@ from pipeline.files.values import column_name
 from pipeline.models.network import Scaler
 from pipeline.studies.columns import as_text, coded, column, numbers
 from pipeline.studies.result import Confusion, Progress, Result, Row, Table, printable, quiet, steps
-from pipeline.studies.scoring import margin, require_classes, verdicts
+from pipeline.studies.scoring import accuracies, margin, require_classes, verdicts
 from pipeline.studies.texts import SEED
 
 FEWEST_OF_A_CLASS = 10
@@ -82,17 +82,15 @@ def study(
     progress("Confirming", 1)
 
     final, used = scored["tuned SVM"], [names[n] for n in best]
-    rows = [
-        {"name": name, "accuracy": v.accuracy, "majority_accuracy": v.majority_accuracy, "f1": v.macro_f1}
-        for name, v in scored.items()
-    ]
+    rows = [{"name": name, **accuracies(v), "f1": v.macro_f1} for name, v in scored.items()]
     return Result(
         study="trends",
         title=f"Classifying {column_name(label)}",
         notes=[
             f"The forest chose {', '.join(used)}, on {len(sample):,} of {len(train):,} training rows.",
-            f"The SVM (C {tuned.C:g}, gamma {tuned.gamma:.3g}) scores {final.accuracy:.2%} on {len(test):,} test rows, "
-            f"within {100 * margin(final.accuracy, len(test)):.1f} points, and the majority {final.majority_accuracy:.2%}.",
+            f"The SVM (C {tuned.C:g}, gamma {tuned.gamma:.3g}) scores {final.accuracy:.2%} "
+            f"on {len(test):,} test rows, within {100 * margin(final.accuracy, len(test)):.1f} points, "
+            f"and the majority {final.majority_accuracy:.2%}.",
         ],
         facts={"accuracy": final.accuracy, "majority_accuracy": final.majority_accuracy, "features": used},
         sections=[
@@ -131,7 +129,8 @@ def _features(table: pl.DataFrame, given: Sequence[str], taken: Sequence[str]) -
     ]
     if not 1 <= len(names) <= MOST_FEATURES:
         raise UpdraftError(
-            f"The study takes 1 to {MOST_FEATURES} columns of numbers, and there are {len(names)}. Name them with --features."
+            f"The study takes 1 to {MOST_FEATURES} columns of numbers, and there are {len(names)}. "
+            "Name them with --features."
         )
     return names
 

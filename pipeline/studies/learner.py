@@ -1,4 +1,4 @@
-"""Updraft's own learner on a fixed split: the live terms, wording model, style features and network.
+"""Updraft's own learner on a fixed split: the live terms, wording model, topics, style features and network.
 
 It sees no author, time or thread, which the other models of a study do not see either.
 """
@@ -8,16 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline import labels
-from pipeline.features.group import Array, Batch, Settled, matrix_of
+from pipeline.features.group import Array, Batch, Columns, Group, Settled, matrix_of
 from pipeline.features.style import CommentStyle, PostStyle
 from pipeline.features.terms import Terms
-from pipeline.features.wording import STEP_ITEMS, Wording
+from pipeline.features.topics import Topics, find_topics
+from pipeline.features.wording import Wording
 from pipeline.items import Item
 from pipeline.models.network import Network, Scaler
 from pipeline.studies.texts import SEED
 
-ORDERS = 8  # The wording model learns online, so its luck with one order of the items is averaged out.
-VISITS = 50_000  # Many items need fewer orders.
+FOLDS = 5
+ROUNDS = 4  # The groups learn online, so their luck with one order of the items is averaged out.
+VISITS = 10_000  # Many items need fewer rounds.
 
 
 def log_odds(train: Sequence[Item], scores: Array, popular: Array, others: Sequence[Item]) -> Array:
@@ -27,15 +29,20 @@ def log_odds(train: Sequence[Item], scores: Array, popular: Array, others: Seque
     # Like the live model, it also learns its near misses.
     answers = np.column_stack([standing > 0.5, popular, popular, standing > 0.85])
     odds = []
-    for seed in range(np.clip(VISITS // len(train), 1, ORDERS)):
+    for seed in range(np.clip(VISITS // len(train), 1, ROUNDS)):
         order = random.permutation(len(train))
-        wording, logged = _played(known, order, standing, popular)
-        columns = unknown.columns | wording.describe(unknown)
-        scaler = Scaler.fit(logged)
+        shares = find_topics([train[row] for row in order[:VISITS]])
+        logged, asked = [], []
+        # As in service, the network learns from what the groups said of items that they had not learned from.
+        for fold in np.array_split(order, FOLDS):
+            groups = _taught(known, random.permutation(np.setdiff1d(order, fold)), standing, popular, shares)
+            logged.append(_described(known, groups)[fold])
+            asked.append(_described(unknown, groups))
+        scaler = Scaler.fit(inputs := np.concatenate(logged))
         network = Network.fit(
-            scaler.apply(logged), answers[order], np.ones(len(order)), items=len(order), seed=seed
+            scaler.apply(inputs), answers[order], np.ones(len(order)), items=len(order), seed=seed
         )
-        odds.append(network.log_odds(scaler.apply(matrix_of(columns, list(columns))))[:, 1])
+        odds.append(network.log_odds(scaler.apply(np.mean(asked, axis=0)))[:, 1])
     mean: Array = np.mean(odds, axis=0)
     return mean
 
@@ -54,18 +61,29 @@ def _styled(items: Sequence[Item]) -> Batch:
     return batch
 
 
-def _played(whole: Batch, order: Array, standing: Array, popular: Array) -> tuple[Wording, Array]:
-    """As in service, each item is described before its outcome is learned. Gives the rows so logged."""
-    wording, blobs, logged = Wording(whole.items[0].kind), whole.terms.blobs(), []
-    for rows in np.split(order, range(STEP_ITEMS, len(order), STEP_ITEMS)):
-        columns = {name: column[rows] for name, column in whole.columns.items()}
-        batch = Batch([whole.items[row] for row in rows], whole.keys[rows], columns)
-        batch.terms = Terms.from_blobs([blobs[row] for row in rows])
-        columns |= wording.describe(batch)
-        logged.append(matrix_of(columns, list(columns)))
-        merit = labels.merit(standing[rows], popular[rows])
-        names = [item.name for item in batch.items]
-        wording.learn(
-            Settled(names, 0, batch.terms, batch.keys, columns, standing[rows], merit, popular[rows])
-        )
-    return wording, np.concatenate(logged)
+def _taught(whole: Batch, rows: Array, standing: Array, popular: Array, shares: Array | None) -> list[Group]:
+    topics, wording = Topics(), Wording(whole.items[0].kind)
+    if shares is not None:
+        topics.shares = shares
+    logged: Columns = whole.columns | wording.describe(whole)
+    blobs = whole.terms.blobs()
+    settled = Settled(
+        names=[whole.items[row].name for row in rows],
+        now=0,
+        terms=Terms.from_blobs([blobs[row] for row in rows]),
+        keys=whole.keys[rows],
+        columns={name: column[rows] for name, column in logged.items()},
+        standing=standing[rows],
+        merit=labels.merit(standing[rows], popular[rows]),
+        side=popular[rows],
+    )
+    topics.learn(settled)
+    wording.learn(settled)
+    return [topics, wording]
+
+
+def _described(batch: Batch, groups: list[Group]) -> Array:
+    columns = batch.columns | {
+        name: column for group in groups for name, column in group.describe(batch).items()
+    }
+    return matrix_of(columns, list(columns))

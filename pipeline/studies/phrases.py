@@ -1,6 +1,7 @@
 """Which sets of words raise and lower the odds of a high score (Wolfram Summer School, 2020)."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, train_test_split
 
 from pipeline import metrics
 from pipeline.errors import UpdraftError
@@ -23,7 +24,8 @@ from pipeline.studies.texts import SEED, WHOLE_TEXT, Vocabulary, may_be_english,
 CLASSES = ["low", "high"]
 FEWEST_OF_A_CLASS = 15
 LISTED = 15
-CANDIDATES = 100  # Of each sign, for JSON and for the moderators' report.
+STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1)
+CANDIDATES = 100  # Of each sign, for JSON.
 DISTINCT = 0.9  # A set found in more of a subset's texts than this says nothing new.
 
 
@@ -33,7 +35,7 @@ class Phrase(Struct, frozen=True):
     support: int  # Training texts that hold it.
     held_out: int  # Test texts that hold it.
     lift: float | None  # How often those scored high, over how often any test text did.
-    confirmed: bool  # The lift agrees with the odds, by more than chance would give one time in twenty.
+    confirmed: bool  # The lift agrees with the odds, by more than chance would give one time in fifty.
 
 
 def study(
@@ -65,7 +67,7 @@ def study(
     progress("Fitting", 0)
     sets = _distinct(found)
     matrix = mining.matches(present, sets)
-    model = LogisticRegression(C=0.1, max_iter=1000).fit(matrix[train], high[train])
+    model = _fitted(matrix[train], high[train])
     chances = model.predict_proba(matrix[test])[:, 1]
     calls, held_out = metrics.decisions(high[test], chances > 0.5), matrix[test].tocsc()
     progress("Fitting", 1)
@@ -88,9 +90,11 @@ def study(
         title="Phrases that raise and lower the odds of a high score",
         notes=[
             f"{len(texts):,} of {len(scored):,} scored {texts['kind'][0]}s are in English"
-            f"{f' and hold {query!r}' if query else ''}. {high.mean():.1%} score high, which is above {level}.",
+            f"{f' and hold {query!r}' if query else ''}. "
+            f"{high.mean():.1%} score high, which is above {level}.",
             f"{len(found):,} sets of up to {longest} words are in {support:,} or more of the {len(train):,} "
-            f"training texts, and {len(sets):,} of them are distinct. Lift is measured on the other {len(test):,}.",
+            f"training texts, and {len(sets):,} of them are distinct. "
+            f"Lift is measured on the other {len(test):,}.",
             "The original's 84.6% accuracy was below always answering low (86.3%), so mind the majority.",
         ],
         facts={"texts": len(texts), "support": support, "word_sets": len(found)},
@@ -123,6 +127,12 @@ def _chosen(table: pl.DataFrame, query: str | None) -> tuple[pl.DataFrame, list[
     ]
 
 
+def _fitted(matrix: csr_array, high: Array) -> Any:
+    """Most sets mean nothing, so how firmly to shrink them is chosen by cross-validation."""
+    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": STRENGTHS}, scoring="neg_log_loss", cv=3)
+    return search.fit(matrix, high).best_estimator_
+
+
 def _distinct(found: dict[mining.WordSet, int]) -> list[mining.WordSet]:
     """Without this, one signature or bot notice would fill the lists with all its subsets."""
     return sorted(
@@ -137,7 +147,7 @@ def _phrase(names: Array, weight: float, support: int, column: csr_array, high: 
     n, hits, rate = column.nnz, int(high[column.indices].sum()), float(high.mean())
     luck = binom.sf(hits - 1, n, rate) if weight > 0 else binom.cdf(hits, n, rate)
     lift = hits / n / rate if n else None
-    return Phrase(names.tolist(), float(np.exp(weight)), support, n, lift, bool(luck < 0.05))
+    return Phrase(names.tolist(), float(np.exp(weight)), support, n, lift, bool(luck < 0.02))
 
 
 def _roc(truth: Array, chances: Array) -> Curves:

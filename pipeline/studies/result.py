@@ -47,7 +47,10 @@ class Table(Section, kw_only=True):
         return [name for row in self.rows[:1] for name in row if name not in self.unshown]
 
     def headings(self) -> list[str]:
-        return [printable(name.removesuffix("_accuracy").replace("_", " ")) for name in self.columns()]
+        return [
+            name.removesuffix("_accuracy").replace("_", " ") if name.isidentifier() else printable(name)
+            for name in self.columns()
+        ]
 
     def numeric(self) -> list[bool]:
         return [not any(isinstance(row[name], str | list) for row in self.rows) for name in self.columns()]

@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix
 
 from pipeline.errors import UpdraftError
 from pipeline.features.group import Array
-from pipeline.metrics import decisions
+from pipeline.metrics import Decisions, decisions
 
 
 class Verdicts(Struct, frozen=True):
@@ -27,6 +27,11 @@ def verdicts(truth: Array, answers: Array, classes: int) -> Verdicts:
         macro_f1=float(np.mean([decisions(truth == c, answers == c).f1 or 0 for c in np.unique(truth)])),
         confusion=counts.tolist(),
     )
+
+
+def accuracies(scored: Decisions | Verdicts) -> dict[str, float | None]:
+    """An accuracy never stands without its baseline."""
+    return {"accuracy": scored.accuracy, "majority_accuracy": scored.majority_accuracy}
 
 
 def margin(accuracy: float, n: int) -> float:

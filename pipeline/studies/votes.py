@@ -1,4 +1,4 @@
-"""Garcia, Mastalish and Moriak (2019): will a user vote a post up or down, and where else would they like it?"""
+"""Garcia, Mastalish and Moriak (2019): how will a user vote, and where else would they like it?"""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from pipeline.files.entries import community_name
 from pipeline.metrics import decisions
 from pipeline.studies.columns import as_text, coded, column
 from pipeline.studies.result import Confusion, Progress, Result, Row, Table, quiet, steps
-from pipeline.studies.scoring import require_classes
+from pipeline.studies.scoring import accuracies, require_classes
 from pipeline.studies.tastes import PAIR, Predictor, fold_of
 from pipeline.studies.texts import SEED
 
@@ -24,7 +24,7 @@ DIRECTIONS = {
 
 
 def votes_in(table: pl.DataFrame) -> pl.DataFrame:
-    """A user's table as user, post, subreddit and up. A 0 is down, unless other rows say down: then no vote."""
+    """A table as user, post, subreddit and up. A 0 is down, or no vote where other rows say down."""
     subreddits = as_text(column(table, "subreddit", "community"))
     try:
         names = {written: community_name(written) for written in subreddits.unique(maintain_order=True)}
@@ -46,7 +46,7 @@ def votes_in(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def profiles(votes: pl.DataFrame) -> pl.DataFrame:
-    """Support is upvotes over downvotes. Interest is the share voted on of the subreddit's posts in the table."""
+    """Support is upvotes over downvotes. Interest is the share of a subreddit's known posts voted on."""
     return (
         votes.with_columns(posts=pl.col("post").n_unique().over("subreddit"))
         .group_by(PAIR)
@@ -63,7 +63,8 @@ def study(tables: Sequence[pl.DataFrame], *, users: Sequence[str] = (), progress
     require_classes(votes["up"].to_numpy(), ["downvotes", "upvotes"], FEWEST_OF_A_CLASS, "Give more votes.")
     chosen = _chosen(votes, users)
     notes = [
-        f"{len(votes):,} votes by {votes['user'].n_unique():,} users in {votes['subreddit'].n_unique():,} subreddits. "
+        f"{len(votes):,} votes by {votes['user'].n_unique():,} users "
+        f"in {votes['subreddit'].n_unique():,} subreddits. "
         "Up is the positive class. Support is n/a where a user never voted down."
     ]
     rows: list[Row] = []
@@ -81,8 +82,7 @@ def study(tables: Sequence[pl.DataFrame], *, users: Sequence[str] = (), progress
             {
                 "name": name,
                 "votes": calls.n,
-                "accuracy": calls.accuracy,
-                "majority_accuracy": calls.majority_accuracy,
+                **accuracies(calls),
                 "error_rate": 1 - (calls.accuracy or 0),
                 "tpr": calls.recall,
                 "fpr": calls.false_positive_rate,

@@ -1,0 +1,128 @@
+"""`updraft study`, as a user calls it."""
+
+import asyncio
+import json
+import shutil
+from datetime import date, timedelta
+from random import Random
+
+import polars as pl
+import pytest
+from playwright.sync_api import sync_playwright
+from typer.testing import CliRunner
+
+from bot.cli import app
+from pipeline.errors import UpdraftError
+from tests.support import studies
+
+HOSTILE = "<img src=x onerror=alert(1)>[red]\x1b[2J"
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def study(*words):
+    result = CliRunner().invoke(app, ["study", *map(str, words)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def test_phrases_reads_a_workbook_with_or_without_a_header_and_names_a_bad_row():
+    random = Random(0)
+    rows = [
+        (
+            f"user{n}",
+            studies.sentence(random, "masks" if n % 3 else "vaccine"),
+            1585000000 + n,
+            "2" if n % 3 else "400",
+        )
+        for n in range(150)
+    ]
+    table = pl.DataFrame(
+        [*rows, ("x", "Hello there", 1585000200, "many")],
+        ["author", "body", "created_utc", "score"],
+        orient="row",
+    )
+    found = []
+    for header in (True, False):
+        table.write_excel("covid.xlsx", include_header=header)
+        result = study("phrases", "covid.xlsx", "--threshold", 300, "--json")
+        assert "'many' is not a number" in result.stderr
+        assert "Mining word sets" in result.stderr
+        found.append(json.loads(result.stdout))
+    assert found[0]["raise"] == found[1]["raise"]
+    assert (found[0]["raise"][0]["words"], found[0]["bad_rows"]) == (["vaccine"], 1)
+
+
+def test_with_no_file_a_study_reads_the_ledger(month_played):
+    found = json.loads(
+        study("phrases", "--data-dir", month_played[0], "--subreddit", "r/Sandbox", "--json").stdout
+    )
+    assert found["models"][0]["auc"] > 0.6
+
+
+def test_thesis_prints_every_model_beside_the_majority():
+    posts = pl.DataFrame(studies.posts())
+    posts.write_csv("posts.csv")
+    lines = study("thesis", "posts.csv", "--threshold", "Club=10", "--html", "page.html").stdout.splitlines()
+    assert next(line.split() for line in lines if line.startswith(" updraft"))[2:] == [
+        "100.0%",
+        "50.0%",
+        "1.00",
+    ]
+
+
+def test_a_page_draws_its_charts_fetches_nothing_and_keeps_text_as_text(tmp_path):
+    rows = [
+        (date(2024, 1, 1) + timedelta(day), name, 50 if name == HOSTILE and day > 27 else 10)
+        for day in range(35)
+        for name in (HOSTILE, "steady")
+    ]
+    pl.DataFrame(rows, ["Date", "Page", "Views"], orient="row").write_csv("views.csv")
+    shown = study("trends", "views.csv", "--series", "Page", "--value", "Views", "--html", "page.html").stdout
+    assert "1 series rise, 0 fade and 1 are steady" in shown
+    assert "[red]" in shown
+    assert "\x1b" not in shown
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        fetched = []
+        page.on("request", lambda request: fetched.append(request.url))
+        page.goto((tmp_path / "page.html").as_uri())
+        assert page.locator("polyline").is_visible()
+        assert page.locator("td").first.inner_text().startswith("<img src=x")
+        assert (page.locator("img").count(), len(fetched)) == (0, 1)
+
+
+async def test_votes_fetches_every_page_of_the_accounts_own_lists(sandbox, tmp_path, monkeypatch):
+    for n in range(160):
+        sandbox.people.vote_as_owner(sandbox.people.post("sandbox" if n < 120 else "other"), up=n < 120)
+    (tmp_path / "config.toml").write_text(f"[reddit]\nsandbox_url = '{sandbox.url}'")
+    monkeypatch.setenv("UPDRAFT_SECRETS_DIR", str(tmp_path))
+    for name in ("client_id", "client_secret", "username", "password"):
+        monkeypatch.setenv(f"UPDRAFT_{name.upper()}", getattr(sandbox, name))
+    found = json.loads((await asyncio.to_thread(study, "votes", "--mine", "--json")).stdout)
+    assert [(row["subreddit"], row["up"], row["down"]) for row in found["profiles"]] == [
+        ("sandbox", 120, 0),
+        ("other", 0, 40),
+    ]
+    assert found["models"][0]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("votes --mine", "api_access_approved"),  # With no credentials, it could reach nothing in any case.
+        ("votes", "never profiles voters"),
+        ("comments", "no ledger"),
+        ("thesis --threshold many", "'many' is not a number"),
+        ("trends votes.csv --split x", "need --label"),
+        ("votes votes.csv --html votes.csv", "would overwrite"),
+        ("votes votes.csv --user nobody", "no vote by 'nobody'"),
+    ],
+)
+def test_a_study_says_why_it_cannot_run(words, cause):
+    studies.votes(users=10).write_csv("votes.csv")
+    with pytest.raises(UpdraftError, match=cause):
+        study(*words.split())

@@ -1,0 +1,61 @@
+import polars as pl
+import pytest
+
+from pipeline.errors import UpdraftError
+from pipeline.studies import votes
+from tests.support import studies
+
+
+def table(*rows):
+    return pl.DataFrame(list(rows), ["user", "post", "subreddit", "vote"], orient="row")
+
+
+def test_planted_camps_are_found_with_and_without_history():
+    found = votes.study([studies.votes()]).document()
+    assert [row["name"] for row in found["models"]] == ["with history", "no history"]
+    for row in found["models"]:
+        assert row["accuracy"] > 0.8 > 0.6 > row["majority_accuracy"]
+        assert row["error_rate"] == pytest.approx(1 - row["accuracy"])
+    visited = {(row["user"], row["subreddit"]) for row in found["profiles"]}
+    assert len(found["recommendations"]) > 5
+    for row in found["recommendations"]:
+        assert (row["user"], row["subreddit"]) not in visited
+        assert int(row["user"][-1]) % 2 == int(row["subreddit"][-1]) % 2
+
+
+def test_no_history_means_none_so_a_taste_for_one_subreddit_cannot_leak():
+    whims = studies.votes(planted=False).with_columns(pl.col("vote").first().over("user", "subreddit"))
+    warm, cold = votes.study([whims]).document()["models"]
+    assert warm["accuracy"] > 0.95
+    assert cold["accuracy"] < 0.65
+
+
+def test_support_and_interest_follow_their_definitions():
+    cast = table(
+        ("Ann", "a", "r/Tea", "down"),
+        ("u/ann", "t3_a", "tea", "Up"),
+        ("ann", "b", "tea", "up"),
+        ("ann", "c", "tea", "-1"),
+        ("bob", "d", "tea", "1"),
+        ("bob", "a", "tea", "0"),
+    )
+    rows = votes.profiles(votes.votes_in(cast)).select("user", "support", "interest").rows()
+    assert rows == [("ann", 2, 0.75), ("bob", None, 0.25)]
+
+
+def test_zero_is_a_downvote_where_nothing_else_is():
+    assert votes.votes_in(table(("a", "p", "tea", 1), ("b", "p", "tea", 0)))["up"].to_list() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("cast", "cause"),
+    [
+        (table(("a", "p", "tea", 7)), "vote is '7' in data row 1"),
+        (table(("a", "p", "tea", 1), (None, "p", "tea", 1)), "user is empty in data row 2"),
+        (table(("a", "p", "tea", 1)).drop("post"), "no column 'post'"),
+        (table(*[("a", f"p{n}", "tea", 1) for n in range(30)]), "0 downvotes and 30 upvotes"),
+    ],
+)
+def test_an_impossible_table_is_refused_by_its_cause(cast, cause):
+    with pytest.raises(UpdraftError, match=cause):
+        votes.study([cast])
