@@ -46,7 +46,8 @@ def describe(forecast: Forecast, reasons: list[Reason]) -> str:
     )
     lines = [
         f"Forecast {f'after {span(forecast.age_s)}' if forecast.age_s else 'at posting'}: "
-        f"{forecast.p_popular:.0%} likely to reach the top quarter, and {forecast.p_breakout:.0%} the top 5%. "
+        f"{forecast.p_popular:.0%} likely to reach the top quarter, "
+        f"and {forecast.p_breakout:.0%} the top 5%. "
         f"About {forecast.score:,} points (likely {forecast.score_low:,} to {forecast.score_high:,}). {side}"
     ]
     for side, sign in (("For", 1), ("Against", -1)):
