@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pipeline.files import History
 
 _FORECASTS = "forecasts.jsonl"
+_CACHE_KIB = 150_000
 
 
 class Replayed(Struct, frozen=True):
@@ -98,6 +99,7 @@ def _replay_in(
         # If this ledger is lost the replay is simply run again, so it need not survive a crash.
         for pragma in ("journal_mode", "synchronous", "secure_delete", "foreign_keys"):
             ledger.run(f"PRAGMA {pragma} = OFF")
+        ledger.run(f"PRAGMA cache_size = -{_CACHE_KIB}")
         ledger.run("BEGIN")
         ledger.run("UPDATE meta SET value = ? WHERE key = 'hash_key'", [hash_key])
         for taken, made in play(Engine(ledger, settings), history.of(community) if community else history):

@@ -13,7 +13,7 @@ from sklearn.feature_extraction import FeatureHasher
 
 from pipeline.items import Item
 
-BITS = 18
+BITS = 17
 BUCKETS = 1 << BITS
 BODY_CHARACTERS = 1200  # Few readers get further before they vote.
 

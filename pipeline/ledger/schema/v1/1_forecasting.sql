@@ -60,7 +60,7 @@ CREATE TABLE features (
     layout INTEGER NOT NULL REFERENCES layouts,
     row BLOB NOT NULL,                      -- little-endian float32
     PRIMARY KEY (item, age_s)
-) WITHOUT ROWID;
+);
 
 -- What was said from those features. There is no row where no model was in service.
 CREATE TABLE forecasts (
