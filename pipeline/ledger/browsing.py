@@ -67,7 +67,7 @@ def misses(ledger: Ledger, community: str, stage: Stage, *, popular: bool, most:
         {
             "community": community,
             "kind": kind_for(stage),
-            "since": 0,
+            "since": ledger.value("SELECT min(created) FROM texts"),
             "later": stage == "reading",
             "popular": popular,
             "most": most,

@@ -87,6 +87,9 @@ async def test_a_demo_says_so_everywhere_and_shows_no_accuracy_from_invented_gro
     seasoned.ledger.run("UPDATE forecasts SET p_popular = 0.01, p_breakout = 0.99 WHERE age_s > 0")
     seasoned.ledger.run("UPDATE readings SET score = 100000")
     assert [await words(client, path) for path in paths] == before
+    digest = actions.Intent(community="sandbox", channel="wiki", signal="digest", cause="", text="99% right")
+    actions.decide(seasoned.ledger, digest, None, 0)
+    assert "99% right" not in await words(client, "/actions")
     for path in PAGES:
         assert "may be invented" in await words(client, path)
 
