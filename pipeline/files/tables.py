@@ -28,6 +28,7 @@ NOTATIONS = [
     (r"^[-+]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?$", r"[.\s]", ","),
 ]
 WHOLE = r"^-?(\d+|[1-9]\d{0,2}([,.]\d{3})+)$"
+SHORT_OR_POINTED = r"^-?(0|[1-9]\d{0,2}(\.\d{3})?)$"
 ITEM_COLUMNS = (
     "name",
     "kind",
@@ -105,6 +106,9 @@ def read_texts(
             except ValueError as error:
                 source.reject(place, error)
                 continue
+            if not (entry.title or entry.body):  # Such as a row of totals.
+                source.reject(place, "no text")
+                continue
             if entry.id.isdigit() and "subreddit" not in row:
                 entry.id = f"row-{count:09}"  # Row numbers repeat from file to file.
             if entry.author == "[deleted]":
@@ -152,8 +156,12 @@ def _typed(column: pl.Series, source: Source, places: list[str]) -> pl.Series:
         return _parsed(cells, partial(values.moment, day_first=DateOrder(source)), source, places)
     if column.name in ("score", "num_comments") and cells.str.contains(WHOLE).all():
         return _parsed(cells, values.whole_number, source, places)
+    # Whole numbers among others with exactly three decimals, such as 652 and 1.371, are in doubt.
+    doubtful = (
+        cells.str.contains(SHORT_OR_POINTED).all() and cells.str.contains(r"\.").drop_nulls().n_unique() == 2
+    )
     for dtype in (pl.Int64, pl.Float64):
-        if (plain := cells.cast(dtype, strict=False)).null_count() == cells.null_count():
+        if (plain := cells.cast(dtype, strict=False)).null_count() == cells.null_count() and not doubtful:
             return plain
     readings = [
         cells.str.replace_all(thousands, "")

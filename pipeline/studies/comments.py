@@ -153,17 +153,14 @@ def _cross_validate(
     """Each comment's class by every model and set of features, from the folds that it is not in."""
     stem = cache(PorterStemmer().stem)
     documents = [list(map(stem, words(body))) for body in comments["body"]]
-    counts, meta = Vocabulary(documents, fewest=1).count(documents), comments["meta"].to_numpy()
+    counts, meta = Vocabulary(documents, fewest=2).count(documents), comments["meta"].to_numpy()
     answers = {t.name: {way: np.empty_like(t.truth) for way in product(MODELS, FEATURES)} for t in asked}
     folds = list(KFold(FOLDS, shuffle=True, random_state=SEED).split(meta))
     for train, test in steps(progress, "Cross-validating", folds):
-        seen = counts[:, np.flatnonzero(counts[train].sign().sum(axis=0) >= 2)]
-        weighted, habits = (
-            csr_array(TfidfTransformer().fit(seen[train]).transform(seen)),
-            _binned(meta, train),
-        )
+        weighted = csr_array(TfidfTransformer().fit(counts[train]).transform(counts))
+        habits = _binned(meta, train)
         for model in MODELS:
-            text, habit = (seen, habits) if model == "naive Bayes" else (weighted, normalize(habits))
+            text, habit = (counts, habits) if model == "naive Bayes" else (weighted, normalize(habits))
             for features, inputs in zip(FEATURES, (text, habit, hstack([text, habit], "csr")), strict=True):
                 known, unknown = inputs[train], inputs[test]
                 for target in asked:

@@ -39,7 +39,7 @@ def prepare(posts: pl.DataFrame, threshold: float | None, seed: int) -> Corpus:
     rule = f"a score of {LEAST_SCORE} or more and at least {FEWEST_WORDS} words"
     if len(kept) < 2 * FEWEST_OF_A_CLASS:
         raise UpdraftError(
-            f"Only {len(kept)} texts have {rule}, and the study needs {2 * FEWEST_OF_A_CLASS}."
+            f"Only {len(kept)} of {len(posts):,} texts have {rule}. The study needs {2 * FEWEST_OF_A_CLASS}."
         )
     scores = kept["score"].to_numpy()
     threshold = float(np.percentile(scores[:FIRST_POSTS], 75) if threshold is None else threshold)

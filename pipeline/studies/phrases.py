@@ -31,7 +31,7 @@ DISTINCT = 0.9  # A set found in more of a subset's texts than this says nothing
 
 class Phrase(Struct, frozen=True):
     words: list[str]
-    odds_ratio: float  # With the other sets held equal.
+    odds_change: float  # 0.5 raises the odds by half, with the other sets held equal.
     support: int  # Training texts that hold it.
     held_out: int  # Test texts that hold it.
     lift: float | None  # How often those scored high, over how often any test text did.
@@ -80,7 +80,14 @@ def study(
             if sign * weights[n] > 0
         ]
         title = f"Word sets that most {key} the odds"
-        return Table(key=key, title=title, rows=to_builtins(phrases), shown=LISTED, bars="odds_ratio")
+        return Table(
+            key=key,
+            title=title,
+            rows=to_builtins(phrases),
+            shown=LISTED,
+            shares=("odds_change",),
+            bars="odds_change",
+        )
 
     level = f"percentile {percentile:g} of its subreddit" if threshold is None else f"{threshold:g}"
     summary = {"name": "logistic regression", "accuracy": calls.accuracy}
@@ -147,7 +154,7 @@ def _phrase(names: Array, weight: float, support: int, column: csr_array, high: 
     n, hits, rate = column.nnz, int(high[column.indices].sum()), float(high.mean())
     luck = binom.sf(hits - 1, n, rate) if weight > 0 else binom.cdf(hits, n, rate)
     lift = hits / n / rate if n else None
-    return Phrase(names.tolist(), float(np.exp(weight)), support, n, lift, bool(luck < 0.02))
+    return Phrase(names.tolist(), float(np.expm1(weight)), support, n, lift, bool(luck < 0.02))
 
 
 def _roc(truth: Array, chances: Array) -> Curves:

@@ -31,16 +31,17 @@ class Predictor:
     """Logistic regression. A `cold` one is for subreddits where the user has no history."""
 
     def __init__(self, votes: pl.DataFrame, *, cold: bool) -> None:
-        self._votes = votes
         # A vote is described by the other folds alone, or its own direction would be among its features.
         folds = fold_of(votes, cold=cold, seed=SEED + 1)
         parts = [(votes.filter(folds != fold), votes.filter(folds == fold)) for fold in np.unique(folds)]
+        self._histories = [history for history, _ in parts]
         inputs = np.concatenate([_features(*part) for part in parts])
         truth = pl.concat(described["up"] for _, described in parts).to_numpy()
         self._model = make_pipeline(StandardScaler(), LogisticRegression()).fit(inputs, truth)
 
     def chances(self, asked: pl.DataFrame) -> Array:
-        chances: Array = self._model.predict_proba(_features(self._votes, asked))[:, 1]
+        each = [self._model.predict_proba(_features(history, asked))[:, 1] for history in self._histories]
+        chances: Array = np.mean(each, axis=0)
         return chances
 
 
@@ -58,7 +59,8 @@ def _features(history: pl.DataFrame, asked: pl.DataFrame) -> Array:
         record = history.group_by(key).agg(support.alias(f"{key[-1]}_support"))
         known = known.join(record, key, "left", maintain_order="left")
     records = known.drop(*PAIR, "post").fill_null(0).with_columns(both=pl.col("support") * pl.col("interest"))
-    return np.column_stack([records.to_numpy(), _kinship(pairs, asked)])
+    kinship = _kinship(pairs, asked)
+    return np.column_stack([records.to_numpy(), kinship, np.cbrt(kinship)])  # Agreement soon saturates.
 
 
 def _kinship(pairs: pl.DataFrame, asked: pl.DataFrame) -> Array:

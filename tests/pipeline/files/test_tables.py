@@ -85,3 +85,15 @@ def test_loose_texts_keep_extra_columns_and_count_bad_rows(tmp_path):
     ]
     assert "absent" not in table.columns
     assert [problem.place for problem in problems.listed] == ["line 3"]
+
+
+def test_points_that_may_mark_thousands_are_refused(tmp_path):
+    (tmp_path / "links.csv").write_text("page;links\nComet;652\nMoon;1.371\n")
+    with pytest.raises(UpdraftError, match=r"line 3: links: '1\.371' may have decimals or thousands"):
+        read_table(tmp_path / "links.csv")
+
+
+def test_a_row_of_totals_is_not_a_text(tmp_path):
+    (tmp_path / "tea.csv").write_text("author,body,score\nann,Green,2\nbob,Black,3\nTotal,,5\n")
+    table, problems = read_texts([tmp_path / "tea.csv"])
+    assert (table["score"].to_list(), problems.listed[0].reason) == ([2, 3], "no text")

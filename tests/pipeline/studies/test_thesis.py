@@ -31,7 +31,7 @@ def test_a_model_fails_in_a_community_of_the_opposite_taste(found):
 
 
 def test_a_community_too_small_to_study_is_named_and_left_out(found):
-    assert found["notes"][0].startswith("r/tiny: Only 10 texts")
+    assert found["notes"][0].startswith("r/tiny: Only 10 of 10 texts")
 
 
 def test_the_sample_is_filtered_balanced_and_split_without_overlap():
