@@ -18,6 +18,7 @@ class Priority(Enum):
     POLL = auto()
     SETTLE = auto()
     SPARE = auto()
+    IDLE = auto()
 
 
 class ForumError(Exception):

@@ -55,7 +55,7 @@ def forget(
 
 
 def _plain(names: list[str], prefix: str) -> list[str]:
-    plain = [name.strip().lower().strip("/").removeprefix(prefix) for name in names]
+    plain = [name.strip().lower().lstrip("/").removeprefix(prefix).rstrip("/") for name in names]
     if not all(plain):
         raise UpdraftError("A name is empty.")
     return plain

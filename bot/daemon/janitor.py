@@ -47,12 +47,12 @@ class Janitor:
     async def _confirm(self, now: float) -> None:
         """Newest first, so that a short quota shortens the retention window from its far end."""
         context, ledger = self._context, self._context.ledger
-        while not context.forum.wait_s(Priority.SPARE) and (due := rechecks.newest(ledger, now - _RECHECK_S)):
+        while not context.forum.wait_s(Priority.IDLE) and (due := rechecks.newest(ledger, now - _RECHECK_S)):
             last, names = due
             if not names:
                 rechecks.drop(ledger, last)
                 continue
-            snapshots = await context.forum.look_up(names, Priority.SPARE)
+            snapshots = await context.forum.look_up(names, Priority.IDLE)
             with ledger.transaction():
                 reconcile(ledger, names, snapshots)
                 rechecks.confirm(ledger, last, now)

@@ -18,6 +18,11 @@ class Haul(Struct, frozen=True):
     exhausted: bool  # The listing ended before familiar ground was reached.
     pages: int
 
+    @property
+    def cut_short(self) -> bool:
+        """One page ends for want of items. More may end anywhere: a listing moves on while it is read."""
+        return self.exhausted and self.pages > 1
+
 
 async def page_down(
     forum: Forum,

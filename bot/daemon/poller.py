@@ -25,7 +25,6 @@ log = structlog.get_logger()
 
 _LONGEST_BACKOFF_S = 2 * MINUTE
 _REFUSED_S = 5 * MINUTE
-_CAPPED = 5 * PAGE_SIZE  # A shorter listing ended for want of items. The cap counts removed ones too.
 _DEEP_EVERY_S = 10 * MINUTE
 _DEEP_EVERY_POLLS = 30
 _SAMPLE_PAGES = 5  # Long slices keep more of each conversation than short ones.
@@ -99,7 +98,7 @@ class Poller:
         haul = await (read(most_pages=_SAMPLE_PAGES) if ration else read(first_page=feed.page_size(began)))
         if feed.polled_at is None:
             feed.items_per_s = _recent_rate(haul, context.clock.now())
-        if ration and cursor and haul.exhausted and haul.pages == _SAMPLE_PAGES:
+        if ration and cursor and haul.cut_short and haul.snapshots[0].item.created >= cursor:
             fresh = await self._accept(feed, replace(haul, exhausted=False), cursor)
             feed.observe(_recent_rate(haul, began, most=fresh) * (began - (feed.polled_at or began)), began)
             self._report_sampling(feed, cursor, haul.snapshots[0].item.created)
@@ -121,7 +120,7 @@ class Poller:
         """Queue what is new in the haul, and return how much that is."""
         context, snapshots = self._context, haul.snapshots
         if cursor is not None:
-            if haul.exhausted and len(snapshots) >= _CAPPED:
+            if haul.cut_short:
                 self._report_any_gap(feed, snapshots, cursor)
             resurfaced = cursor - context.config.forecast.settle_after_s
             snapshots = [snapshot for snapshot in snapshots if snapshot.item.created >= resurfaced]

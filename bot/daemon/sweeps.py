@@ -13,7 +13,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from redis.exceptions import RedisError
 
 from bot.daemon.context import Context
-from bot.forum import ForumError
+from bot.forum import ForumError, UnavailableError
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import is_outage
 
@@ -72,7 +72,10 @@ class Sweeps:
         """A sweep that fails is named and tried again. Only the loss of Redis or the disk ends the shift."""
         health = self._context.health
         try:
-            await sweep.work()
+            try:
+                await sweep.work()
+            except UnavailableError:  # Reddit drops a request now and then.
+                await sweep.work()
         except (ForumError, UpdraftError) as error:
             health.fail(sweep.name, str(error))
         except Exception as error:

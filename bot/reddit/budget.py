@@ -11,7 +11,13 @@ from bot.forum import Priority
 from pipeline.clock import Clock
 
 WINDOW_S = 600
-_LEAVES = {Priority.ACT: 0.0, Priority.POLL: 0.5, Priority.SETTLE: 0.85, Priority.SPARE: 0.92}
+_LEAVES = {
+    Priority.ACT: 0.0,
+    Priority.POLL: 0.5,
+    Priority.SETTLE: 0.85,
+    Priority.SPARE: 0.92,
+    Priority.IDLE: 0.96,
+}
 _MARGIN = 0.01  # Of the quota, never spent: answers can arrive out of order.
 
 
@@ -21,7 +27,7 @@ class Budget:
         self.quota = 1000.0
         self.remaining = self.quota
         self.waiting = 0
-        self._in_flight = 0
+        self.in_flight = 0
         self._resets_at = 0.0
         self._paused_until = 0.0
 
@@ -35,18 +41,18 @@ class Budget:
             finally:
                 self.waiting -= 1
         self.remaining -= 1
-        self._in_flight += 1
+        self.in_flight += 1
         try:
             yield
         finally:
-            self._in_flight -= 1
+            self.in_flight -= 1
 
     def wait_s(self, priority: Priority) -> float:
         if paused_s := self.paused_s:
             return paused_s
         now = self._clock.now()
         if now >= self._resets_at:
-            self.remaining, self._resets_at = self.quota - self._in_flight, now + WINDOW_S
+            self.remaining, self._resets_at = self.quota - self.in_flight, now + WINDOW_S
         left_s = self._resets_at - now
         spare = self.remaining - 1 - _MARGIN * self.quota
         if spare < 0:
@@ -61,7 +67,7 @@ class Budget:
                 float(headers[f"x-ratelimit-{name}"]) for name in ("remaining", "used", "reset")
             )
             self.quota = max(1.0, remaining + used)
-            self.remaining = remaining - max(0, self._in_flight - 1)
+            self.remaining = remaining - max(0, self.in_flight - 1)
             self._resets_at = self._clock.now() + reset_s + 1  # The header is rounded down.
 
     def pause(self, seconds: float) -> None:

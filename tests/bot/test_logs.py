@@ -1,6 +1,9 @@
 import json
 import subprocess
 import sys
+from urllib.parse import urlencode
+
+from bot.logs import conceal, redacted
 
 PROGRAM = """
 import logging, structlog
@@ -23,3 +26,10 @@ def test_logs_are_json_on_stderr_with_secrets_blanked_everywhere():
     assert foreign["event"] == "with [secret]"
     assert (own["event"], own["count"], own["form"]) == ("it.failed", 2, "{'password': '[secret]'}")
     assert own["exception"].endswith("ValueError: [secret]")
+
+
+def test_a_secret_is_blanked_however_it_is_spelled():
+    secret = "p\\a ß/'\"&"
+    conceal(secret)
+    for spelled in (repr([secret]), repr(secret.encode()), json.dumps(secret), urlencode({"p": secret})):
+        assert redacted(spelled).strip("[]b'\"p=") == "secret"

@@ -23,6 +23,12 @@ async def test_a_batch_arrives_as_it_was_sent(queue):
     assert (list(got.items), list(got.readings)) == (batch.items, batch.readings)
 
 
+async def test_an_unreadable_message_is_dropped_and_the_rest_pass(queue):
+    await queue.actions.add("not an id")
+    await queue.actions.add(2)
+    assert await anext(queue.actions.consume()) == [2]
+
+
 async def test_unfinished_messages_come_again_before_new_ones(queue):
     await queue.actions.add(1)
     assert await anext(queue.actions.consume()) == [1]

@@ -1,6 +1,5 @@
 import asyncio
 import multiprocessing
-import sqlite3
 
 import pytest
 
@@ -83,20 +82,39 @@ async def test_a_second_daemon_on_one_directory_waits_and_then_inherits_the_name
     assert await second == first
 
 
-@pytest.mark.parametrize("method", ["forecast", "expire"])
-async def test_a_failed_worker_or_sweep_stops_the_daemon(daemon, sandbox, monkeypatch, method):
-    def fail(*_):
-        raise sqlite3.OperationalError("database or disk is full")
+async def test_a_sweep_that_raises_is_named_and_the_rest_carry_on(daemon, sandbox, ledger, monkeypatch):
+    async with daemon() as simulation:
+        with monkeypatch.context() as patch:
+            patch.setattr(Engine, "expire", lambda *_: 1 / 0)
+            post = sandbox.people.post("sandbox")
+            await simulation.advance(HOUR)
+        assert items.known(ledger, [post])
+        assert faults.current(ledger) == {"upkeep": "ZeroDivisionError, see the log"}
+        await simulation.advance(HOUR)
+        assert not faults.current(ledger)
+
+
+async def test_a_worker_that_cannot_go_on_stops_the_daemon_and_says_why(daemon, sandbox, ledger, monkeypatch):
+    def refuse(*_):
+        raise UpdraftError("This model needs a newer Updraft.")
 
     async def carry_on():
         async with daemon() as simulation:
-            monkeypatch.setattr(Engine, method, fail)
+            monkeypatch.setattr(Engine, "forecast", refuse)
             sandbox.people.post("sandbox")
-            await simulation.advance(HOUR)
-            await asyncio.sleep(60)
+            await simulation.advance(MINUTE)
 
-    with pytest.raises(sqlite3.OperationalError, match="full"):
+    with pytest.raises(UpdraftError, match="newer"):
         await carry_on()
+    assert faults.current(ledger) == {"daemon": "This model needs a newer Updraft."}
+
+
+async def test_damaged_weights_are_learned_again(daemon, sandbox, trained, ledger):
+    assert ledger.run("UPDATE weights SET arrays = substr(arrays, 1, 5000)")
+    forecast = tally(ledger).forecast
+    sandbox.people.post("sandbox")
+    async with daemon():
+        assert tally(ledger).forecast == forecast + 1
 
 
 async def test_wrong_credentials_stop_the_start_with_a_plain_message(daemon, sandbox):

@@ -1,0 +1,221 @@
+"""The daemon for a long time, and under a heavy load. The traffic is generated, and the clock simulated.
+
+python -m benchmarks.soak months [--days 90]
+python -m benchmarks.soak load [--items-per-s 60]
+"""
+
+import asyncio
+import os
+import time
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import msgspec
+import typer
+from msgspec import Struct
+from msgspec.structs import replace
+
+from benchmarks.rig import Process, Rig, rigged
+from bot.config import Config
+from bot.daemon.vitals import vitals
+from bot.demo.simulation import Simulation, simulate
+from bot.logs import configure_logging
+from bot.sandbox import Sandbox, SimulatedClock
+from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.generated import START, generate
+from pipeline.items import Record
+from pipeline.ledger import Ledger, faults, intake
+from pipeline.ledger.tally import tally
+from pipeline.queue import connect
+from tests.support.redis_server import RedisServer
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+_STEP_S = 3 * HOUR
+_CONFIG = """
+    [subreddits.sandbox]
+    flair = { enabled = true, stale_after = "4h" }
+    reply = { enabled = true, stale_after = "4h" }
+    breakout.send_to = ["modmail"]
+    trouble.send_to = ["report"]
+"""
+
+
+class Sample(Struct):
+    day: int
+    items: int
+    texts: int
+    daemon_mb: float  # Resident, without the trainer's process.
+    redis_kb: int  # Of Updraft's keys.
+    redis_files_kb: int
+    ledger_mb: float
+    models_mb: float
+
+
+class Load(Struct):
+    posted: int
+    lost: int  # Neither recorded nor within a reported gap.
+    recorded: int
+    others_missed: int  # Of all but the busy subreddit's comments.
+    sampled: bool
+    overflows: int
+    settled: int
+    readings: int
+    rechecks: int  # Requests made by the deletion sweep.
+    quota_peak: int
+    faults: dict[str, str]
+
+
+async def soak(folder: Path, *, days: int, posts_per_day: int = 100) -> list[Sample]:
+    """The daemon's own process and a real Redis, sampled every ten days. One item in fifty is deleted."""
+    records, random = generate(days=days, posts_per_day=posts_per_day, comments_per_post=9), Random(0)
+    (folder / "redis").mkdir()
+    samples = []
+    with RedisServer(folder / "redis") as redis:
+        async with rigged(folder, redis.url, ["sandbox"], start=START, speed=200) as rig:
+            rig.sandbox.add(records)
+            daemon = await rig.daemon(_CONFIG)
+            for day in range(1, days + 1):
+                for _ in range(DAY // _STEP_S):
+                    await _step(rig, daemon)
+                    if posted := tally(rig.ledger).ingested:
+                        for _ in range(round(len(records) / days / 50 * _STEP_S / DAY)):
+                            rig.sandbox.people.delete(records[random.randrange(posted)].item.name)
+                if day % 10 == 0 or day == days:
+                    samples.append(_sample(day, rig.ledger, daemon, redis, folder / "redis"))
+    return samples
+
+
+async def _step(rig: Rig, daemon: Process) -> None:
+    """Jump to the next step, and wait until every listing has been read and all that is due has settled."""
+    now = START + ((rig.clock.now() - START) // _STEP_S + 1) * _STEP_S
+    now += 5 * MINUTE  # Halfway through the quota's window, when what is unspent is released to all.
+    rig.clock.jump(now - rig.clock.now())
+    overdue = "SELECT 1 FROM pending JOIN items ON id = item WHERE created < ?"
+
+    def caught_up() -> bool:
+        beat = vitals(rig.ledger, now).heartbeat
+        read = beat and all((listing.polled_at or 0) >= now for listing in beat.listings)
+        return bool(read) and not rig.ledger.value(overdue, [now - DAY - 2 * _STEP_S])
+
+    await daemon.until(caught_up)
+
+
+def _sample(day: int, ledger: Ledger, daemon: Process, redis: RedisServer, redis_dir: Path) -> Sample:
+    resident_pages = int(Path(f"/proc/{daemon.child and daemon.child.pid}/statm").read_text().split()[1])
+    with redis.client() as client:
+        redis_bytes = sum(client.memory_usage(key, samples=0) or 0 for key in client.scan_iter())
+    pages = ledger.value("PRAGMA page_count") - ledger.value("PRAGMA freelist_count")
+    return Sample(
+        day=day,
+        items=tally(ledger).ingested,
+        texts=ledger.value("SELECT count(*) FROM texts"),
+        daemon_mb=round(resident_pages * os.sysconf("SC_PAGE_SIZE") / 1e6, 1),
+        redis_kb=redis_bytes // 1000,
+        redis_files_kb=sum(path.stat().st_size for path in redis_dir.rglob("*.aof")) // 1000,
+        ledger_mb=round(pages * ledger.value("PRAGMA page_size") / 1e6, 2),
+        models_mb=round(ledger.value("SELECT total(length(artefact)) FROM models") / 1e6, 2),
+    )
+
+
+async def follow(
+    data_dir: Path, *, items_per_s: float = 60, minutes: int = 30, quota: int = 1000, step_s: int = 1
+) -> Load:
+    """A busy subreddit beside a quiet one, a second at a time, while the deletion sweep has a backlog.
+
+    Items settle after five minutes, so that from then on settling costs what it would after a day.
+    """
+    clock, end = SimulatedClock(START), START + minutes * MINUTE
+    old = generate(community="busy", days=10, posts_per_day=quota / 10, start=START - 12 * DAY, seed=1)
+    new = _steady("busy", items_per_s - 0.1, minutes) + _steady("quiet", 0.1, minutes)
+    forecast = {"settle_after": "5m", "read_at": ["1m"]}
+    subreddits: dict[str, object] = {"busy": {}, "quiet": {}}
+    config = Config.model_validate({"data_dir": data_dir, "forecast": forecast, "subreddits": subreddits})
+    async with (
+        connect() as queue,
+        Sandbox(old + new, clock, quota=quota) as sandbox,
+        simulate(config, sandbox, queue, clock) as simulation,
+    ):
+        ledger, seen = simulation.daemon.context.ledger, {}
+        for second in range(0, round(end + 6 * MINUTE - START), step_s):
+            await _tick(simulation, START + second)
+            if second % 10 == 0:  # As if a day and a half had passed, so that the sweep never runs out.
+                ledger.run("UPDATE rechecks SET checked_at = ?", [clock.now() - 37 * HOUR])
+            seen |= faults.current(ledger)
+        return _load(ledger, sandbox, new, seen)
+
+
+async def _tick(simulation: Simulation, until: float) -> None:
+    """Unlike `advance`, this lets the clock go on at its own pace while a request waits for the quota."""
+    clock, daemon, budget = simulation.clock, simulation.daemon, simulation.reddit.budget
+    clock.advance(until - clock.now())
+    while True:
+        await asyncio.sleep(0.001)
+        if await daemon.catch_up():
+            return
+        if budget.waiting and not budget.in_flight and not await daemon.context.queue.events.depth():
+            await daemon.shift.sweeps.start_overdue()  # type: ignore[union-attr]
+            return
+
+
+def _steady(community: str, items_per_s: float, minutes: int) -> list[Record]:
+    """One item in fifty is a post, and they arrive at random moments."""
+    total, random = round(items_per_s * minutes * MINUTE), Random(community)
+    made = generate(community=community, days=100, posts_per_day=1 + total / 4000, comments_per_post=49)
+    times = sorted(START + 1 + random.randrange(minutes * MINUTE) for _ in range(total))
+    return [replace(r, item=replace(r.item, created=at)) for r, at in zip(made[:total], times, strict=True)]
+
+
+def _load(ledger: Ledger, sandbox: Sandbox, new: list[Record], seen: dict[str, str]) -> Load:
+    states = dict(ledger.rows("SELECT name, state FROM items WHERE created > ?", [START]))
+    missed, gaps = [record.item for record in new if record.item.name not in states], intake.gaps(ledger)
+    asked = [request.params["id"].split(",")[0] for request in sandbox.requests if "info" in request.path]
+    return Load(
+        posted=len(new),
+        recorded=len(states),
+        lost=sum(
+            not any(
+                (g.community, g.kind) == (i.community, i.kind) and g.since <= i.created <= g.until
+                for g in gaps
+            )
+            for i in missed
+        ),
+        others_missed=sum((item.community, item.kind) != ("busy", "comment") for item in missed),
+        sampled=any(gap.cause == "sampling" for gap in gaps),
+        overflows=sum(gap.cause == "overflow" for gap in gaps),
+        settled=sum(state == "settled" for state in states.values()),
+        readings=ledger.value("SELECT count(*) FROM readings"),
+        rechecks=sum(sandbox.things[name].item.created < START - DAY for name in asked),
+        quota_peak=sandbox.quota.peak,
+        faults=seen,
+    )
+
+
+@app.command()
+def months(days: Annotated[int, typer.Option(min=20)] = 90) -> None:
+    """Do memory and Redis level off, and how fast does the ledger grow?"""
+    began = time.monotonic()
+    with TemporaryDirectory(prefix="updraft-soak-") as folder:
+        samples = asyncio.run(soak(Path(folder), days=days))
+    first, last = samples[min(3, len(samples) - 2)], samples[-1]  # By day 40, text has levelled off.
+    grown_mb = (last.ledger_mb - last.models_mb) - (first.ledger_mb - first.models_mb)
+    per_item = round(1e6 * grown_mb / (last.items - first.items))
+    _show({"samples": samples, "ledger_bytes_per_item": per_item, "real_s": round(time.monotonic() - began)})
+
+
+@app.command()
+def load(items_per_s: float = 60, minutes: int = 30) -> None:
+    """Is this much traffic followed within the quota, and what is shed if not?"""
+    configure_logging("warning")
+    with TemporaryDirectory(prefix="updraft-load-") as folder:
+        _show(asyncio.run(follow(Path(folder), items_per_s=items_per_s, minutes=minutes)))
+
+
+def _show(document: object) -> None:
+    typer.echo(msgspec.json.format(msgspec.json.encode(document)))
+
+
+if __name__ == "__main__":
+    app()

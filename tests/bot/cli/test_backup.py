@@ -1,0 +1,91 @@
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from typer.testing import CliRunner
+
+from bot.cli import app
+from pipeline.clock import DAY, MINUTE
+from pipeline.errors import UpdraftError
+from pipeline.generated import generate
+from pipeline.ledger import Ledger, backups
+from pipeline.ledger.tally import tally
+from tests.support.daemon import ALWAYS, shown_post
+
+
+def updraft(data_dir, *arguments, answer=""):
+    command = [*map(str, arguments), "--data-dir", str(data_dir)]
+    return CliRunner().invoke(app, command, input=answer, catch_exceptions=False)
+
+
+async def test_a_backup_made_while_the_daemon_writes_is_whole(daemon, sandbox, data_dir, tmp_path, clock):
+    def back_up(path):
+        with Ledger(data_dir) as ledger:
+            backups.back_up(ledger, path, text=True)
+        return path
+
+    sandbox.add(generate(days=1, posts_per_day=200, start=clock.now() + 1))
+    with ThreadPoolExecutor(1) as pool:
+        async with daemon() as simulation:
+            made = []
+            for hours in range(8):
+                made.append(pool.submit(back_up, tmp_path / f"{hours}.sqlite3"))
+                await simulation.advance(DAY / 8)
+    counts = []
+    for path in (future.result() for future in made):
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+        updraft(tmp_path / path.stem, "restore", path)
+        with Ledger(tmp_path / path.stem) as ledger:
+            counts.append(tally(ledger).ingested)
+            tables = ("items", "texts", "features WHERE age_s = 0")
+            assert {ledger.value(f"SELECT count(*) FROM {table}") for table in tables} == {counts[-1]}
+    assert counts[-1] > 0
+
+
+@pytest.mark.parametrize("text", ["--text", "--no-text"])
+async def test_a_restored_daemon_catches_up_and_repeats_nothing(
+    daemon, sandbox, trained, data_dir, tmp_path, clock, monkeypatch, text
+):
+    file, posts = tmp_path / "backup.sqlite3", [shown_post(sandbox, title="Axolotl")]
+    sandbox.faults.inject("error", "/api/comment")  # So the backup holds an open intent.
+    async with daemon(reply=ALWAYS) as simulation:
+        updraft(data_dir, "backup", file, text)
+        with pytest.raises(UpdraftError, match="Stop it first"):
+            updraft(data_dir, "restore", file, "--yes")
+        posts.append(shown_post(sandbox))
+        await simulation.advance(MINUTE)
+        await simulation.advance(MINUTE)
+    for reply in sandbox.replies:  # Now only the ledger could tell that they were made.
+        sandbox.people.delete(reply.name)
+    assert (b"Axolotl" in file.read_bytes()) == (text == "--text")
+    (data_dir / "ledger.sqlite3").write_bytes(b"damaged")
+    assert updraft(data_dir, "restore", file, answer="n").exit_code == 1
+    with monkeypatch.context() as patch:
+        patch.setattr("time.time", clock.now)
+        updraft(data_dir, "restore", file, "--yes")
+    clock.advance(MINUTE)
+    posts.append(shown_post(sandbox))
+    async with daemon(reply=ALWAYS) as simulation:
+        await simulation.advance(DAY)
+        assert tally(simulation.daemon.context.ledger).judged == 3
+    assert sorted(reply.item.parent for reply in sandbox.replies) == sorted(posts)
+
+
+def test_a_file_that_cannot_be_restored_changes_nothing(trained, data_dir, tmp_path):
+    good, before = tmp_path / "good", (data_dir / "ledger.sqlite3").read_bytes()
+    updraft(data_dir, "backup", good)
+    with pytest.raises(UpdraftError, match="exists already"):
+        updraft(data_dir, "backup", good)
+    with pytest.raises(UpdraftError, match="Cannot write"):
+        updraft(data_dir, "backup", tmp_path / "missing" / "file")
+    for name, content in {"empty": b"", "text": b"hello" * 99, "cut": good.read_bytes()[:200_000]}.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(UpdraftError, match="Nothing was changed"):
+            updraft(data_dir, "restore", tmp_path / name, "--yes")
+    with closing(sqlite3.connect(good)) as newer:
+        newer.execute("PRAGMA user_version = 99")
+    with pytest.raises(UpdraftError, match="newer Updraft"):
+        updraft(data_dir, "restore", good, "--yes")
+    assert (data_dir / "ledger.sqlite3").read_bytes() == before

@@ -1,0 +1,27 @@
+from bot.daemon.vitals import vitals
+from pipeline.clock import HOUR, MINUTE
+from tests.support.daemon import until
+
+
+async def state_after(simulation, ledger, minutes):
+    for _ in range(minutes):
+        await simulation.advance(MINUTE)
+    now = simulation.clock.now()
+    await until(lambda: vitals(ledger, now).heartbeat.at == now)
+    return vitals(ledger, now).state
+
+
+async def test_quiet_is_told_from_partly_broken_broken_dead_and_stopped(daemon, sandbox, ledger, clock):
+    assert vitals(ledger, clock.now()).state == "stopped"
+    async with daemon() as simulation:
+        assert await state_after(simulation, ledger, 20) == "ok"  # Nothing at all was posted.
+        assert vitals(ledger, clock.now() + HOUR).why == "no heartbeat for 60 minutes"
+        sandbox.faults.set_access("other", "banned")
+        assert await state_after(simulation, ledger, 1) == "degraded"
+        assert "other" not in vitals(ledger, clock.now()).why
+        sandbox.faults.outage()
+        assert await state_after(simulation, ledger, 17) == "broken"
+        sandbox.faults.clear()
+        sandbox.faults.set_access("other", "public")
+        assert await state_after(simulation, ledger, 6) == "ok"
+    assert vitals(ledger, clock.now()).state == "stopped"
