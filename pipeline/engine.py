@@ -14,6 +14,7 @@ from pipeline import retention, settling
 from pipeline.clock import DAY
 from pipeline.features.community import Community
 from pipeline.features.group import Array, Batch, Columns
+from pipeline.features.momentum import score_floors
 from pipeline.items import Forecast, Item, Reading, Stage, kind_for
 from pipeline.ledger import Ledger, erasures, features, forecasts, items, tally
 from pipeline.models import schedule
@@ -196,6 +197,8 @@ class Engine:
         scores = np.ones(outlook.standings.shape, int)
         for bar, rows in community.bars[kind_for(stage)].over(created):
             scores[:, rows] = bar.score_at(outlook.standings[:, rows])
+        if stage == "reading":
+            scores = np.maximum(scores, score_floors(columns["votes.score"]))
         chances = np.round([outlook.p_popular, outlook.p_breakout, outlook.side], 5).tolist()
         figures = zip(names, ages_s, *chances, *scores.tolist(), strict=True)
         return [

@@ -56,6 +56,11 @@ def test_early_votes_sharpen_the_forecast(seasoned):
     assert chances[POST.name] > chances[twin.name] + 0.3
 
 
+def test_a_post_beyond_all_precedent_is_not_forecast_to_fall(seasoned):
+    _, forecast = seasoned.forecast([POST, Reading(POST.name, HOUR, 50_000)], NOW)
+    assert 40_000 < forecast.score_low <= 50_000 <= forecast.score < forecast.score_high
+
+
 def test_a_reading_without_a_score_does_not_settle_an_item(seasoned):
     seasoned.forecast([POST], NOW)
     assert seasoned.settle([Reading(POST.name, DAY, None)], NOW + DAY) == 0
