@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := bot pipeline tests $(wildcard benchmarks)
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint bench constraints
 
 demo: .venv/.runtime
 	$(BIN)/updraft demo $(ARGS)
@@ -18,6 +18,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Takes dump files: make bench ARGS="posts.jsonl comments.jsonl"
+bench: .venv/.dev
+	@.ci/require redis-server
+	$(INSTALL) --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 # Pins what pyproject.toml asks for, and keeps existing pins. To move them all: make constraints ARGS=--upgrade
 constraints: .venv/.created

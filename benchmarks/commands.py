@@ -1,0 +1,162 @@
+"""Whole commands and pages, timed from outside as a user meets them."""
+
+import asyncio
+import gzip
+import os
+import socket
+import subprocess
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import aiohttp
+import polars
+
+from pipeline.files import open_history
+from pipeline.generated import generate, write_dump
+from pipeline.ledger import Ledger, items
+from pipeline.ledger.tally import tally
+
+FORMAT_ITEMS = (1000, 100_000)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
+
+
+def run(module: str, *words: object, fine: tuple[int, ...] = (0,)) -> Cost:
+    began = time.perf_counter()
+    command = [sys.executable, "-m", module, *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as child:
+        errors = child.stderr.read() if child.stderr else ""
+        _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in fine:
+        raise RuntimeError(f"{command} failed:\n{errors}")
+    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+
+
+def replay(files: list[Path], data_dir: Path, *, with_river: bool) -> dict[str, str]:
+    ours = run("bot", "replay", *files, "--data-dir", data_dir, "--forecasts", f"{data_dir}.jsonl")
+    with Ledger(data_dir) as ledger:
+        counts = tally(ledger)
+    figures = {f"`replay` of {counts.ingested:,} items, with {counts.trainings} trainings": str(ours)}
+    if with_river:
+        river = run("benchmarks.rivals", *files)
+        ratio = river.seconds / ours.seconds
+        figures["River's delayed progressive validation"] = f"{river}; Updraft is {ratio:.2f} times as fast"
+    return figures
+
+
+def everyday(data_dir: Path) -> dict[str, str]:
+    with Ledger(data_dir) as ledger:
+        community = items.communities(ledger)[0]
+        name = ledger.value("SELECT name FROM items WHERE id = (SELECT max(item) FROM forecasts)")
+    where = ("--data-dir", data_dir)
+    commands = {
+        "`--help`": ("--help",),
+        "`status`": ("status", *where),
+        "`models`": ("models", *where),
+        "`explain`, a recorded item": ("explain", name, *where),
+        "`explain`, a draft": ("explain", "--subreddit", community, "--title", "A draft title", *where),
+    }
+    # `status` exits with 1 here, since no daemon is running.
+    fine = {"`status`": (0, 1)}
+    figures = {
+        label: f"{median(run('bot', *words, fine=fine.get(label, (0,))).seconds for _ in range(5)):.2f} s"
+        for label, words in commands.items()
+    }
+    return figures | {"`report`": str(run("bot", "report", *where))}
+
+
+async def pages(data_dir: Path) -> dict[str, str]:
+    """The slowest of three visits to each page, the first included."""
+    with Ledger(data_dir) as ledger, socket.socket() as probe:
+        name = ledger.value("SELECT max(name) FROM items WHERE kind = 'post'")
+        community = items.communities(ledger)[0]
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    paths = [
+        "/",
+        f"/item/{name}",
+        "/record",
+        "/what-if",
+        f"/draft?r={community}&title=A",
+        "/actions",
+        "/health",
+    ]
+    words = ("-m", "bot", "dashboard", "--data-dir", str(data_dir), "--port", str(port))
+    server = await asyncio.create_subprocess_exec(
+        sys.executable, *words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    try:
+        await asyncio.wait_for(server.stdout.readline(), 60)  # It prints its address once it is ready.
+        async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", raise_for_status=True) as session:
+
+            async def visit_ms(path: str) -> float:
+                began = time.perf_counter()
+                await (await session.get(path)).read()
+                return 1000 * (time.perf_counter() - began)
+
+            slowest = {path: max([await visit_ms(path) for _ in range(3)]) for path in paths}
+    finally:
+        server.terminate()
+        await server.wait()
+    return {
+        "Dashboard pages": ", ".join(
+            f"{path.split('?')[0].replace(name, '…')} {ms:.0f} ms" for path, ms in slowest.items()
+        )
+    }
+
+
+def formats(files: list[Path], folder: Path) -> dict[str, str]:
+    figures = {}
+    for size in FORMAT_ITEMS:
+        plain = folder / "format.jsonl"
+        with open_history(files) as history:
+            write_dump(records := list(islice(history, size)), plain)
+        table = polars.read_ndjson(plain, infer_schema_length=None).drop("readings", strict=False)
+        plain.with_suffix(".jsonl.gz").write_bytes(gzip.compress(plain.read_bytes(), 1))
+        table.write_csv(plain.with_suffix(".csv"))
+        table.write_parquet(plain.with_suffix(".parquet"))
+        table.write_excel(plain.with_suffix(".xlsx"))
+        times = []
+        for suffix in (".jsonl", ".jsonl.gz", ".csv", ".parquet", ".xlsx"):
+            began = time.perf_counter()
+            with open_history([plain.with_suffix(suffix)]) as history:
+                read = sum(1 for _ in history)
+            times.append(
+                f"{suffix} {time.perf_counter() - began:.2f} s" + f" (only {read:,})" * (read < len(records))
+            )
+        figures[f"Reading {len(records):,} items"] = ", ".join(times)
+    return figures
+
+
+def scaling(folder: Path) -> dict[str, str]:
+    """On generated communities, since a real dump has only the one size."""
+
+    def cost(label: str, *, days: int = 30, busier: int = 1, communities: int = 1, jobs: int = 1) -> Cost:
+        dump = folder / f"{label}.jsonl"
+        each = (
+            generate(community=f"c{number}", days=days, posts_per_day=60 * busier, comments_per_post=6)
+            for number in range(communities)
+        )
+        write_dump((record for records in each for record in records), dump)
+        return run("bot", "replay", dump, "--data-dir", folder / label, "--jobs", jobs)
+
+    base = cost("base")
+    larger = {
+        "Ten times as long": cost("long", days=300),
+        "Ten times as busy": cost("busy", busier=10),
+        "Ten communities": cost("many", communities=10),
+        "Ten communities, `--jobs 2`": cost("jobs", communities=10, jobs=2),
+    }
+    return {"`replay` of a generated month": str(base)} | {
+        label: f"{each}; {each.seconds / base.seconds:.1f} times the time" for label, each in larger.items()
+    }
