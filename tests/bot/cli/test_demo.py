@@ -22,6 +22,7 @@ def test_a_dump_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path, re
     assert (
         min(counts[key] for key in ("flair_updates", "reply_edits", "modmail", "wiki_pages", "answers")) > 0
     )
+    assert counts["webhooks"] >= counts["alerts"]["breakout"] > 0  # So thresholds followed the record.
     assert sorted(path.name for path in tmp_path.iterdir()) == ["dump.jsonl"]
     with redis_server.client() as client:
         assert client.keys() == []

@@ -3,6 +3,7 @@ from functools import partial
 from bot.demo.script import Script
 from bot.demo.summary import summarise
 from bot.demo.view import View
+from bot.sandbox.webhook import Webhook
 from pipeline.generated import generate
 from tests.support.daemon import ALWAYS, shown_post
 
@@ -18,7 +19,7 @@ async def test_the_view_shows_a_title_as_plain_text_and_says_that_data_is_genera
     }.items():
         monkeypatch.setenv(name, value)
     shown_post(sandbox, title="[red]:cat:\x1b]0;title\x07")
-    summary = partial(summarise, ledger, sandbox, items=1, generated=True)
+    summary = partial(summarise, ledger, sandbox, Webhook(), items=1, generated=True)
     script = Script.of(generate(days=1))
     async with daemon(flair=ALWAYS) as simulation, View(script, simulation.daemon, summary).showing():
         await simulation.advance(60)
