@@ -43,7 +43,7 @@ _SUBREDDIT = """
     flair = { enabled = true, threshold = 0, stale_after = "7d" }
     reply = { enabled = true, threshold = 0, stale_after = "7d" }
     breakout = { send_to = ["modmail", "report"], per_day = 2000, per_hour = 100, stale_after = "7d" }
-    trouble = { send_to = ["modmail", "report"], per_day = 2000, per_hour = 50, stale_after = "7d" }
+    trouble = { send_to = ["modmail", "report"], per_day = 2000, per_hour = 30, stale_after = "7d" }
 """
 
 

@@ -25,6 +25,7 @@ def forget(
 ) -> None:
     """Erase a user, a subreddit with its models, or everything. The daemon may be running."""
     from bot.config import load_config
+    from bot.logs import configure_logging
     from pipeline import forgetting
     from pipeline.ledger import Ledger
     from pipeline.ledger.scrubbing import scrub
@@ -32,6 +33,7 @@ def forget(
     if sum(map(bool, (users, subreddits, everything))) != 1:
         raise UpdraftError("Say what to forget, with just one of --user, --subreddit and --everything.")
     config = load_config(config_path, data_dir)
+    configure_logging("error")
     with Ledger(config.data_dir, create=False) as ledger:
         if users:
             found = {f"u/{n}": forgetting.forget_user(ledger, n) for n in _plain(users, "u/")}

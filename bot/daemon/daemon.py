@@ -18,6 +18,7 @@ from bot.daemon.notices import Notices
 from bot.daemon.pacing import Feed
 from bot.daemon.pulse import Pulse
 from bot.daemon.shift import Shift
+from bot.daemon.tasks import firmly
 from bot.daemon.trainer import Trainer
 from bot.forum import Forum, ForumError, RefusedError, SignedOutError
 from pipeline.clock import MINUTE, Clock
@@ -47,8 +48,8 @@ class Daemon:
     async def working(self) -> AsyncIterator[None]:
         try:
             async with asyncio.TaskGroup() as group:
-                work = (self._serve(), self.trainer.run(), self._pulse.run(), self._notices.run())
-                tasks = [group.create_task(each) for each in work]
+                workers = (self._serve, self.trainer.run, self._pulse.run, self._notices.run)
+                tasks = [group.create_task(firmly(worker)) for worker in workers]
                 try:
                     yield
                 finally:

@@ -14,7 +14,7 @@ from redis.exceptions import ResponseError
 from bot.daemon.context import Context
 from bot.forum import PAGE_SIZE, Priority, Snapshot
 from pipeline import forgetting
-from pipeline.clock import HOUR
+from pipeline.clock import HOUR, MINUTE
 from pipeline.ledger import Ledger, rechecks
 from pipeline.ledger.scrubbing import scrub
 
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 _RECHECK_S = 36 * HOUR
 _OVERDUE_S = 41 * HOUR
 _SCRUB_S = 6 * HOUR
-_GRACE_S = HOUR  # After downtime everything is overdue, and first gets its chance to be confirmed.
+_GRACE_S = 45 * MINUTE  # After downtime everything is overdue, and first gets its chance to be confirmed.
 _SCRUBS_APART_S = 30  # Of real time, however fast the clock runs.
 _MOST_REWRITTEN = 500_000  # Rows of a table, which hold up ingestion for a few seconds.
 

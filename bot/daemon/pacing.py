@@ -37,6 +37,7 @@ class Feed:
     polled_at: float | None = None  # The start of the last poll that succeeded.
     due_at: float = 0
     failures: int = 0  # In a row.
+    queued: frozenset[str] = frozenset()  # By the last poll.
 
     def __str__(self) -> str:
         return f"r/{self.community} {self.kind}s"

@@ -100,7 +100,10 @@ class Poller:
             feed.items_per_s = _recent_rate(haul, context.clock.now())
         if ration and cursor and haul.cut_short and haul.snapshots[0].item.created >= cursor:
             fresh = await self._accept(feed, replace(haul, exhausted=False), cursor)
-            feed.observe(_recent_rate(haul, began, most=fresh) * (began - (feed.polled_at or began)), began)
+            feed.observe(
+                _recent_rate(haul, began, most=len(haul.snapshots)) * (began - (feed.polled_at or began)),
+                began,
+            )
             self._report_sampling(feed, cursor, haul.snapshots[0].item.created)
         else:
             feed.observe(fresh := await self._accept(feed, haul, cursor), began)
@@ -130,7 +133,9 @@ class Poller:
         fresh = await self._learnable(snapshot for snapshot in snapshots if snapshot.item.name not in handled)
         if fresh:
             await context.queue.events.add(Batch(items=[item for item, _ in fresh]))
-        return len(fresh)
+        # While the forecaster is behind, the same items come again. They are no sign of more traffic.
+        earlier, feed.queued = feed.queued, frozenset(item.name for item, _ in fresh)
+        return len(feed.queued - earlier)
 
     def _report_any_gap(self, feed: Feed, snapshots: list[Snapshot], cursor: float) -> None:
         unbroken = [snapshot.item.created for snapshot in snapshots if snapshot.item.created > cursor]

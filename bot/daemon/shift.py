@@ -15,6 +15,7 @@ from bot.daemon.pacing import Feed
 from bot.daemon.poller import Poller
 from bot.daemon.rereader import Rereader
 from bot.daemon.sweeps import Sweep, Sweeps
+from bot.daemon.tasks import firmly
 from bot.daemon.trainer import Trainer
 from bot.daemon.tuner import Tuner
 from pipeline.clock import DAY, HOUR, MINUTE
@@ -55,19 +56,20 @@ class Shift:
         context = self._context
         await context.queue.open()
         context.health.recover("redis")
+        workers = [lease.keep, Forecaster(context).run, self.dispatcher.run]
+        for community in context.config.subreddits:
+            poller = Poller(context, community, self.feeds)
+            workers += [poller.run, poller.look_deeper]
         async with asyncio.TaskGroup() as group:
-            group.create_task(lease.keep())
-            group.create_task(Forecaster(context).run())
-            group.create_task(self.dispatcher.run())
-            for community in context.config.subreddits:
-                poller = Poller(context, community, self.feeds)
-                group.create_task(poller.run())
-                group.create_task(poller.look_deeper())
-            group.create_task(self.sweeps.run())
-            await timetable.restore(context)
-            self._restored = True
-            await context.clock.sleep(MINUTE)  # A ledger that takes one write may still fail the next.
-            context.health.recover("ledger")
+            for worker in (*workers, self.sweeps.run, self._restore):
+                group.create_task(firmly(worker))
+
+    async def _restore(self) -> None:
+        context = self._context
+        await timetable.restore(context)
+        self._restored = True
+        await context.clock.sleep(MINUTE)  # A ledger that takes one write may still fail the next.
+        context.health.recover("ledger")
 
     async def catch_up(self) -> bool:
         """Start what the clock has made due, and say whether all of it is done."""

@@ -7,12 +7,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from redis.exceptions import RedisError
 
 from bot.daemon.context import Context
+from bot.daemon.tasks import firmly
 from bot.forum import ForumError, UnavailableError
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import is_outage
@@ -66,7 +68,7 @@ class Sweeps:
     async def _start(self, sweep: Sweep) -> None:
         if self._group and not sweep.running:
             sweep.began_at = self._context.clock.now()
-            sweep.task = self._group.create_task(self._sweep(sweep))
+            sweep.task = self._group.create_task(firmly(partial(self._sweep, sweep)))
 
     async def _sweep(self, sweep: Sweep) -> None:
         """A sweep that fails is named and tried again. Only the loss of Redis or the disk ends the shift."""

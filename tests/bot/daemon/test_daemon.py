@@ -1,9 +1,11 @@
 import asyncio
 import multiprocessing
+from contextlib import suppress
 
 import pytest
 
 from bot.daemon.lock import sole_daemon
+from bot.daemon.tasks import firmly
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
@@ -43,6 +45,9 @@ async def test_a_batch_lost_with_redis_is_fetched_again(daemon, sandbox, ledger,
             patch.setattr(simulation.daemon.context.queue.events, "add", lose)
             lost = {sandbox.people.post("sandbox") for _ in range(30)}
             await simulation.advance(MINUTE)
+            rate = simulation.daemon.shift.feeds[0].items_per_s
+            await simulation.advance(MINUTE)
+            assert simulation.daemon.shift.feeds[0].items_per_s < rate / 2  # They are not counted again.
         assert not items.known(ledger, lost)
         await simulation.advance(MINUTE)
     assert items.known(ledger, lost) == lost
@@ -107,6 +112,20 @@ async def test_a_worker_that_cannot_go_on_stops_the_daemon_and_says_why(daemon, 
     with pytest.raises(UpdraftError, match="newer"):
         await carry_on()
     assert faults.current(ledger) == {"daemon": "This model needs a newer Updraft."}
+
+
+async def test_a_worker_that_misses_its_cancellation_still_ends():
+    async def deaf_once():
+        with suppress(asyncio.CancelledError):
+            started.set()
+            await asyncio.Future()
+        await asyncio.Future()
+
+    started = asyncio.Event()
+    task = asyncio.create_task(firmly(deaf_once))
+    await started.wait()
+    task.cancel()
+    await until(task.cancelled)
 
 
 async def test_damaged_weights_are_learned_again(daemon, sandbox, trained, ledger):

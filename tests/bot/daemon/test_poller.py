@@ -41,6 +41,22 @@ async def test_a_burst_that_overflows_the_listing_is_reported_as_a_gap(daemon, s
     assert intake.gaps(ledger) == [intake.Gap("sandbox", "post", began, began + 5, "overflow")]
 
 
+async def test_an_old_item_that_resurfaces_is_not_taken_again_and_a_nameless_one_is_taken(
+    daemon, sandbox, ledger
+):
+    known, never_listed = sandbox.people.post("sandbox"), sandbox.people.post("sandbox", filtered=True)
+    async with daemon() as simulation:
+        sandbox.people.remove(known)
+        await simulation.advance(3 * DAY)
+        nameless = sandbox.people.post("sandbox", author="")
+        await simulation.advance(MINUTE)
+        sandbox.people.approve(known)
+        sandbox.people.approve(never_listed)
+        await simulation.advance(MINUTE)
+    assert items.known(ledger, [known, never_listed, nameless]) == {known, nameless}
+    assert tally(ledger).ingested == 2
+
+
 async def test_downtime_loses_nothing_even_if_the_newest_item_was_deleted(daemon, sandbox, ledger, clock):
     burst(sandbox, 20)
     clock.advance(1)

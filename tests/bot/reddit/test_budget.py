@@ -16,7 +16,8 @@ def test_as_requests_run_short_the_lowest_priority_waits_first(clock):
         budget = budget_with(clock, remaining=remaining, reset_s=300)
         return [priority.name for priority in Priority if not budget.wait_s(priority)]
 
-    assert free(500) == ["ACT", "POLL", "SETTLE", "SPARE"]
+    assert free(500) == ["ACT", "POLL", "SETTLE", "SPARE", "IDLE"]
+    assert free(480) == ["ACT", "POLL", "SETTLE", "SPARE"]
     assert free(450) == ["ACT", "POLL", "SETTLE"]
     assert free(300) == ["ACT", "POLL"]
     assert free(100) == ["ACT"]
