@@ -26,6 +26,8 @@ services:
       UPDRAFT_USERNAME:
       UPDRAFT_PASSWORD:
       UPDRAFT_REFRESH_TOKEN:
+      UPDRAFT_ALERT_URLS:
+      UPDRAFT_NOTICE_URLS:
       UPDRAFT_DASHBOARD_HOST: 0.0.0.0
       UPDRAFT_DASHBOARD_TOKEN: # The pages stay locked without one.
     ports: ["127.0.0.1:8470:8470"]
@@ -36,7 +38,7 @@ services:
     tmpfs: [/tmp]
     networks: [default, queue]
     healthcheck:
-      test: [CMD, updraft, status]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8470/healthz')"]
       interval: 1m
       timeout: 20s
       start_period: 2m

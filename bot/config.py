@@ -130,7 +130,9 @@ def load_config(path: Path | None, data_dir: Path | None = None) -> Config:
 
 def _read(path: Path) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        # Text copied from a web page brings no-break spaces, which nobody could find from an error.
+        text = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
+        return Config.model_validate(tomllib.loads(text))
     except OSError as error:
         raise UpdraftError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:

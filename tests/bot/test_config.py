@@ -81,3 +81,8 @@ def test_secrets_come_from_variables_then_dotenv_then_files(tmp_path, monkeypatc
     assert secrets.password.get_secret_value() == "from a file"
     with pytest.raises(UpdraftError, match="Set UPDRAFT_CLIENT_SECRET, in"):
         secrets.require_account()
+
+
+def test_no_break_spaces_from_a_web_page_count_as_spaces(tmp_path):
+    (tmp_path / "config.toml").write_text('log_level =\N{NO-BREAK SPACE}"debug"', encoding="utf-8")
+    assert load_config(tmp_path / "config.toml").log_level == "debug"
