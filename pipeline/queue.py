@@ -43,6 +43,7 @@ class Stream(Generic[T]):
     def __init__(self, client: Client, key: str, message: type[T]) -> None:
         self._client, self.key = client, key
         self._decoder = msgspec.msgpack.Decoder(message)
+        self.finished = 0  # Messages, by this process.
 
     async def open(self) -> None:
         try:
@@ -73,6 +74,7 @@ class Stream(Generic[T]):
             ids = [entry for entry, _ in entries]
             # Deleted as well as acknowledged, so that no one's text lingers in Redis.
             await self._client.pipeline().xack(self.key, _GROUP, *ids).xdel(self.key, *ids).execute()
+            self.finished += len(ids)
             await asyncio.sleep(0)  # The embedded client never suspends, and would hog the loop.
 
     def _readable(self, entries: list[tuple[bytes, dict[bytes, bytes]]]) -> Iterator[T]:

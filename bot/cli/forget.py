@@ -1,5 +1,6 @@
 """`updraft forget`."""
 
+import sqlite3
 import time
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,16 +35,19 @@ def forget(
         raise UpdraftError("Say what to forget, with just one of --user, --subreddit and --everything.")
     config = load_config(config_path, data_dir)
     configure_logging("error")
-    with Ledger(config.data_dir, create=False) as ledger:
-        if users:
-            found = {f"u/{n}": forgetting.forget_user(ledger, n) for n in _plain(users, "u/")}
-        else:
-            names = _chosen(ledger, _plain(subreddits or [], "r/"), set(config.subreddits))
-            if names and not yes:
-                listed = ", ".join(f"r/{name}" for name in names)
-                typer.confirm(f"Erase all items and models of {listed}, for good?", abort=True, err=True)
-            found = {f"r/{n}": forgetting.forget_community(ledger, n, time.time()) for n in names}
-    scrub(config.data_dir)
+    try:
+        with Ledger(config.data_dir, create=False) as ledger:
+            if users:
+                found = {f"u/{n}": forgetting.forget_user(ledger, n) for n in _plain(users, "u/")}
+            else:
+                names = _chosen(ledger, _plain(subreddits or [], "r/"), set(config.subreddits))
+                if names and not yes:
+                    listed = ", ".join(f"r/{name}" for name in names)
+                    typer.confirm(f"Erase all items and models of {listed}, for good?", abort=True, err=True)
+                found = {f"r/{n}": forgetting.forget_community(ledger, n, time.time()) for n in names}
+        scrub(config.data_dir)
+    except sqlite3.OperationalError as error:
+        raise UpdraftError(f"Forgetting did not finish: {error}. Run this again.") from None
     _scrub_redis()
     if as_json:
         print_json(found)

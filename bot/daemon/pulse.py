@@ -10,12 +10,17 @@ from redis.exceptions import RedisError
 from bot.daemon.context import Context
 from bot.daemon.pacing import Feed
 from bot.daemon.vitals import BEAT_S, Heartbeat, Listing, beat
+from pipeline.clock import MINUTE
+
+_STUCK_S = 5 * MINUTE
 
 
 class Pulse:
     def __init__(self, context: Context, feeds: Sequence[Feed]) -> None:
         self._context, self._feeds = context, feeds
         self._started_at = context.clock.now()
+        self._stuck_since: float | None = None
+        self._finished = 0
 
     async def run(self) -> None:
         context = self._context
@@ -24,12 +29,24 @@ class Pulse:
             with suppress(RedisError, TimeoutError):
                 async with asyncio.timeout(BEAT_S):
                     depths = await context.queue.depths()
+            self._watch(depths.get("events", 0))
             context.health.save()
             began = self._beat(depths, stopped=False)
             await context.clock.sleep(began + BEAT_S - context.clock.now())
 
     def stop(self) -> None:
         self._beat({}, stopped=True)
+
+    def _watch(self, waiting: int) -> None:
+        """Listings can be read on time while nothing gets recorded."""
+        context, now = self._context, self._context.clock.now()
+        if not waiting or context.queue.events.finished != self._finished:
+            self._stuck_since, self._finished = None, context.queue.events.finished
+            context.health.recover("queue")
+        elif self._stuck_since is None:
+            self._stuck_since = now
+        elif now - self._stuck_since > _STUCK_S and not context.health.faults.keys() & {"lease", "ledger"}:
+            context.health.fail("queue", "items are waiting, and none is being recorded")
 
     def _beat(self, depths: dict[str, int], *, stopped: bool) -> float:
         quota, left = self._context.forum.quota

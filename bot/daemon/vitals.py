@@ -16,7 +16,7 @@ BEAT_S = 10
 _SILENT_S = 2 * MINUTE
 _BLIND_S = 15 * MINUTE  # The quietest listing is read every five minutes, and the quota returns in ten.
 _LOW_DISK_BYTES = 100 * 2**20
-_HALTING = {"daemon", "lease", "ledger", "redis", "sign-in"}  # No item moves while one of these is at fault.
+_HALTING = {"daemon", "lease", "ledger", "queue", "redis", "sign-in"}  # Their faults stop every item.
 
 State = Literal["ok", "degraded", "broken", "stopped"]
 

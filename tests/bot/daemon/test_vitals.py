@@ -1,5 +1,8 @@
+import asyncio
+
 from bot.daemon.vitals import vitals
 from pipeline.clock import HOUR, MINUTE
+from pipeline.ledger import faults
 from tests.support.daemon import until
 
 
@@ -25,3 +28,16 @@ async def test_quiet_is_told_from_partly_broken_broken_dead_and_stopped(daemon, 
         sandbox.faults.set_access("other", "public")
         assert await state_after(simulation, ledger, 6) == "ok"
     assert vitals(ledger, clock.now()).state == "stopped"
+
+
+async def test_a_stream_that_does_not_move_is_broken_though_every_listing_is_read(
+    daemon, sandbox, ledger, clock, monkeypatch
+):
+    async def hang(*_):
+        await asyncio.Future()
+
+    async with daemon():
+        monkeypatch.setattr("bot.daemon.timetable.enter", hang)
+        sandbox.people.post("sandbox")
+        await until(lambda: clock.advance(5) or "queue" in faults.current(ledger))
+        assert vitals(ledger, clock.now()).state == "broken"
