@@ -14,10 +14,10 @@ from pipeline import retention, settling
 from pipeline.clock import DAY
 from pipeline.features.community import Community
 from pipeline.features.group import Array, Batch, Columns
-from pipeline.features.momentum import score_floors
 from pipeline.items import Forecast, Item, Reading, Stage, kind_for
 from pipeline.ledger import Ledger, erasures, features, forecasts, items, tally
 from pipeline.models import schedule
+from pipeline.models.issuing import issue
 from pipeline.models.reasons import Reason, reasons
 from pipeline.models.registry import Job
 from pipeline.models.shelf import Shelf
@@ -190,29 +190,5 @@ class Engine:
         created: Array,
         columns: Columns,
     ) -> list[Forecast]:
-        if (serving := self.shelf.champion(community.name, stage)) is None:
-            return []
-        version, model = serving
-        outlook = model.forecast(columns)
-        scores = np.ones(outlook.standings.shape, int)
-        for bar, rows in community.bars[kind_for(stage)].over(created):
-            scores[:, rows] = bar.score_at(outlook.standings[:, rows])
-        if stage == "reading":
-            scores = np.maximum(scores, score_floors(columns["votes.score"]))
-        chances = np.round([outlook.p_popular, outlook.p_breakout, outlook.side], 5).tolist()
-        figures = zip(names, ages_s, *chances, *scores.tolist(), strict=True)
-        return [
-            Forecast(
-                name=name,
-                age_s=age_s,
-                p_popular=p_popular,
-                p_breakout=p_breakout,
-                p_buried=side if model.of_comments else None,
-                score=median,
-                score_low=low,
-                score_high=high,
-                comments=None if model.of_comments else round(side, 1),
-                model=version,
-            )
-            for name, age_s, p_popular, p_breakout, side, low, median, high in figures
-        ]
+        serving, bars = self.shelf.champion(community.name, stage), community.bars[kind_for(stage)]
+        return issue(serving, bars, names, ages_s, created, columns) if serving else []

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from math import exp, log1p, log10, nan, sqrt
 from typing import NamedTuple
 
-import numpy as np
-
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.features.group import Array, Columns, columns_of
+from pipeline.features.group import Columns, columns_of
 from pipeline.features.threads import Thread, Threads
 from pipeline.features.timing import Arrivals
 from pipeline.items import Reading
 from pipeline.labels import Bars
 
 FRONT_PAGE = 25
-UNDER_WAY = 10  # Points.
 RIVALS = 300  # The most posts that are ranked against each other.
 HOT_DECADE_S = 45_000  # In Reddit's hot formula, being this much newer is worth ten times the score.
 HEAD_START_S = 5 * MINUTE  # Added to ages, so that the rates of very young posts stay sane.
@@ -23,15 +20,6 @@ HEAD_START_S = 5 * MINUTE  # Added to ages, so that the rates of very young post
 
 def hot(score: float, created: float) -> float:
     return log10(max(score, 1)) + created / HOT_DECADE_S
-
-
-def score_floors(seen: Array) -> Array:
-    """The least that a range's low end, median and high end can be, given the scores seen so far.
-
-    A post that is well under way hardly falls, even when it is beyond all that its community has seen.
-    """
-    floors: Array = np.outer([0.9, 1, 1.2], np.where(seen >= UNDER_WAY, seen, 0)).astype(int)
-    return floors
 
 
 class _Sighting(NamedTuple):
@@ -74,6 +62,7 @@ class Momentum:
             "votes.gain_rate": (score - earlier.score) * HOUR / (abs(age_s - earlier.age_s) + HEAD_START_S),
             "votes.for_age": log1p(score) / log1p(1 + age_s / (10 * MINUTE)),
             "votes.of_bar": score / (abs(bar.popular) + 1) if bar else nan,
+            "votes.of_breakout": score / (abs(bar.breakout) + 1) if bar else nan,
             "ratio.up": nan if reading.ratio is None else reading.ratio,
             "front_page.gap": gap,
             "front_page.rank": rank,

@@ -37,8 +37,7 @@ BREAKOUT = Signal(
     title="Breakout ahead",
     kind="post",
     claim="the post settles in the top 5%",
-    # A post that is already past the bar is all but certain, whatever the model makes of it.
-    strength=f"iif(f.age_s AND f.age_s >= {_PAST_THE_BAR_AT}, 0.9 + f.p_breakout / 10, f.p_breakout)",
+    strength="f.p_breakout",
     right="i.breakout",
     floor=0.1,
     plain_at=_PAST_THE_BAR_AT,

@@ -59,6 +59,7 @@ def test_early_votes_sharpen_the_forecast(seasoned):
 def test_a_post_beyond_all_precedent_is_not_forecast_to_fall(seasoned):
     _, forecast = seasoned.forecast([POST, Reading(POST.name, HOUR, 50_000)], NOW)
     assert 40_000 < forecast.score_low <= 50_000 <= forecast.score < forecast.score_high
+    assert forecast.p_popular >= forecast.p_breakout >= 0.9
 
 
 def test_a_reading_without_a_score_does_not_settle_an_item(seasoned):
