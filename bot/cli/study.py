@@ -79,7 +79,9 @@ def phrases(
     ] = None,
     support: Annotated[
         int | None,
-        typer.Option(min=2, help="Fewest training texts with a set. [default: 20, or more on large inputs]"),
+        typer.Option(
+            min=2, help="Fewest training texts with a set. [default: about 20, by the input's size]"
+        ),
     ] = None,
     longest: Annotated[int, typer.Option(min=1, max=10, help="Most words in a set.")] = 3,
     kind: OneKind = None,

@@ -106,7 +106,7 @@ def read_texts(
             except ValueError as error:
                 source.reject(place, error)
                 continue
-            if not (entry.title or entry.body):  # Such as a row of totals.
+            if not (entry.title or entry.selftext or entry.body):  # Such as a row of totals.
                 source.reject(place, "no text")
                 continue
             if entry.id.isdigit() and "subreddit" not in row:

@@ -16,8 +16,7 @@ with warnings.catch_warnings():  # On import it turns on every DeprecationWarnin
 
 WordSet = tuple[int, ...]  # Columns, ascending.
 
-USUAL_SUPPORT = 20
-USUAL_PAIRS, MOST_PAIRS = 5000, 50_000
+MOST_PAIRS = 50_000
 MOST_SETS = 200_000
 BLOCK_WORDS = 500
 
@@ -35,10 +34,6 @@ def frequent_pairs(present: csr_array, support: int, most: int) -> tuple[Array, 
     return pairs[:, :2], support
 
 
-def usual_support(present: csr_array) -> int:
-    return frequent_pairs(present, USUAL_SUPPORT, USUAL_PAIRS)[1]
-
-
 def mine(present: csr_array, support: int, longest: int, progress: Progress = quiet) -> dict[WordSet, int]:
     """Every set of up to `longest` columns that are all 1 in `support` rows or more, with that count."""
     sizes = present.sum(axis=0).astype(int)
@@ -49,7 +44,7 @@ def mine(present: csr_array, support: int, longest: int, progress: Progress = qu
     if enough > support:
         raise UpdraftError(
             f"A support of {support:,} gives over {MOST_PAIRS:,} word pairs, and far more longer sets. "
-            f"Give --support {usual_support(present):,} or more, or leave it out."
+            f"Give --support {enough} or more, or leave it out."
         )
     # The tree is driven directly: mlxtend's `fpgrowth` makes the matrix dense, and cannot be stopped.
     paired = np.unique(pairs)  # No other word can be in a longer set.

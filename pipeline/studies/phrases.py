@@ -23,6 +23,7 @@ from pipeline.studies.texts import SEED, WHOLE_TEXT, Vocabulary, may_be_english,
 
 CLASSES = ["low", "high"]
 FEWEST_OF_A_CLASS = 15
+USUAL_SUPPORTS, TEXTS_PER_SUPPORT, USUAL_PAIRS = (5, 20), 30, 5000
 LISTED = 15
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1)
 CANDIDATES = 100  # Of each sign, for JSON.
@@ -58,9 +59,10 @@ def study(
         high, CLASSES, FEWEST_OF_A_CLASS, "Give more texts, or another --threshold or --percentile."
     )
     train, test = train_test_split(np.arange(len(high)), test_size=0.2, stratify=high, random_state=SEED)
-    vocabulary = Vocabulary([documents[row] for row in train], support or mining.USUAL_SUPPORT)
+    least = support or int(np.clip(len(train) // TEXTS_PER_SUPPORT, *USUAL_SUPPORTS))
+    vocabulary = Vocabulary([documents[row] for row in train], least)
     present = vocabulary.count(documents).sign()
-    support = support or mining.usual_support(present[train])
+    support = support or mining.frequent_pairs(present[train], least, USUAL_PAIRS)[1]
     progress("Choosing texts", 1)
 
     found = mining.mine(present[train], support, longest, progress)

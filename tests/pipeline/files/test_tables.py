@@ -97,3 +97,8 @@ def test_a_row_of_totals_is_not_a_text(tmp_path):
     (tmp_path / "tea.csv").write_text("author,body,score\nann,Green,2\nbob,Black,3\nTotal,,5\n")
     table, problems = read_texts([tmp_path / "tea.csv"])
     assert (table["score"].to_list(), problems.listed[0].reason) == ([2, 3], "no text")
+
+
+def test_a_post_with_an_empty_title_keeps_its_text(tmp_path):
+    path = saved(tmp_path / "tea.jsonl", '{"title": "", "selftext": "Green", "score": 2}')
+    assert read_texts([path]).table["body"].to_list() == ["Green"]
