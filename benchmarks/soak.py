@@ -208,7 +208,7 @@ def months(days: Annotated[int, typer.Option(min=20)] = 90) -> None:
 @app.command()
 def load(items_per_s: float = 60, minutes: int = 30) -> None:
     """Is this much traffic followed within the quota, and what is shed if not?"""
-    configure_logging("warning")
+    configure_logging("error")
     with TemporaryDirectory(prefix="updraft-load-") as folder:
         _show(asyncio.run(follow(Path(folder), items_per_s=items_per_s, minutes=minutes)))
 

@@ -1,5 +1,6 @@
 """Reads items again: posts at a few early ages, and everything once more to settle it."""
 
+import math
 from collections.abc import AsyncIterator, Sequence
 from typing import Literal
 
@@ -22,18 +23,20 @@ log = structlog.get_logger()
 PATIENCE_S = 3 * HOUR
 _AGAIN_S = HOUR
 _LATE_S = 5 * MINUTE
+_SHEDDING_ENDS_S = 20 * MINUTE  # Some get through as each of the quota's windows ends.
 
 
 class Rereader:
     def __init__(self, context: Context, feeds: Sequence[Feed]) -> None:
         self._context, self._feeds = context, feeds
+        self._shed_at = -math.inf
 
     async def read_early(self) -> None:
         """The first thing to be shed. Short of that, a late reading stands in for the ages it has passed."""
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
         began = context.clock.now()
         if shedding := is_overloaded(self._feeds, context.forum.requests_per_s):
-            context.health.fail("quota", "there is more traffic than it allows, so early readings are shed")
+            self._report_shedding()
         async for created in self._due(context.queue.to_read):
             snapshots = {} if shedding else await context.forum.look_up(list(created), Priority.SPARE)
             now = context.clock.now()
@@ -42,9 +45,13 @@ class Rereader:
             await context.queue.to_read.remove(list(created))
             await timetable.enter(context, ((name, at, now - at) for name, at in created.items()))
             if now - began > _LATE_S:
-                context.health.fail("quota", "requests are scarce, so early readings are late or shed")
-        if not shedding and context.clock.now() - began <= _LATE_S:
+                self._report_shedding()
+        if context.clock.now() - self._shed_at > _SHEDDING_ENDS_S:
             context.health.recover("quota")
+
+    def _report_shedding(self) -> None:
+        self._shed_at = self._context.clock.now()
+        self._context.health.fail("quota", "the traffic leaves too few requests, so early readings are shed")
 
     async def settle(self) -> None:
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
