@@ -4,6 +4,7 @@ Each command lives in a module of its own, and imports the heavy libraries insid
 so that `--help` and `status` answer at once.
 """
 
+import gc
 import sys
 
 import typer
@@ -52,6 +53,7 @@ app.command()(forget.forget)
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # At the default of 700, looking for cycles took a twentieth of a replay.
     try:
         app()
     except UpdraftError as error:
