@@ -52,7 +52,7 @@ class Reddit(Desk):
     @property
     def scopes(self) -> set[str]:
         """Those of the token, once signed in. "*" stands for all."""
-        return set(self._api._authorizer.scopes or ())
+        return self._api.scopes
 
     async def own_permissions(self, community: str) -> set[str] | None:
         """None if the bot is not a moderator there. "all" stands for every one."""

@@ -79,6 +79,10 @@ class Transport:
         session._rate_limiter = _Meter(budget)
         self._authorizer = session.authorizer
 
+    @property
+    def scopes(self) -> set[str]:
+        return set(self._authorizer.scopes or ())
+
     async def close(self) -> None:
         await self._reddit.close()
 
@@ -103,6 +107,9 @@ class Transport:
                 raise self._signed_out("HTTP 401 with a new token") from None
 
     async def _attempt(self, priority: Priority, request: dict[str, Any]) -> Any:
+        # A write rests on a look just before it, for a person's flair or sticky, which waiting would outdate.
+        if request["method"] == "POST" and (wait_s := self._budget.wait_s(priority)):
+            raise DeferredError("no request can be spared", wait_s)
         async with self._budget.spend(priority):
             await self._renew_token()
             # The library's exceptions hold the request's token or password, so none is chained.
@@ -113,7 +120,9 @@ class Transport:
             except exceptions.ResponseException as error:
                 raise await self._http_error(error.response) from None
             except exceptions.RequestException as error:
-                if not self._authorizer.is_valid():  # A 401 without its usual header.
+                # The library trips over a 401 that lacks its usual header, having dropped the token.
+                # A dropped token alone proves nothing: it may have lapsed while a stored write hung.
+                if isinstance(error.original_exception, LookupError) and not self._authorizer.is_valid():
                     raise _ExpiredTokenError from None
                 raise UnavailableError(_no_answer(error)) from None
         self._rejections = 0

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from bot.actions.reply import DISCLOSURE
@@ -78,6 +80,29 @@ async def test_what_a_person_does_before_the_write_is_respected(daemon, sandbox,
         deed(sandbox.people, post)
         await simulation.advance(2 * MINUTE)
     assert (record(ledger), writes(sandbox)) == ({(post, channel): ("withheld", why)}, [])
+
+
+async def test_flair_that_a_person_sets_while_a_write_waits_for_quota_stays(bot, sandbox, clock, monkeypatch):
+    async def a_minute_later():
+        await clock.sleep(MINUTE)
+        sandbox.people.set_flair(post, "Question")
+
+    async def look_then_run_dry(*arguments):
+        monkeypatch.undo()
+        found = await forum.look_up(*arguments)
+        forum.budget.pause(5 * MINUTE)
+        people.create_task(a_minute_later())
+        return found
+
+    post = shown_post(sandbox, "other")
+    async with bot(flair=ALWAYS) as updraft, asyncio.TaskGroup() as people:
+        forum = updraft.context.forum
+        monkeypatch.setattr(forum, "look_up", look_then_run_dry)
+        await updraft.forecast(post, 0.65)
+        for _ in range(7):
+            await updraft.advance(MINUTE)
+        assert (sandbox.things[post].flair, sandbox.flairs) == ("Question", [])
+        assert updraft.fates(post) == [("flair", "already has flair")]
 
 
 async def test_a_sticky_reply_never_displaces_a_persons(daemon, sandbox):

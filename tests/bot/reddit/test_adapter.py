@@ -4,6 +4,7 @@ import traceback
 import pytest
 
 from bot.forum import DeferredError, Priority, RefusedError, SignedOutError, UnavailableError
+from bot.sandbox.api.protocol import http_error
 
 
 def newest(reddit, community="sandbox"):
@@ -20,6 +21,35 @@ async def test_a_write_with_an_unknown_outcome_is_sent_once(reddit, sandbox, fau
     with pytest.raises(UnavailableError):
         await reddit.reply(sandbox.people.post("sandbox"), "Hello")
     assert sent(sandbox, "/api/comment") == 1
+
+
+async def test_a_write_is_not_resent_when_the_token_lapses_while_it_hangs(reddit, sandbox, monkeypatch):
+    strike = sandbox.faults.strike
+
+    async def lapse_first(fault, request):
+        if request.path.startswith("/api/comment"):
+            sandbox.faults.expire_tokens()
+            sandbox.faults.inject("error", "access_token")
+            with pytest.raises(DeferredError):
+                await newest(reddit)
+        await strike(fault, request)
+
+    monkeypatch.setattr(sandbox.faults, "strike", lapse_first)
+    sandbox.faults.inject("stored_then_disconnect", "/api/comment")
+    with pytest.raises(UnavailableError):
+        await reddit.reply(sandbox.people.post("sandbox"), "Hello")
+    assert len(sandbox.replies) == 1
+
+
+async def test_a_401_without_its_usual_header_also_renews_the_token(reddit, sandbox, monkeypatch):
+    def refuse_once(_):
+        monkeypatch.undo()
+        raise http_error(401)
+
+    await reddit.sign_in()
+    monkeypatch.setattr(sandbox.oauth, "authenticate", refuse_once)
+    await reddit.reply(sandbox.people.post("sandbox"), "Hello")
+    assert (len(sandbox.replies), sent(sandbox, "access_token")) == (1, 2)
 
 
 async def test_an_expired_token_is_renewed_and_the_write_happens_once(reddit, sandbox):
