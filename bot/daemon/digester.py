@@ -12,7 +12,7 @@ from bot.daemon.context import Context
 from bot.daemon.dispatcher import DIGEST, Dispatcher
 from bot.forum import UnavailableError
 from pipeline.clock import DAY, MINUTE
-from pipeline.ledger import actions
+from pipeline.ledger import actions, backups
 from pipeline.ledger.actions import Intent
 
 _FIRST_MONDAY = 4 * DAY
@@ -35,6 +35,8 @@ class Digester:
     def _plan(self, community: str, channels: tuple[str, ...], every_s: float) -> None:
         ledger, now = self._context.ledger, self._context.clock.now()
         end = now - (now - _FIRST_MONDAY) % every_s
+        if end < (backups.restored_at(ledger) or 0):  # It may have been sent, from a ledger that is lost.
+            return
         date = f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d}"
         query = "SELECT 1 FROM tallies WHERE community = ? AND settled AND day >= ? AND day < ?"
         if channels and ledger.value(query, [community, (end - every_s) // DAY, end // DAY]):

@@ -25,7 +25,7 @@ _NOTICES_APART_S = 28 * DAY
 class Tuner:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._next_at: dict[tuple[str, str], float] = {}  # In items judged.
+        self._tuned_at: dict[tuple[str, str], float] = {}  # In items judged.
 
     async def sweep(self) -> None:
         context = self._context
@@ -34,11 +34,16 @@ class Tuner:
                 kind = SIGNALS[name].kind
                 query = "SELECT total(judged) FROM tallies WHERE community = ? AND kind = ?"
                 judged = context.ledger.value(query, [community, kind])
-                if judged >= self._next_at.get((community, name), 0):
-                    self._next_at[community, name] = judged + max(1, _GROWTH * min(judged, MOST_ITEMS[kind]))
-                    self._adopt(
-                        community, name, wish, await asyncio.to_thread(self._find, community, name, wish)
-                    )
+                if self._is_due(community, name, judged):
+                    threshold = await asyncio.to_thread(self._find, community, name, wish)
+                    self._adopt(community, name, wish, threshold)
+                    self._tuned_at[community, name] = judged
+
+    def _is_due(self, community: str, name: str, judged: float) -> bool:
+        if (before := self._tuned_at.get((community, name))) is None:
+            return True
+        forgotten = judged < before
+        return forgotten or judged - before >= max(1, _GROWTH * min(before, MOST_ITEMS[SIGNALS[name].kind]))
 
     def _find(self, community: str, name: str, wish: Alert) -> Threshold:
         with Ledger(self._context.config.data_dir) as ledger:

@@ -3,9 +3,10 @@ import shutil
 import pytest
 
 from bot.sandbox import SimulatedClock
+from pipeline import forgetting
 from pipeline.clock import DAY, HOUR
 from pipeline.generated import START
-from pipeline.ledger import Ledger, actions, thresholds
+from pipeline.ledger import Ledger, actions, backups, thresholds
 
 
 @pytest.fixture
@@ -60,6 +61,24 @@ async def test_a_page_that_cannot_be_closed_is_not_filled(daemon, sandbox):
     async with daemon(names=["sandbox"], digest={"send_to": "wiki"}) as simulation:
         await simulation.advance(HOUR)
     assert [page.text for page in sandbox.subreddits["sandbox"].wiki.values()] == ["Nothing yet."]
+
+
+@pytest.mark.usefixtures("_quickly_written")
+async def test_a_restore_does_not_send_the_weeks_digest_again(daemon, sandbox, data_dir, clock, tmp_path):
+    with Ledger(data_dir) as ledger:
+        backups.back_up(ledger, tmp_path / "backup", text=True)
+    for _ in range(2):
+        async with daemon(names=["sandbox"], digest={"send_to": "modmail"}) as simulation:
+            await simulation.advance(HOUR)
+        backups.restore(tmp_path / "backup", data_dir, clock.now())
+    assert len(sandbox.modmail) == 1
+
+
+async def test_thresholds_are_sought_again_after_a_subreddit_is_forgotten(daemon, ledger, clock):
+    async with daemon(names=["sandbox"]) as simulation:
+        forgetting.forget_community(ledger, "sandbox", clock.now())
+        await simulation.advance(HOUR)
+    assert thresholds.current(ledger, "sandbox")["breakout"].status == "learning"
 
 
 async def test_a_wish_that_is_out_of_reach_is_announced_once_and_the_others_are_set(daemon, sandbox):
