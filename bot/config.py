@@ -21,6 +21,9 @@ from pipeline.signals.definitions import QUIET_AFTER_S
 
 DEFAULT_PATH = Path("config.toml")
 
+# Their listings hold other subreddits' items, so the place reached in one could never be recorded.
+_MIXTURES = {"all", "friends", "mod", "popular"}
+
 
 class RedditSettings(Section):
     api_access_approved: bool = False
@@ -98,6 +101,23 @@ class Config(Section):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _readings_precede_settling(self) -> Self:
+        forecast = self.forecast
+        if "read_at" in forecast.model_fields_set and any(
+            a >= forecast.settle_after for a in forecast.read_at
+        ):
+            raise ValueError("forecast.read_at: give ages that are less than settle_after")
+        return self
+
+    @field_validator("data_dir")
+    @classmethod
+    def _from_home(cls, given: Path) -> Path:
+        try:
+            return given.expanduser()
+        except RuntimeError:
+            raise ValueError("there is no such home directory") from None
+
     @field_validator("log_level", mode="before")
     @classmethod
     def _any_case(cls, level: object) -> str:
@@ -112,6 +132,8 @@ class Config(Section):
         for given, section in sections.items():
             if not (match := re.fullmatch(r"(?:/?r/)?(\w[\w.-]{1,30})/?", given.strip().lower(), re.ASCII)):
                 raise ValueError(f"{given!r} is not the name of one subreddit")
+            if match[1] in _MIXTURES:
+                raise ValueError(f"r/{match[1]} mixes many subreddits. Give each a section of its own")
             if match[1] in named:
                 raise ValueError(f"r/{match[1]} is given twice")
             named[match[1]] = section
@@ -124,7 +146,7 @@ def load_config(path: Path | None, data_dir: Path | None = None) -> Config:
         path = DEFAULT_PATH
     config = _read(path) if path else Config()
     # Relative to the file, so that a command finds the same ledger from any directory.
-    beside_file = (path.parent if path else Path()) / config.data_dir.expanduser()
+    beside_file = (path.parent if path else Path()) / config.data_dir
     return config.model_copy(update={"data_dir": data_dir or beside_file})
 
 

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 import structlog
@@ -184,10 +185,15 @@ async def connect(url: str = "", namespace: str = "updraft") -> AsyncIterator[Qu
 
 
 def _real(url: str) -> Redis:
+    malformed = UpdraftError("The Redis URL is malformed. It looks like redis://localhost:6379/0")
     try:
         options: dict[str, Any] = dict(parse_url(url))
-    except ValueError:
-        raise UpdraftError("The Redis URL is malformed. It looks like redis://localhost:6379/0") from None
-    # These change the shape of replies, so the URL may not choose them.
-    options |= {"protocol": 2, "decode_responses": False, "legacy_responses": True}
-    return Redis.from_pool(ConnectionPool(**options))
+        # These change the shape of replies, so the URL may not choose them.
+        options |= {"protocol": 2, "decode_responses": False, "legacy_responses": True}
+        pool = ConnectionPool(**options)
+        pool.make_connection()  # Opens nothing, but refuses an unknown option.
+    except (TypeError, ValueError):
+        raise malformed from None
+    if urlsplit(url).path.strip("/") and not options.keys() & {"db", "path"}:
+        raise malformed  # redis-py would take database 0, which may be another bot's.
+    return Redis.from_pool(pool)

@@ -95,3 +95,10 @@ async def test_a_malformed_url_is_refused_without_being_repeated():
     with pytest.raises(UpdraftError, match="malformed") as caught:
         await connect("rdis://:hunter2@127.0.0.1").__aenter__()
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("tail", ["/0?timeuot=5", "/one"])
+async def test_a_url_with_an_unknown_option_or_database_is_refused(tail):
+    with pytest.raises(UpdraftError, match="malformed"):
+        async with connect(f"redis://127.0.0.1:6379{tail}"):  # Nothing connects before the first use.
+            pass
