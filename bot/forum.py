@@ -60,6 +60,7 @@ class Snapshot(Struct, frozen=True, gc=False):
     locked: bool = False
     stickied: bool = False
     flair_template: str = ""
+    flair_style: str = ""  # Flair may have this and no text.
     reported_by: tuple[str, ...] = ()  # Moderators, in lower case.
 
 

@@ -79,7 +79,8 @@ class Flair(Channel):
             return "" if found == wanted else None
 
         async def send() -> None:
-            if found != (_standing(delivery.earlier) or ("", "")):
+            styled = post and post.flair_style and not post.flair_template  # The bot styles only by template.
+            if styled or found != (_standing(delivery.earlier) or ("", "")):
                 raise WithheldError(CHANGED if delivery.earlier else TAKEN)
             try:
                 await delivery.forum.set_flair(delivery.item, *wanted)

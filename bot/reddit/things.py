@@ -48,5 +48,6 @@ def _snapshot(fields: Mapping[str, Any]) -> Snapshot:
         locked=bool(fields.get("locked") or fields.get("archived")),
         stickied=bool(fields.get("stickied")),
         flair_template=fields.get("link_flair_template_id") or "",
+        flair_style=fields.get("link_flair_css_class") or "",
         reported_by=tuple(str(report[1]).lower() for report in reports),
     )

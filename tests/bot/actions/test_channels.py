@@ -105,6 +105,14 @@ async def test_flair_that_a_person_sets_while_a_write_waits_for_quota_stays(bot,
         assert updraft.fates(post) == [("flair", "already has flair")]
 
 
+async def test_flair_that_is_only_a_css_class_is_a_persons_too(daemon, sandbox, ledger):
+    post = shown_post(sandbox)
+    sandbox.things[post].flair_css_class = "spoiler"
+    async with daemon(flair=ALWAYS):
+        assert record(ledger) == {(post, "flair"): ("withheld", "already has flair")}
+    assert sandbox.things[post].flair_css_class == "spoiler"
+
+
 async def test_a_sticky_reply_never_displaces_a_persons(daemon, sandbox):
     taken, free = shown_post(sandbox), shown_post(sandbox)
     theirs = sandbox.people.sticky(taken)
