@@ -1,13 +1,13 @@
 """What channels have in common. Each is one file.
 
-A public channel subclasses Channel, whose fields are its settings, and is a field of
-`bot.config.Subreddit`. A private one defines an Outlet, and is listed in `bot.actions.private`.
+A private one is a module in `bot.actions.private` that defines an OUTLET. A public one subclasses
+Channel, whose fields are its settings, and is a field of `bot.config.Subreddit`.
 """
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -31,6 +31,13 @@ class WithheldError(Exception):
     """The action should not be taken after all. The message is recorded as the reason."""
 
 
+class Need(NamedTuple):
+    """What the forum must grant, for `updraft doctor` to check."""
+
+    scopes: tuple[str, ...] = ()
+    permission: str = ""  # A moderator's.
+
+
 class Draft(NamedTuple):
     template: str
     label: str = ""
@@ -38,6 +45,8 @@ class Draft(NamedTuple):
 
 class Channel(Section):
     """Voters see it, so a tenth of posts is kept from it for comparison."""
+
+    need: ClassVar[Need]
 
     enabled: bool = False
     threshold: float = Field(default=0.6, ge=0, le=1)
@@ -69,3 +78,4 @@ class Outlet(NamedTuple):
 
     deliver: Callable[["Delivery"], Awaitable[None]]  # As `Channel.deliver`.
     carries: tuple[Load, ...]
+    need: Need = Need()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
-from bot.actions.channel import Channel, Draft, WithheldError
+from bot.actions.channel import Channel, Draft, Need, WithheldError
 from bot.actions.wording import OF_A_POST, could_yield, wording
 from bot.forum import RefusedError, Snapshot
 from pipeline.items import Item
@@ -31,6 +31,8 @@ class Tier(Section):
 
 
 class Flair(Channel):
+    need = Need(("modflair",), "flair")
+
     text: Text = "Likely popular"
     template_id: str = ""
     tiers: tuple[Tier, ...] = ()  # Above the one that the fields before describe.

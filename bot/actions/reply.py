@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from bot.actions.channel import GONE, Channel, Draft, WithheldError
+from bot.actions.channel import GONE, Channel, Draft, Need, WithheldError
 from bot.actions.wording import OF_A_POST, fill, wording
 from bot.forum import UnavailableError
 from pipeline.ledger import actions
@@ -18,6 +18,8 @@ DISCLOSURE = "*I am a bot, and this is an automatic forecast. Questions go to th
 
 
 class Reply(Channel):
+    need = Need(("submit", "edit", "history", "modposts"), "posts")
+
     threshold: float = Field(default=0.7, ge=0, le=1)
     text: Annotated[str, wording(OF_A_POST, 8000)] = (
         "This post's chance of reaching the top quarter of r/$subreddit is $percent%. "

@@ -1,38 +1,20 @@
 """What Reddit must grant for each thing that a config switches on."""
 
-from typing import NamedTuple
-
+from bot.actions.channel import Need
+from bot.actions.private import OUTLETS
 from bot.config import Subreddit
 
 
-class Need(NamedTuple):
-    scopes: tuple[str, ...] = ()
-    permission: str = ""
-
-
-_NEEDS = {
-    "reading": Need(("identity", "read")),
-    "flair": Need(("modflair",), "flair"),
-    "flair templates": Need(("flair",)),
-    "reply": Need(("submit", "edit", "history", "modposts"), "posts"),
-    "modmail": Need(("modmail",), "mail"),
-    "report": Need(("report",)),
-    "wiki": Need(("wikiread", "wikiedit", "modwiki"), "wiki"),
-    "apprise": Need(),
-    "commands": Need(("privatemessages",)),
-}
-
-
 def needs(subreddit: Subreddit) -> dict[str, Need]:
-    used = [
-        "reading",
-        *(name for name, channel in subreddit.channels.items() if channel.enabled),
-        *(["flair templates"] if templates(subreddit) else []),
-        *(name for alert in subreddit.alerts.values() for name in alert.send_to),
-        *subreddit.digest.send_to,
-        *(["commands"] if subreddit.commands else []),
-    ]
-    return {name: _NEEDS[name] for name in used}
+    found = {"reading": Need(("identity", "read"))}
+    found |= {name: channel.need for name, channel in subreddit.channels.items() if channel.enabled}
+    if templates(subreddit):
+        found["flair templates"] = Need(("flair",))
+    for send_to in (*(alert.send_to for alert in subreddit.alerts.values()), subreddit.digest.send_to):
+        found |= {name: OUTLETS[name].need for name in send_to}
+    if subreddit.commands:
+        found["commands"] = Need(("privatemessages",))
+    return found
 
 
 def templates(subreddit: Subreddit) -> list[str]:

@@ -46,7 +46,7 @@ def test_a_name_may_be_spelled_as_people_do_in_a_file_saved_by_notepad(load):
         ("[subreddits.python.reply]\ntext = '$title'", r"\$title is not one of"),
         ("[subreddits.python.breakout]\ntext = '{percent}%'", r"write \{percent\} as \$percent"),
         ("[subreddits.python.trouble]\ntext = '$comments'", r"\$comments is not one of"),
-        ("[subreddits.python.trouble]\nsend_to = ['wiki']", "choose among modmail, report, apprise"),
+        ("[subreddits.python.trouble]\nsend_to = ['wiki']", "choose among apprise, modmail, report"),
         ("[subreddits.python.breakout]\nprecision = 70", "breakout.precision: .* less than 1"),
         ("[subreddits.python]\ncomments = false\ntrouble.send_to = 'report'", "needs comments = true"),
         ("forecast.read_at = ['10m']\nsubreddits.python.overlooked.per_day = 1", "overlooked needs an age"),

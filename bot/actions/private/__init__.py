@@ -1,5 +1,10 @@
-"""The channels that only moderators see, under the names that `send_to` takes."""
+"""The channels that only moderators see. Each module here is one, under the name that `send_to` takes."""
 
-from bot.actions.private import apprise, modmail, report, wiki
+from importlib import import_module
+from pkgutil import iter_modules
 
-OUTLETS = {"modmail": modmail.OUTLET, "report": report.OUTLET, "apprise": apprise.OUTLET, "wiki": wiki.OUTLET}
+from bot.actions.channel import Outlet
+
+OUTLETS: dict[str, Outlet] = {
+    module.name: import_module(f"{__name__}.{module.name}").OUTLET for module in iter_modules(__path__)
+}

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bot.actions.channel import Outlet
+from bot.actions.channel import Need, Outlet
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
@@ -17,4 +17,4 @@ async def deliver(delivery: "Delivery") -> None:
     )
 
 
-OUTLET = Outlet(deliver, carries=("alert", "notice", "digest"))
+OUTLET = Outlet(deliver, carries=("alert", "notice", "digest"), need=Need(("modmail",), "mail"))

@@ -3,7 +3,7 @@
 import textwrap
 from typing import TYPE_CHECKING
 
-from bot.actions.channel import Outlet
+from bot.actions.channel import Need, Outlet
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
@@ -21,4 +21,4 @@ async def deliver(delivery: "Delivery") -> None:
     await delivery.once("report", lambda: delivery.forum.report(delivery.item.name, reason), landed)
 
 
-OUTLET = Outlet(deliver, carries=("alert",))
+OUTLET = Outlet(deliver, carries=("alert",), need=Need(("report",)))

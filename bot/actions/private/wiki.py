@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bot.actions.channel import Outlet
+from bot.actions.channel import Need, Outlet
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
@@ -24,4 +24,4 @@ async def deliver(delivery: "Delivery") -> None:
     await delivery.once("write", lambda: forum.write_wiki(community, PAGE, text), landed)
 
 
-OUTLET = Outlet(deliver, carries=("digest",))
+OUTLET = Outlet(deliver, carries=("digest",), need=Need(("wikiread", "wikiedit", "modwiki"), "wiki"))
