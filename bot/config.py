@@ -6,7 +6,6 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import PrivateAttr, ValidationError, field_validator, model_validator
 
@@ -15,7 +14,10 @@ from bot.actions.flair import Flair
 from bot.actions.reply import Reply
 from bot.actions.wishes import Alert, Breakout, Digest, Overlooked, Trouble
 from bot.dashboard.settings import DashboardSettings
+from bot.reddit.names import plain_name
+from bot.reddit.settings import RedditSettings
 from pipeline.errors import UpdraftError
+from pipeline.ledger import origin
 from pipeline.settings import ForecastSettings, Section
 from pipeline.signals.definitions import QUIET_AFTER_S
 
@@ -23,28 +25,6 @@ DEFAULT_PATH = Path("config.toml")
 
 # Their listings hold other subreddits' items, so the place reached in one could never be recorded.
 _MIXTURES = {"all", "friends", "mod", "popular"}
-
-
-class RedditSettings(Section):
-    api_access_approved: bool = False
-    training_permitted: bool = False
-    operator: str = ""
-    sandbox_url: str = ""
-
-    @field_validator("operator")
-    @classmethod
-    def _user_name(cls, given: str) -> str:
-        if not (match := re.fullmatch(r"(?:/?u/)?([\w-]*)", given.strip(), re.ASCII)):
-            raise ValueError("give a Reddit user name")
-        return match[1]
-
-    @field_validator("sandbox_url")
-    @classmethod
-    def _on_this_machine(cls, url: str) -> str:
-        # Credentials are sent there, and it lifts the need for Reddit's approval.
-        if url and urlsplit(url).hostname not in {"127.0.0.1", "::1", "localhost"}:
-            raise ValueError('give an address on this machine, such as "http://127.0.0.1:8000"')
-        return url.rstrip("/")
 
 
 class Subreddit(Section):
@@ -80,6 +60,18 @@ class Config(Section):
     dashboard: DashboardSettings = DashboardSettings()
     subreddits: Mapping[str, Subreddit] = {}
     _webhooks: Mapping[str, list[str]] = PrivateAttr({})  # Secrets, so they come from no file.
+
+    def require_runnable(self) -> None:
+        """What `updraft run` asks beyond a valid file."""
+        if not self.subreddits:
+            raise UpdraftError(
+                "No subreddit is configured. Add a section such as [subreddits.python] to the config."
+            )
+        self.reddit.require_approval()
+        if not self.reddit.sandbox_url and origin.of(self.data_dir):
+            raise UpdraftError(
+                f"{self.data_dir} holds a demo, with invented scores. Choose another data directory."
+            )
 
     def webhooks(self, community: str) -> list[str]:
         return self._webhooks.get(community, [])
@@ -130,13 +122,13 @@ class Config(Section):
             raise ValueError("give each subreddit a section of its own, such as [subreddits.python]")
         named: dict[str, object] = {}
         for given, section in sections.items():
-            if not (match := re.fullmatch(r"(?:/?r/)?(\w[\w.-]{1,30})/?", given.strip().lower(), re.ASCII)):
+            if not re.fullmatch(r"\w[\w.-]{1,30}", name := plain_name(given, "r/"), re.ASCII):
                 raise ValueError(f"{given!r} is not the name of one subreddit")
-            if match[1] in _MIXTURES:
-                raise ValueError(f"r/{match[1]} mixes many subreddits. Give each a section of its own")
-            if match[1] in named:
-                raise ValueError(f"r/{match[1]} is given twice")
-            named[match[1]] = section
+            if name in _MIXTURES:
+                raise ValueError(f"r/{name} mixes many subreddits. Give each a section of its own")
+            if name in named:
+                raise ValueError(f"r/{name} is given twice")
+            named[name] = section
         return named
 
 
@@ -168,6 +160,8 @@ def _read(path: Path) -> Config:
 
 def _describe(problem: Mapping[str, Any]) -> str:
     """Names the key and never the value, which could be a misplaced secret."""
+    from bot.secrets import Secrets  # Slow to load, and a sound config has no need of it.
+
     if not problem["loc"]:
         return str(problem["msg"]).removeprefix("Value error, ")
     where, key = ".".join(map(str, problem["loc"])), str(problem["loc"][-1]).lower()
@@ -175,17 +169,7 @@ def _describe(problem: Mapping[str, Any]) -> str:
         return f"{where}: this is a section, so write [{where}] with its keys below"
     if problem["type"] != "extra_forbidden":
         return f"{where}: {problem['msg'].removeprefix('Value error, ')}"
-    if key in {
-        "client_id",
-        "client_secret",
-        "username",
-        "password",
-        "refresh_token",
-        "redis_url",
-        "alert_urls",
-        "dashboard_token",
-        "notice_urls",
-    }:
+    if key in Secrets.model_fields:
         return f"{where}: secrets stay out of this file. Set UPDRAFT_{key.upper()} instead"
     sections = Config.model_json_schema()
     keys = {name for section in (sections, *sections["$defs"].values()) for name in section["properties"]}

@@ -191,7 +191,7 @@ def _real(url: str) -> Redis:
         # These change the shape of replies, so the URL may not choose them.
         options |= {"protocol": 2, "decode_responses": False, "legacy_responses": True}
         pool = ConnectionPool(**options)
-        pool.make_connection()  # Opens nothing, but refuses an unknown option.
+        pool.connection_class(**pool.connection_kwargs)  # Opens nothing, but refuses an unknown option.
     except (TypeError, ValueError):
         raise malformed from None
     if urlsplit(url).path.strip("/") and not options.keys() & {"db", "path"}:

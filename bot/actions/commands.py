@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from bot.forum import Message
+from bot.reddit.names import linked_item
 from pipeline.items import Forecast
 from pipeline.models.reasons import Reason, span
 
@@ -13,7 +14,6 @@ HELP = (
 )
 
 _SWITCH = re.compile(r"\W*(?:please\W+)?(pause|resume)\b(?:\s+/?r/(\w+)|[ \t]+(\w+)\W*$)?")
-_LINK = re.compile(r"(?:/comments/|redd\.it/)([0-9a-z]+)(?:/[^/?#\s]*/([0-9a-z]+))?")
 
 
 class Command(NamedTuple):
@@ -31,8 +31,8 @@ def parse(message: Message, account: str) -> Command | None:
     if switch := _SWITCH.match(text) or (not message.community and _SWITCH.match(subject)):
         target = switch[2] or message.community or switch[3] or ""
         return Command("pause" if switch[1] == "pause" else "resume", target)
-    if link := _LINK.search(text):
-        return Command("forecast", f"t1_{link[2]}" if link[2] else f"t3_{link[1]}")
+    if name := linked_item(text):
+        return Command("forecast", name)
     if message.community:
         return Command("forecast", message.parent)
     return None if subject.startswith("re:") else Command("help")  # Or two bots could talk for ever.

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
-from bot.cli.run import _check as check_startable
 from bot.doctor.finding import Finding
 from pipeline.errors import UpdraftError
 
@@ -62,7 +61,7 @@ async def _findings(path: Path | None, data_dir: Path | None, *, send_test: bool
         yield Finding("failed", "config", "it cannot be used", str(error))
         return
     try:
-        check_startable(config)
+        config.require_runnable()
     except UpdraftError as error:
         yield Finding("failed", "config", "`updraft run` would not start", str(error))
     else:

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
+from bot.reddit.names import linked_item
 from pipeline.errors import UpdraftError
 
 if TYPE_CHECKING:
     from bot.config import Config
     from pipeline.items import Forecast, Item
     from pipeline.models.reasons import Reason
-
-_PERMALINK = re.compile(r"(?:/comments/|redd\.it/)(?P<post>[0-9a-z]+)(?:/[^/?#]*/(?P<comment>[0-9a-z]+))?")
 
 
 def explain(
@@ -70,8 +69,8 @@ def _fullname(permalink: str) -> str:
     given = permalink.strip().lower()
     if re.fullmatch(r"t[13]_[0-9a-z]+", given):
         return given
-    if match := _PERMALINK.search(given):
-        return f"t1_{match['comment']}" if match["comment"] else f"t3_{match['post']}"
+    if name := linked_item(given):
+        return name
     raise UpdraftError(
         "That is not a permalink. It should contain /comments/ and an id; a share link (/s/) does not."
     )
@@ -86,18 +85,16 @@ def _fetch(name: str, config: "Config") -> "Item":
     from pipeline.clock import WallClock
 
     async def look_up() -> "Item":
-        async with Reddit(config.reddit, secrets, WallClock()) as reddit:
+        async with Reddit(config.reddit, load_secrets(), WallClock()) as reddit:
             found = (await reddit.look_up([name], Priority.POLL)).get(name)
         if found is None or found.gone:
             raise UpdraftError(f"Reddit does not show {name}. It may be deleted, removed or private.")
         return found.item
 
-    if not (config.reddit.api_access_approved or config.reddit.sandbox_url):
+    if not config.reddit.may_read:
         raise UpdraftError(
             f"{name} is not in the ledger, and fetching it needs api_access_approved in the config."
         )
-    secrets = load_secrets()
-    secrets.require_account()
     try:
         return asyncio.run(look_up())
     except ForumError as error:

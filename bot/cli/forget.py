@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.reddit.names import plain_name
 from pipeline.errors import UpdraftError
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def forget(
 
 
 def _plain(names: list[str], prefix: str) -> list[str]:
-    plain = [name.strip().lower().lstrip("/").removeprefix(prefix).rstrip("/") for name in names]
+    plain = [plain_name(name, prefix) for name in names]
     if not all(plain):
         raise UpdraftError("A name is empty.")
     return plain

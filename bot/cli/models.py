@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.reddit.names import plain_name
 from pipeline.errors import UpdraftError
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def train(
 
 
 def _chosen(community: str, subreddits: list[str] | None) -> bool:
-    return not subreddits or community in {name.lower().strip("/").removeprefix("r/") for name in subreddits}
+    return not subreddits or community in {plain_name(name, "r/") for name in subreddits}
 
 
 def _day(at: float) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.reddit.names import plain_name
 from pipeline.errors import UpdraftError
 
 
@@ -28,7 +29,7 @@ def report(
     configure_logging("warning")
     with Ledger(config.data_dir, create=False) as ledger:
         known = items.communities(ledger)
-        names = [name.lower().strip("/ ").removeprefix("r/") for name in subreddits or known]
+        names = [plain_name(name, "r/") for name in subreddits or known]
         if unknown := [name for name in names if name not in known]:
             raise UpdraftError(f"The ledger holds nothing from r/{unknown[0]}.")
 

@@ -4,22 +4,17 @@ import asyncio
 
 import polars as pl
 
-from bot.config import RedditSettings
 from bot.forum import ForumError
 from bot.logs import configure_logging
 from bot.reddit.adapter import Reddit
+from bot.reddit.settings import RedditSettings
 from bot.secrets import Secrets, load_secrets
 from pipeline.clock import WallClock
 from pipeline.errors import UpdraftError
 
 
 def own_votes(settings: RedditSettings) -> pl.DataFrame:
-    stated = settings.api_access_approved and settings.training_permitted and settings.operator
-    if not (stated or settings.sandbox_url):
-        raise UpdraftError(
-            "--mine reads Reddit and fits a model, so it needs what `run` does: set api_access_approved, "
-            "training_permitted and operator under [reddit] in the config."
-        )
+    settings.require_approval()  # The votes train a model.
     configure_logging("warning")
     try:
         rows = asyncio.run(_fetch(settings, load_secrets()))

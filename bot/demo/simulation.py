@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from pydantic import SecretStr
 
-from bot.config import Config, RedditSettings
+from bot.config import Config
 from bot.daemon.daemon import Daemon, running
 from bot.reddit.adapter import Reddit
+from bot.reddit.settings import RedditSettings
 from bot.sandbox import Sandbox, SimulatedClock
 from bot.secrets import Secrets
 from pipeline.queue import Queue

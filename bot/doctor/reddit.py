@@ -20,7 +20,7 @@ async def check_reddit(config: Config, secrets: Secrets, *, send_test: bool) -> 
     except UpdraftError as error:
         yield Finding("failed", "credentials", "some are not set", str(error))
         return
-    if not (config.reddit.api_access_approved or config.reddit.sandbox_url):
+    if not config.reddit.may_read:
         yield Finding(
             "skipped", "Reddit", "not contacted, since the config does not state approved API access"
         )

@@ -6,10 +6,10 @@ They are called by path, because asyncpraw's models make extra requests and its 
 from collections.abc import Sequence
 from typing import Self
 
-from bot.config import RedditSettings
 from bot.forum import PAGE_SIZE, Page, Priority, Snapshot, Thread, UnavailableError
 from bot.reddit.budget import WINDOW_S, Budget
 from bot.reddit.desk import Desk
+from bot.reddit.settings import RedditSettings
 from bot.reddit.things import page_from
 from bot.reddit.transport import Transport
 from bot.secrets import Secrets

@@ -14,10 +14,10 @@ from asyncprawcore import Requestor, exceptions
 from asyncprawcore.rate_limit import RateLimiter
 from asyncprawcore.sessions import FiniteRetryStrategy
 
-from bot.config import RedditSettings
 from bot.forum import DeferredError, ForumError, Priority, RefusedError, SignedOutError, UnavailableError
 from bot.logs import conceal
 from bot.reddit.budget import WINDOW_S, Budget
+from bot.reddit.settings import RedditSettings
 from bot.secrets import Secrets
 from pipeline.clock import MINUTE
 

@@ -82,6 +82,13 @@ def latest(ledger: Ledger, limit: int) -> list[Action]:
     return _select(ledger, "ORDER BY a.id DESC LIMIT ?", [limit])
 
 
+def page(ledger: Ledger, community: str, status: str, *, before: int, most: int) -> list[Action]:
+    """Newest first, from just before an id. An empty status takes any."""
+    # The plus keeps SQLite walking back by id, where the community's index would have it sort them all.
+    clauses = "WHERE +a.community = ?1 AND ?2 IN ('', a.status) AND a.id < ?3 ORDER BY a.id DESC LIMIT ?4"
+    return _select(ledger, clauses, [community, status, before, most])
+
+
 def of_items(ledger: Ledger, names: Iterable[str]) -> list[Action]:
     """Oldest first."""
     return _select(

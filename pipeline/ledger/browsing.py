@@ -5,7 +5,6 @@ from typing import Literal
 from msgspec import Struct
 
 from pipeline.items import Forecast, Item, Kind, Reading, Stage, kind_for
-from pipeline.ledger.actions import Action, _select
 from pipeline.ledger.connection import Ledger
 from pipeline.ledger.forecasts import FORECAST_COLUMNS, forecast_from
 from pipeline.ledger.items import ITEM_COLUMNS
@@ -127,10 +126,3 @@ def accuracy_over_time(
            GROUP BY later / max(50, whole / ?) HAVING total(judged) >= 25 ORDER BY 1""",
         [community, kind, steps],
     )
-
-
-def actions(ledger: Ledger, community: str, status: str, *, before: int, most: int) -> list[Action]:
-    """Newest first, from just before an id. An empty status takes any."""
-    # The plus keeps SQLite walking back by id, where the community's index would have it sort them all.
-    clauses = "WHERE +a.community = ?1 AND ?2 IN ('', a.status) AND a.id < ?3 ORDER BY a.id DESC LIMIT ?4"
-    return _select(ledger, clauses, [community, status, before, most])

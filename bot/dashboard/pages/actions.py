@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from bot.dashboard.visit import Visit
-from pipeline.ledger import browsing, items
+from pipeline.ledger import actions, items
 
 _ROWS = 50
 
@@ -12,7 +12,7 @@ _ROWS = 50
 def page(visit: Visit) -> dict[str, Any]:
     status = visit.choice("status", ["", "done", "withheld", "failed", "intended"])
     before = int(visit.number("before", 1, 2**53) or sys.maxsize)
-    found = browsing.actions(visit.ledger, visit.community, status, before=before, most=_ROWS + 1)
+    found = actions.page(visit.ledger, visit.community, status, before=before, most=_ROWS + 1)
     return {
         "status": status,
         "actions": found[:_ROWS],

@@ -1,6 +1,8 @@
 """`replay`, `explain`, `models` and `train`, as a user calls them."""
 
+import asyncio
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -10,7 +12,7 @@ from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.generated import START, generate, write_dump
 from pipeline.items import Item
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, items
 from pipeline.ledger.tally import tally
 from tests.support.history import SETTINGS
 
@@ -118,3 +120,26 @@ def test_train_files_a_card_for_each_stage_or_says_why_not(seasoned):
     assert {card["cause"] for card in result["models"]} == {"request"}
     assert len(result["models"]) + len(result["skipped"]) == 3
     assert tally(seasoned.ledger).trainings == before + len(result["models"])
+
+
+@pytest.mark.usefixtures("trained")
+async def test_a_permalink_that_is_not_on_record_is_fetched_and_not_kept(sandbox, ledger, monkeypatch):
+    Path("config.toml").write_text(f"reddit.sandbox_url = '{sandbox.url}'")  # noqa: ASYNC240 (tiny)
+    monkeypatch.setenv("UPDRAFT_SECRETS_DIR", ".")
+    monkeypatch.delenv("UPDRAFT_REFRESH_TOKEN", raising=False)
+    for key in ("client_id", "client_secret", "username", "password"):
+        monkeypatch.setenv(f"UPDRAFT_{key.upper()}", getattr(sandbox, key))
+
+    def explain(name):
+        return asyncio.to_thread(updraft, "explain", f"https://redd.it/{name[3:]}", "--json")
+
+    post = sandbox.people.post("sandbox")
+    explained = await explain(post)
+    assert (explained["name"], explained.keys() >= {*FIELDS, "reasons"}) == (post, True)
+    assert not items.known(ledger, [post])
+    sandbox.faults.inject("unavailable", "/api/info")
+    with pytest.raises(UpdraftError, match=f"Cannot fetch {post} from Reddit: HTTP 503"):
+        await explain(post)
+    sandbox.people.delete(post)
+    with pytest.raises(UpdraftError, match="Reddit does not show"):
+        await explain(post)
