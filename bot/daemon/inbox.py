@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import structlog
+
 from bot.actions import commands
 from bot.actions.commands import Command
 from bot.actions.delivery import Delivery
@@ -13,7 +15,10 @@ from pipeline.clock import DAY
 from pipeline.items import Item
 from pipeline.ledger import actions, forecasts, items, pauses
 from pipeline.ledger.actions import Intent
+from pipeline.ledger.connection import is_outage
 from pipeline.models.reasons import reasons_for
+
+log = structlog.get_logger()
 
 _HEEDED_FOR_S = 7 * DAY
 
@@ -67,7 +72,7 @@ class Inbox:
         if command.verb == "forecast":
             item = await self._item(command.target)
             if item and item.community in theirs:
-                community, text = item.community, f"{self._forecast(item)}\n\n{link(item)}"
+                community, text = item.community, f"{self._forecast_or_apology(item)}\n\n{link(item)}"
             elif message.community and message.community not in theirs:
                 return  # Where they are no moderator, they are like anyone else.
             else:
@@ -107,6 +112,15 @@ class Inbox:
         except RefusedError:
             return None
         return seen.item if seen and not seen.gone else None
+
+    def _forecast_or_apology(self, item: Item) -> str:
+        try:
+            return self._forecast(item)
+        except Exception as error:  # Or the message would stay unread, and block a later "pause".
+            if is_outage(error):
+                raise
+            log.exception("command.crashed", item=item.name)
+            return "Something went wrong with that forecast. Whoever runs me can find it in the log."
 
     def _forecast(self, item: Item) -> str:
         ledger, engine = self._context.ledger, self._context.engine

@@ -86,6 +86,17 @@ async def test_a_command_is_obeyed_and_answered_once_whatever_the_fault(bot, san
     assert (sandbox.faults.struck[fault], len(sandbox.sent)) == (1, 2)
 
 
+async def test_a_forecast_that_raises_holds_up_no_later_command(bot, sandbox, monkeypatch):
+    post = sandbox.people.post("sandbox")
+    async with bot(commands=True) as updraft:
+        monkeypatch.setattr("bot.daemon.inbox.Inbox._forecast", lambda *_: 1 / 0)
+        sandbox.people.mention(post)
+        sandbox.people.message("pause r/sandbox")
+        await updraft.advance(MINUTE)
+        assert "sandbox" in pauses.current(updraft.context.ledger)
+    assert [message.text.split()[0] for message in sandbox.sent] == ["Something", "Paused"]
+
+
 async def test_the_inbox_is_left_alone_unless_commands_are_on(bot, sandbox):
     sandbox.people.message("pause r/sandbox")
     async with bot() as updraft:
