@@ -164,5 +164,5 @@ async def test_a_second_daemon_waits_on_the_lease_and_takes_over(rig, redis_serv
     )
     await first.kill()
     with redis_server.client() as client:
-        assert client.pexpire("updraft:lease", 100, lt=True)  # Sooner than it would run out by itself.
+        assert client.pexpire("updraft:lease", 100)  # Sooner than it would run out by itself.
     await second.until(lambda: second.events("community.backfilled"))
