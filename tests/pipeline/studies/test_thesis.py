@@ -57,6 +57,24 @@ def test_our_learner_finds_nothing_in_noise():
     assert abs(odds).mean() < 0.5
 
 
+def our_accuracy(rows):
+    sample = corpus.prepare(texts(rows), 10, seed=0)
+    odds = learner.log_odds(sample.train.items, sample.train.scores, sample.train.popular, sample.test.items)
+    return ((odds > 0) == sample.test.popular).mean()
+
+
+def test_our_learner_gets_no_help_that_the_six_lack():
+    hints = ("author", "flair", "domain", "url")
+    rows = [post | dict.fromkeys(hints, f"hint{post['score'] > 10}") for post in posts(good="it", bad="it")]
+    assert our_accuracy(rows) < 0.8
+
+
+def test_our_learner_reads_comments_and_posts_without_a_body():
+    for field in ("title", "body"):
+        rows = [{field: f"{post['title']} {post['body']}", "score": post["score"]} for post in posts()]
+        assert our_accuracy(rows) > 0.8
+
+
 @pytest.mark.parametrize(
     ("thresholds", "cause"), [({"": 99}, "200 unpopular and 0 popular"), ({"clud": 5}, "r/clud")]
 )
