@@ -192,10 +192,9 @@ def _finding(target: Target, scored: dict[tuple[str, str], Verdicts]) -> Row:
     best = {features: max(scored[model, features].accuracy for model in MODELS) for features in FEATURES}
     majority, winner = scored[MODELS[0], FEATURES[0]].majority_accuracy, max(best, key=best.__getitem__)
     beats = best[winner] > majority + margin(majority, len(target.truth))
-    accuracies = {f"{features}_accuracy": accuracy for features, accuracy in best.items()}
     return {
         "target": target.name,
-        **accuracies,
+        **{f"{features}_accuracy": accuracy for features, accuracy in best.items()},
         "majority_accuracy": majority,
         "best": winner if beats else "majority",
     }

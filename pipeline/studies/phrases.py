@@ -18,7 +18,7 @@ from pipeline.features.group import Array
 from pipeline.items import Kind
 from pipeline.studies import mining
 from pipeline.studies.result import Confusion, Curves, Progress, Result, Table, quiet
-from pipeline.studies.scoring import require_classes
+from pipeline.studies.scoring import accuracies, require_classes
 from pipeline.studies.texts import SEED, WHOLE_TEXT, Vocabulary, may_be_english, of_kind, words
 
 CLASSES = ["low", "high"]
@@ -92,8 +92,7 @@ def study(
         )
 
     level = f"percentile {percentile:g} of its subreddit" if threshold is None else f"{threshold:g}"
-    summary = {"name": "logistic regression", "accuracy": calls.accuracy}
-    summary |= {"majority_accuracy": calls.majority_accuracy, "f1": calls.f1}
+    summary = {"name": "logistic regression", **accuracies(calls), "f1": calls.f1}
     return Result(
         study="phrases",
         title="Phrases that raise and lower the odds of a high score",

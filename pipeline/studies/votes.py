@@ -14,6 +14,7 @@ from pipeline.studies.tastes import PAIR, Predictor, fold_of
 from pipeline.studies.texts import SEED
 
 CLASSES = ["down", "up"]
+BALLOT = [*PAIR, "post"]
 FEWEST_OF_A_CLASS = 10
 MOST_USERS, RECOMMENDED = 10, 3
 DIRECTIONS = {
@@ -39,7 +40,7 @@ def votes_in(table: pl.DataFrame) -> pl.DataFrame:
             "subreddit": subreddits.replace_strict(names),
             "vote": coded(column(table, "vote", "direction"), DIRECTIONS),
         }
-    ).unique(["user", "post", "subreddit"], keep="last", maintain_order=True)
+    ).unique(BALLOT, keep="last", maintain_order=True)
     if (votes["vote"] < 0).any():
         votes = votes.filter(pl.col("vote") != 0)
     return votes.select("user", "post", "subreddit", up=pl.col("vote") > 0)
@@ -58,8 +59,7 @@ def profiles(votes: pl.DataFrame) -> pl.DataFrame:
 
 def study(tables: Sequence[pl.DataFrame], *, users: Sequence[str] = (), progress: Progress = quiet) -> Result:
     """Of several votes by a user on a post, the last counts."""
-    key = ["user", "subreddit", "post"]
-    votes = pl.concat(map(votes_in, tables)).unique(key, keep="last").sort(key)
+    votes = pl.concat(map(votes_in, tables)).unique(BALLOT, keep="last").sort(BALLOT)
     require_classes(votes["up"].to_numpy(), ["downvotes", "upvotes"], FEWEST_OF_A_CLASS, "Give more votes.")
     chosen = _chosen(votes, users)
     notes = [
