@@ -4,6 +4,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from bot.actions.channel import Need, Outlet
+from bot.forum import RefusedError
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
@@ -16,7 +17,12 @@ async def deliver(delivery: "Delivery") -> None:
     reason = textwrap.shorten(delivery.text, LONGEST_REASON, placeholder="…")
 
     async def landed() -> str | None:
-        return "" if seen and delivery.account.lower() in seen.reported_by else None
+        account = delivery.account.lower()
+        if seen and account in seen.reported_by:
+            return ""
+        if account not in await delivery.forum.moderator_names(delivery.action.community):
+            raise RefusedError("only a moderator can see if it arrived; not sent again")
+        return None
 
     await delivery.once("report", lambda: delivery.forum.report(delivery.item.name, reason), landed)
 

@@ -175,3 +175,14 @@ def test_an_address_may_be_for_one_subreddit_and_none_may_be_missing_or_wrong(we
         with pytest.raises(UpdraftError, match=message) as caught:
             addresses(given, subreddits)
         assert "token" not in str(caught.value)
+
+
+async def test_a_report_that_the_bot_cannot_see_is_not_sent_again(bot, sandbox):
+    post = sandbox.people.post("sandbox")
+    sandbox.people.dismiss("sandbox", sandbox.username)
+    sandbox.faults.inject("stored_then_error", "/api/report")
+    async with bot(breakout={"send_to": "report"}) as updraft:
+        await updraft.forecast(post, 0.55)
+        await updraft.advance(5 * MINUTE)
+        assert len(sandbox.reports) == 1
+        assert updraft.fates(post) == [("report", "only a moderator can see if it arrived; not sent again")]
