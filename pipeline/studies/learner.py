@@ -25,6 +25,7 @@ PASSES = 2
 FOLDS = 5
 ROUNDS = 4  # The groups learn online, so their luck with one order of the items is averaged out.
 VISITS = 10_000  # Many items need fewer rounds.
+FEWEST_ITEMS = 300  # Told of fewer, the network would shrink its weights to nothing.
 
 
 def log_odds(train: Sequence[Item], scores: Array, popular: Array, others: Sequence[Item]) -> Array:
@@ -55,7 +56,9 @@ def log_odds(train: Sequence[Item], scores: Array, popular: Array, others: Seque
             logged.append(matrix[fold])
             asked.append(matrix[size:])
         scaler = Scaler.fit(inputs := np.concatenate(logged))
-        network = Network.fit(scaler.apply(inputs), answers[order], np.ones(size), items=size, seed=seed)
+        network = Network.fit(
+            scaler.apply(inputs), answers[order], np.ones(size), items=max(size, FEWEST_ITEMS), seed=seed
+        )
         odds.append(network.log_odds(scaler.apply(np.mean(asked, axis=0)))[:, 1])
     mean: Array = np.mean(odds, axis=0)
     return mean

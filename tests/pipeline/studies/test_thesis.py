@@ -69,10 +69,10 @@ def test_our_learner_gets_no_help_that_the_six_lack():
     assert our_accuracy(rows) < 0.8
 
 
-def test_our_learner_reads_comments_and_posts_without_a_body():
+def test_our_learner_needs_only_a_few_titles_or_comments():
     for field in ("title", "body"):
         rows = [{field: f"{post['title']} {post['body']}", "score": post["score"]} for post in posts()]
-        assert our_accuracy(rows) > 0.8
+        assert our_accuracy(rows) > 0.9
 
 
 @pytest.mark.parametrize(
