@@ -17,9 +17,9 @@ from pipeline.clock import DAY, HOUR
 from pipeline.items import STAGES, Stage
 from pipeline.ledger import Ledger, items
 from pipeline.metrics import auc
-from pipeline.models.examples import Examples
+from pipeline.models.examples import MOST_ROWS, Examples
 from pipeline.models.fitting import fit
-from pipeline.models.schedule import FEWEST_TRIAL_ROWS, MOST_ROWS
+from pipeline.models.trial import FEWEST_TRIAL_ITEMS
 
 PARTS = 3
 FEWEST_ROWS = 900
@@ -53,7 +53,7 @@ def auc_without(examples: Examples, stage: Stage, prefixes: tuple[str, ...]) -> 
     edges = np.linspace(0.6 * len(rows), len(rows), PARTS + 1).astype(int)
     for start, stop in pairwise(edges):
         settled = int(np.searchsorted(created, created[start] - DAY))
-        past, trial = rows[: settled - FEWEST_TRIAL_ROWS], rows[settled - FEWEST_TRIAL_ROWS : settled]
+        past, trial = rows[: settled - FEWEST_TRIAL_ITEMS], rows[settled - FEWEST_TRIAL_ITEMS : settled]
         model = fit(past, trial, np.ones(len(past)), of_comments=stage == "comment")
         chances.append(model.forecast(rows[start:stop].columns).p_popular)
     judged = rows[edges[0] :]

@@ -3,8 +3,9 @@
 It reads no clock and knows no forum. Every call is idempotent, so work can safely be delivered twice.
 """
 
+import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from operator import attrgetter
 
@@ -37,15 +38,19 @@ class Engine:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """A ledger transaction. If it fails, the communities that it touched reload from the ledger."""
-        if not self.ledger.db.in_transaction:
-            self._touched.clear()
+        if self.ledger.db.in_transaction:
+            yield
+            return
+        self._touched.clear()
         try:
             with self.ledger.transaction():
                 self._drop_forgotten()
                 yield
         except BaseException:
             for name in self._touched & self._communities.keys():
-                del self._communities[name]
+                community = self._communities.pop(name)
+                with suppress(sqlite3.Error):  # What it had learned is sound, and worth keeping if possible.
+                    community.save()
             raise
 
     def forecast(self, events: Sequence[Item | Reading], now: float) -> list[Forecast]:
@@ -141,6 +146,7 @@ class Engine:
             self.ledger, fresh, seen_at, batch.terms.blobs(), [row.tobytes() for row in batch.keys]
         )
         features.log(self.ledger, ids, ages_s, batch.columns)
+        community.bars[kind].record(batch.created)
         tally.add(self.ledger, community.name, kind, "ingested", batch.created.tolist())
         if made:
             forecasts.record(self.ledger, zip(ids, seen_at, made, strict=True))

@@ -62,7 +62,13 @@ class Evaluation(Struct, frozen=True):
 
 
 def compared(
-    ledger: Ledger, community: str, stage: Stage, *, since: float = 0, latest: int = -1
+    ledger: Ledger,
+    community: str,
+    stage: Stage,
+    *,
+    since: float = 0,
+    latest: int = -1,
+    model: str | None = None,
 ) -> NDArray[Any]:
     """A record for each forecast of an item posted after `since` that has settled, newest first."""
     rows = ledger.db.execute(
@@ -70,9 +76,9 @@ def compared(
                   f.score, f.score_low, f.score_high, f.comments
            FROM items i CROSS JOIN forecasts f ON f.item = i.id
            WHERE i.community = ? AND i.kind = ? AND i.created > ? AND i.score NOTNULL AND i.popular NOTNULL
-                 AND (f.age_s > 0) = ?
+                 AND (f.age_s > 0) = ? AND f.model = ifnull(?, f.model)
            ORDER BY i.created DESC LIMIT ?""",
-        [community, kind_for(stage), since, stage == "reading", latest],
+        [community, kind_for(stage), since, stage == "reading", model, latest],
     )
     return np.fromiter(rows, _COMPARED)
 

@@ -57,4 +57,7 @@ def _plain(text: str | None) -> str:
         return ""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+    if text.isascii():
+        return text
+    whole = text.encode(errors="replace").decode()  # JSON can carry half of a character.
+    return unicodedata.normalize("NFC", whole).replace("\N{NO-BREAK SPACE}", " ")

@@ -73,6 +73,14 @@ class Bars:
             if bar := self.on(day):
                 yield bar, days == day
 
+    def record(self, created: NDArray[Any]) -> None:
+        """Note in the ledger the bars that items posted at these times face."""
+        days = np.unique(created // DAY).astype(int).tolist()
+        self._ledger.run_many(
+            "REPLACE INTO bars VALUES (?, ?, ?, ?, ?)",
+            [(*self._lane, day, bar.popular, bar.breakout) for day in days if (bar := self.on(day))],
+        )
+
     def reconsider(self, created: float) -> None:
         """An item posted at this time has settled, perhaps late: drop the bars that should count it."""
         self._cache = {day: bar for day, bar in self._cache.items() if (day - 1) * DAY <= created}
@@ -92,9 +100,4 @@ class Bars:
             )
         if not window:
             return None
-        bar = Bar.of(np.fromstring(window, np.int64, sep=","))
-        self._ledger.run(
-            "INSERT OR REPLACE INTO bars VALUES (?, ?, ?, ?, ?)",
-            [*self._lane, day, bar.popular, bar.breakout],
-        )
-        return bar
+        return Bar.of(np.fromstring(window, np.int64, sep=","))

@@ -60,6 +60,7 @@ def settle(
         zip(repeat(now), scores, comments, *labels.tolist(), ids),  # SQLite stores NaN as NULL.
     )
     ledger.run("DELETE FROM pending WHERE item IN (SELECT value FROM json_each(?))", [as_list(ids)])
+    bars.record(created)
     bars.reconsider(times[0])
     tally.add(ledger, community.name, kind, "settled", times)
     if np.isnan(standing).any():

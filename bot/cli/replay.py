@@ -86,7 +86,7 @@ def _print(replayed: "Replayed", data_dir: Path) -> None:
     from rich.console import Console
 
     from bot.cli.scorecard import scorecard
-    from pipeline.models.schedule import FEWEST_ROWS
+    from pipeline.models.trial import FEWEST_ITEMS
 
     console, name, counts = Console(markup=False, highlight=False), f"r/{replayed.community}", replayed.tally
     for evaluation in replayed.evaluations:
@@ -97,7 +97,7 @@ def _print(replayed: "Replayed", data_dir: Path) -> None:
     )
     if not counts.forecast:
         console.print(
-            f"No model went into service in time. One needs {FEWEST_ROWS} settled items "
+            f"No model went into service in time. One needs {FEWEST_ITEMS} settled items "
             "after the first two days, and must beat guessing."
         )
     if replayed.kept:

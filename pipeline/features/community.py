@@ -9,7 +9,7 @@ from pipeline.clock import DAY
 from pipeline.features.bar import TodaysBar
 from pipeline.features.echoes import Echoes
 from pipeline.features.group import Array, Batch, Columns, Group, Settled
-from pipeline.features.momentum import Momentum
+from pipeline.features.momentum import RIVALS, Momentum
 from pipeline.features.place import Lineage, Place
 from pipeline.features.records import Records
 from pipeline.features.style import CommentStyle, PostStyle
@@ -20,7 +20,7 @@ from pipeline.features.topics import Topics
 from pipeline.features.wording import Wording
 from pipeline.items import Item, Kind, Reading
 from pipeline.labels import Bars
-from pipeline.ledger import Ledger, features
+from pipeline.ledger import Ledger, features, items
 
 # How far back, and how many items, a restart recalls.
 RECALLED: dict[Kind, tuple[float, int]] = {"post": (30 * DAY, 10_000), "comment": (MEMORY_S, 50_000)}
@@ -61,11 +61,13 @@ class Community:
         self._unsaved: set[Kind] = set()
         for kind in self._groups:
             self._restore(kind)
+        if rivals := items.latest_votes(ledger, name, RIVALS):
+            self._momentum.describe(*zip(*rivals, strict=True))
 
-    def describe(self, items: Sequence[Item], *, draft: bool = False) -> Batch:
+    def describe(self, fresh: Sequence[Item], *, draft: bool = False) -> Batch:
         """The features of items of one kind, oldest first. A draft post leaves no trace."""
-        batch = Batch(items, keys_of(self._secret, items))
-        for group in self._groups[items[0].kind]:
+        batch = Batch(fresh, keys_of(self._secret, fresh))
+        for group in self._groups[fresh[0].kind]:
             batch.columns |= (group.scratch() if draft else group).describe(batch)
         return batch
 
@@ -96,10 +98,11 @@ class Community:
         if archive := self._ledger.value(query, [self.name, kind]):
             saved = np.load(io.BytesIO(archive), allow_pickle=False)
             for name, array in self._weights(kind).items():
-                array[...] = saved[name]
-        for items, columns in features.recent(self._ledger, self.name, kind, *RECALLED[kind]):
-            batch = Batch(items, keys_of(self._secret, items), columns)
-            self.arrivals.add(items)
+                if name in saved and saved[name].shape == array.shape:  # A changed feature learns afresh.
+                    array[...] = saved[name]
+        for recalled, columns in features.recent(self._ledger, self.name, kind, *RECALLED[kind]):
+            batch = Batch(recalled, keys_of(self._secret, recalled), columns)
+            self.arrivals.add(recalled)
             for group in self._groups[kind]:
                 group.recall(batch)
             if kind == "post":

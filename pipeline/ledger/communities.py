@@ -50,7 +50,13 @@ def is_live(ledger: Ledger, community: str) -> bool:
 
 
 def mark_replayed(ledger: Ledger) -> None:
-    ledger.run("INSERT INTO replays SELECT community, sum(ingested) FROM tallies GROUP BY community")
+    ledger.run("INSERT INTO replays SELECT community, count(*), max(created) FROM items GROUP BY community")
+
+
+def replay_end(ledger: Ledger, community: str) -> float:
+    """When the last replayed item was posted. 0 if there was no replay."""
+    until: float | None = ledger.value("SELECT until FROM replays WHERE community = ?", [community])
+    return until or 0
 
 
 def adopt(ledger: Ledger, source: Path, community: str) -> bool:

@@ -68,6 +68,17 @@ def latest(ledger: Ledger, community: str, kind: Kind, most: int) -> list[Item]:
     return [Item(*row) for row in rows]
 
 
+def latest_votes(ledger: Ledger, community: str, posts: int) -> list[tuple[Reading, float]]:
+    """The newest posts' readings that have a score, in the order taken, each with its post's time."""
+    rows = ledger.rows(
+        """SELECT i.name, r.age_s, r.score, i.created FROM (
+               SELECT * FROM items WHERE community = ? AND kind = 'post' ORDER BY created DESC LIMIT ?
+           ) i JOIN readings r ON r.item = i.id WHERE r.score NOTNULL ORDER BY i.created + r.age_s""",
+        [community, posts],
+    )
+    return [(Reading(*reading), created) for *reading, created in rows]
+
+
 def record(
     ledger: Ledger,
     items: Sequence[Item],

@@ -36,6 +36,6 @@ def trainings(ledger: Ledger) -> list[tuple[float, str, str, str]]:
     """The time, model name, cause and verdict of each training, oldest first."""
     return ledger.rows(
         """SELECT trained_at, name, json_extract(CAST(card AS TEXT), '$.cause'),
-                  iif(status = 'retired', 'champion', status)
+                  json_extract(card, '$.status')
            FROM models ORDER BY rowid"""
     )

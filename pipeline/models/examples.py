@@ -1,6 +1,7 @@
 """What a training learns from: the features logged at forecast time, beside how each item settled."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from pipeline.features.group import Array, Columns, matrix_of
 from pipeline.items import Stage, kind_for
 from pipeline.ledger import Ledger, features
+
+MOST_ROWS = 150_000
 
 _OUTCOME = np.dtype(
     [(name, float) for name in ("created", "score", "comments", "standing", "popular", "breakout")]
@@ -50,10 +53,18 @@ class Examples:
     def __getitem__(self, rows: slice | Array) -> Self:
         return type(self)(self.names, self.matrix[rows], self.outcomes[rows])
 
+    def since(self, created: float) -> Self:
+        return self[int(np.searchsorted(self.outcomes["created"], created)) :]
+
     def after(self, earlier: Self) -> Self:
         """These examples, preceded by others."""
         matrix = np.concatenate([matrix_of(earlier.columns, self.names), self.matrix])
         return type(self)(self.names, matrix, np.concatenate([earlier.outcomes, self.outcomes]))
+
+    @cached_property
+    def times(self) -> Array:
+        """When each item was posted. A post may have several rows, but has one time."""
+        return np.unique(self.outcomes["created"])
 
     @property
     def columns(self) -> Columns:
@@ -61,9 +72,9 @@ class Examples:
 
 
 def count_since(ledger: Ledger, community: str, stage: Stage, since: float, most: int) -> int:
-    """How many examples come from items posted after a time, counting no further than `most`."""
+    """How many of the items posted after a time have examples, counting no further than `most`."""
     count: int = ledger.value(
-        f"SELECT count(*) FROM (SELECT 1 {_SETTLED} AND i.created > :since LIMIT :most)",
+        f"SELECT count(*) FROM (SELECT DISTINCT i.created {_SETTLED} AND i.created > :since LIMIT :most)",
         {
             "community": community,
             "kind": kind_for(stage),

@@ -55,7 +55,7 @@ def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array) ->
     from_specialist[:, POPULAR] = POPULAR_SHARE / near_misses.shape[1]
     from_specialist[-1, BREAKOUT] = BREAKOUT_SHARE
     from_generalist = np.diag(1 - from_specialist.sum(axis=0))
-    learn = partial(Network.fit, inputs, weights=weights, items=len(np.unique(examples.outcomes["created"])))
+    learn = partial(Network.fit, inputs, weights=weights, items=len(examples.times))
     return Network.joined(
         [
             (learn(near_misses, seed=0), from_specialist),

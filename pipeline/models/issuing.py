@@ -12,7 +12,8 @@ from pipeline.models.model import Model
 # A post that is under way hardly falls. A model may have seen too few such posts to know it.
 UNDER_WAY = 10  # Points.
 LEAST_GROWTH = (0.9, 1, 1.2)  # Of the score seen, for the range's low end, median and high end.
-PAST_THE_BAR = 0.9  # The least chance of staying above a bar that has been passed.
+PAST_THE_BAR = 0.9  # The least chance of staying above a bar that has been passed by more than MARGIN.
+MARGIN = 3  # Points. A post starts with one, and a few early votes can be undone.
 
 
 def issue(
@@ -29,10 +30,11 @@ def issue(
     passed = np.zeros(chances.shape, bool)
     for bar, rows in bars.over(created):
         scores[:, rows] = bar.score_at(outlook.standings[:, rows])
-        passed[:, rows] = seen[rows] > bar.popular, seen[rows] > bar.breakout
+        passed[:, rows] = seen[rows] > bar.popular + MARGIN, seen[rows] > bar.breakout + MARGIN
     chances[passed] = PAST_THE_BAR + (1 - PAST_THE_BAR) * chances[passed]
     under_way = seen >= UNDER_WAY
     scores[:, under_way] = np.maximum(scores[:, under_way], np.outer(LEAST_GROWTH, seen[under_way]))
+    counts_comments = not model.of_comments and model.side_steps.any()  # A dump may hold no counts.
     figures = zip(
         names, ages_s, *np.round([*chances, outlook.side], 5).tolist(), *scores.tolist(), strict=True
     )
@@ -46,7 +48,7 @@ def issue(
             score=median,
             score_low=low,
             score_high=high,
-            comments=None if model.of_comments else round(side, 1),
+            comments=round(side, 1) if counts_comments else None,
             model=version,
         )
         for name, age_s, p_popular, p_breakout, side, low, median, high in figures

@@ -9,7 +9,8 @@ from pipeline.errors import UpdraftError
 from pipeline.items import Stage
 from pipeline.ledger import Ledger
 
-Status = Literal["champion", "retired", "refused", "failed", "corrupt"]
+# A retired model made way for a better one. A rejected one was rolled back from, or withdrawn.
+Status = Literal["champion", "retired", "rejected", "refused", "failed", "corrupt"]
 Cause = Literal["first", "schedule", "growth", "slipped", "request"]
 
 
@@ -42,6 +43,7 @@ class Card(Struct, frozen=True, kw_only=True):
     recipe: str = ""
     rows: int = 0
     trial_rows: int = 0
+    items: int = 0  # Of those learned from, how many came after any replay.
     first: float = 0  # When the first and last items used, trial included, were posted.
     through: float = 0
     trials: tuple[Trial, ...] = ()  # This model's first.
@@ -56,7 +58,7 @@ def file(ledger: Ledger, card: Card, artefact: bytes | None = None) -> Card:
         )
         card = msgspec.structs.replace(card, name=f"{card.community}/{card.stage}/{version}")
         if card.status == "champion":
-            _retire(ledger, card)
+            withdraw(ledger, card.community, card.stage, "retired")
         ledger.run(
             "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [
@@ -118,9 +120,9 @@ def reinstate(ledger: Ledger, name: str) -> Card:
     """Put a model that has served before back in service."""
     with ledger.transaction():
         card = card_of(ledger, name)
-        if card.status not in ("retired", "champion"):
-            raise UpdraftError(f"{card.name} is {card.status}. Only a retired model can serve again.")
-        _retire(ledger, card)
+        if card.status not in ("champion", "retired", "rejected"):
+            raise UpdraftError(f"{card.name} is {card.status}. Only a model that has served can serve again.")
+        withdraw(ledger, card.community, card.stage, "rejected")
         ledger.run("UPDATE models SET status = 'champion' WHERE name = ?", [card.name])
     return card_of(ledger, name)
 
@@ -135,8 +137,9 @@ def condemn(ledger: Ledger, name: str) -> None:
                 reinstate(ledger, heir.name)
 
 
-def _retire(ledger: Ledger, successor: Card) -> None:
+def withdraw(ledger: Ledger, community: str, stage: Stage, status: Status) -> None:
+    """Take the champion out of service."""
     ledger.run(
-        "UPDATE models SET status = 'retired' WHERE community = ? AND stage = ? AND status = 'champion'",
-        [successor.community, successor.stage],
+        "UPDATE models SET status = ? WHERE community = ? AND stage = ? AND status = 'champion'",
+        [status, community, stage],
     )

@@ -6,16 +6,15 @@ from pipeline import metrics
 from pipeline.clock import DAY
 from pipeline.evaluation import compared
 from pipeline.items import STAGES, Stage
-from pipeline.ledger import Ledger, items
+from pipeline.ledger import Ledger, communities, items
 from pipeline.models import registry
-from pipeline.models.examples import count_since
+from pipeline.models.examples import MOST_ROWS, count_since
 from pipeline.models.registry import Card, Cause, Job
+from pipeline.models.trial import FEWEST_ITEMS, FEWEST_TRIAL_ITEMS
 from pipeline.settings import ForecastSettings
 
-FEWEST_ROWS = 200  # With fewer, a model would be a guess.
-FEWEST_TRIAL_ROWS = 60
-MOST_ROWS = 150_000
 GROWTH = 0.5
+RETRY = 0.25  # Of the schedule, after a training that changed nothing.
 REST_S = DAY  # The least time between trainings, once a champion serves.
 
 WATCHED_ROWS = (150, 1000)  # The fewest and most recent forecasts by which a champion is watched.
@@ -37,23 +36,25 @@ def trainings_due(ledger: Ledger, settings: ForecastSettings, now: float) -> lis
 def _cause(
     ledger: Ledger, community: str, stage: Stage, settings: ForecastSettings, now: float
 ) -> Cause | None:
-    def gained(since: float, rows: int) -> bool:
-        return count_since(ledger, community, stage, since, rows) >= rows
+    def gained(since: float, wanted: int) -> bool:
+        return count_since(ledger, community, stage, since, wanted) >= wanted
 
     last = next(iter(registry.cards(ledger, community, stage, latest=1)), None)
     if last is None:
-        return "first" if gained(0, FEWEST_ROWS) else None
+        return "first" if gained(0, FEWEST_ITEMS) else None
     champion = registry.champion(ledger, community, stage)
     every_s, waited_s = settings.retrain_every.total_seconds(), now - last.trained_at
     # A failed training read nothing, so what is new is reckoned from when it ran.
     since = last.through or last.trained_at - settings.settle_after_s
-    if (champion and waited_s < min(REST_S, every_s)) or not gained(since, FEWEST_TRIAL_ROWS):
+    if (champion and waited_s < min(REST_S, every_s)) or not gained(since, FEWEST_TRIAL_ITEMS):
         return None
     if champion is None:
-        return "first" if waited_s >= every_s or gained(since, int(GROWTH / 2 * last.rows)) else None
-    if waited_s >= every_s:
+        return "first" if waited_s >= every_s or gained(since, int(GROWTH / 2 * last.items)) else None
+    if waited_s >= every_s * (RETRY if last.status in ("refused", "failed") else 1):
         return "schedule"
-    if last.rows < MOST_ROWS * (1 - GROWTH) and gained(since, int(GROWTH * last.rows)):
+    # Growth starts from nothing where a replay ends, so that live running is learned from quickly.
+    size = last.items if since > communities.replay_end(ledger, community) else 0
+    if size < MOST_ROWS * (1 - GROWTH) and gained(since, int(GROWTH * size)):
         return "growth"
     return "slipped" if _has_slipped(ledger, champion, since) else None
 
@@ -61,7 +62,7 @@ def _cause(
 def _has_slipped(ledger: Ledger, champion: Card, since: float) -> bool:
     """Whether ranking or calibration has fallen short of the card by more than chance explains."""
     fewest, most = WATCHED_ROWS
-    rows = compared(ledger, champion.community, champion.stage, since=since, latest=most)
+    rows = compared(ledger, champion.community, champion.stage, since=since, latest=most, model=champion.name)
     # A sudden change shows first in the newest few; a mild one only in many.
     return len(rows) >= fewest and any(
         _is_poor(rows[:size], champion) for size in {len(rows), max(len(rows) // 5, fewest)}

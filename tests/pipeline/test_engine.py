@@ -62,6 +62,18 @@ def test_a_post_beyond_all_precedent_is_not_forecast_to_fall(seasoned):
     assert forecast.p_popular >= forecast.p_breakout >= 0.9
 
 
+def test_a_history_without_comment_counts_forecasts_none(tmp_path):
+    records = generate(days=10, posts_per_day=60, comments_per_post=0)
+    assert {f.comments for f in played(tmp_path, [replace(r, comments=None) for r in records])} == {None}
+
+
+def test_the_front_page_is_remembered_after_a_restart(seasoned):
+    twin = replace(POST, name="t3_twin")
+    seasoned.forecast([POST, twin, Reading(twin.name, 600, 5000)], NOW)
+    Engine(seasoned.ledger, SETTINGS).forecast([Reading(POST.name, 700, 500)], NOW)
+    assert features.of_item(seasoned.ledger, POST.name, 700)["front_page.rank"] == 1
+
+
 def test_a_reading_without_a_score_does_not_settle_an_item(seasoned):
     seasoned.forecast([POST], NOW)
     assert seasoned.settle([Reading(POST.name, DAY, None)], NOW + DAY) == 0
@@ -88,7 +100,7 @@ def test_a_failed_transaction_leaves_no_trace_in_the_ledger_or_in_memory(seasone
     assert features.of_item(seasoned.ledger, REPLY.name, 0)["thread_size.comments"] == 0
 
 
-def test_a_restart_changes_no_feature(tmp_path):
+def test_a_restart_recalls_the_last_week_exactly(tmp_path):
     records = generate(days=6, posts_per_day=30)
     cut = START + 5 * DAY + 7 * HOUR
     earlier = [record for record in records if record.item.created < cut]
@@ -106,11 +118,11 @@ def test_a_restart_changes_no_feature(tmp_path):
 
 
 def test_a_preview_records_and_remembers_nothing(seasoned):
-    before = tally(seasoned.ledger)
+    before = seasoned.ledger.db.total_changes
     for item in (POST, REPLY):
         (first, reasons), again = seasoned.preview(item), seasoned.preview(item)
         assert (first, reasons) == again
-        assert tally(seasoned.ledger) == before
+        assert seasoned.ledger.db.total_changes == before
     assert seasoned.preview(POST)[0] == seasoned.forecast([POST], NOW)[0]
 
 

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from msgspec.structs import replace
 
@@ -5,9 +7,10 @@ from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.evaluation import compared, evaluate
 from pipeline.generated import START, generate
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, communities
 from pipeline.metrics import auc
 from pipeline.models import registry
+from pipeline.models.fitting import fit
 from pipeline.models.registry import Job
 from pipeline.models.training import TooFewExamplesError, train
 from pipeline.replay import backfill
@@ -71,7 +74,7 @@ def test_a_failed_training_leaves_the_champion_serving_and_is_not_retried_at_onc
 def test_training_twice_on_the_same_items_is_declined_with_the_reason(reigning):
     ledger, _ = reigning
     train(ledger, job(27), SETTINGS)
-    with pytest.raises(TooFewExamplesError, match="0 settled examples that the champion has not seen"):
+    with pytest.raises(TooFewExamplesError, match="0 settled items that the champion has not seen"):
         train(ledger, job(27), SETTINGS)
 
 
@@ -95,11 +98,50 @@ def test_a_steady_community_is_retrained_on_schedule_and_raises_no_alarm(tmp_pat
     assert causes.count("schedule") >= 4
 
 
-def test_scores_that_are_pure_luck_put_no_model_in_service(tmp_path):
-    records = [replace(r, score=n * 7919 % 101) for n, r in enumerate(posts(days=8, posts_per_day=60))]
-    assert played(tmp_path, records) == []
+@pytest.mark.parametrize("seed", range(2))
+def test_scores_that_are_pure_luck_put_no_model_in_service(tmp_path, seed):
+    luck = Random(seed)
+    records = posts(days=22, posts_per_day=30, readings=True, seed=seed)
+    assert played(tmp_path, [replace(record, score=luck.randrange(100)) for record in records]) == []
     with Ledger(tmp_path) as ledger:
-        assert {card.note for card in registry.cards(ledger)} == {"not clearly better than guessing"}
+        verdicts = {(card.stage, card.note) for card in registry.cards(ledger)}
+    assert verdicts == {(stage, "not clearly better than guessing") for stage in ("post", "reading")}
+
+
+def test_a_champion_that_misleads_is_withdrawn_even_with_no_successor(reigning):
+    ledger, champion = reigning
+    ledger.run("UPDATE items SET popular = standing < 0.25 WHERE id > (SELECT max(id) - 130 FROM items)")
+    assert "champion was withdrawn" in train(ledger, job(27), SETTINGS).note
+    assert registry.champion(ledger, "sandbox", "post") is None
+    assert registry.reinstate(ledger, champion.name).status == "champion"
+
+
+def test_a_model_that_was_rolled_back_from_does_not_step_in_again(reigning):
+    ledger, first = reigning
+    second = train(ledger, job(27), SETTINGS)
+    registry.reinstate(ledger, first.name)
+    registry.condemn(ledger, first.name)
+    assert registry.card_of(ledger, second.name).status == "rejected"
+
+
+def test_a_rollback_made_during_a_training_stands(reigning, monkeypatch):
+    ledger, _ = reigning
+
+    def fit_and_meddle(*arguments, **options):
+        registry.withdraw(ledger, "sandbox", "post", "rejected")
+        return fit(*arguments, **options)
+
+    monkeypatch.setattr("pipeline.models.training.fit", fit_and_meddle)
+    assert train(ledger, job(27), SETTINGS).note == "the champion was changed during the training"
+
+
+def test_after_a_replay_without_votes_live_readings_are_soon_learned_from(tmp_path):
+    played(tmp_path, generate(days=25, posts_per_day=60, comments_per_post=1))
+    with Ledger(tmp_path) as ledger:
+        communities.mark_replayed(ledger)
+    played(tmp_path, posts(days=8, posts_per_day=60, readings=True, start=START + 27 * DAY, seed=1))
+    with Ledger(tmp_path) as ledger:
+        assert evaluate(ledger, "sandbox", "reading", since=START + 33 * DAY).popular.auc > 0.9
 
 
 @pytest.mark.parametrize(("borrow", "recipe"), [(True, "own and borrowed history"), (False, "own history")])

@@ -126,7 +126,7 @@ CREATE TABLE models (
     stage TEXT NOT NULL,                    -- post, comment, or reading for a post that was read again
     version INTEGER NOT NULL,
     trained_at REAL NOT NULL,
-    status TEXT NOT NULL,                   -- champion, retired, refused, failed, corrupt
+    status TEXT NOT NULL,                   -- champion, retired, rejected, refused, failed, corrupt
     card TEXT NOT NULL,                     -- JSON
     artefact BLOB
 );
@@ -136,7 +136,8 @@ CREATE UNIQUE INDEX one_champion ON models (community, stage) WHERE status = 'ch
 -- How many of a community's items came from a replay. While that is all of them, another may replace it.
 CREATE TABLE replays (
     community TEXT PRIMARY KEY,
-    items INTEGER NOT NULL
+    items INTEGER NOT NULL,
+    until REAL NOT NULL                     -- when the last of them was posted
 ) WITHOUT ROWID;
 
 CREATE TABLE meta (
