@@ -12,7 +12,8 @@ def erase(ledger: Ledger, community: str) -> None:
     """Delete all that is held about a community, its models included."""
     with ledger.transaction():
         for table, columns in _tables(ledger).items():
-            if "community" in columns:  # What hangs from its items goes with them.
+            # What hangs from its items goes with them. A pause stays, since only moderators may lift it.
+            if "community" in columns and table != "pauses":
                 ledger.run(f"DELETE FROM {table} WHERE community = ?", [community])
         rechecks.trim(ledger)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pipeline.items import Item, Kind, Reading, Record
+from pipeline.items import Item, Kind, Reading
 from pipeline.ledger.connection import Ledger, as_list
 
 # In the order of Item's fields. Text that has been purged reads as empty.
@@ -33,16 +33,6 @@ def unsettled(ledger: Ledger) -> Iterator[tuple[str, float, float]]:
         """SELECT i.name, i.created, (SELECT ifnull(max(age_s), 0) FROM readings WHERE item = i.id)
            FROM pending p CROSS JOIN items i ON i.id = p.item"""
     )
-
-
-def settled_records(ledger: Ledger, community: str | None = None) -> Iterator[Record]:
-    """The settled items whose text is still kept, oldest first."""
-    rows = ledger.db.execute(
-        f"""SELECT {ITEM_COLUMNS}, i.score, i.comments FROM texts t CROSS JOIN items i ON i.id = t.item
-            WHERE i.state = 'settled' AND i.community = ifnull(?, i.community) ORDER BY i.created""",
-        [community],
-    )
-    return (Record(Item(*item), score, comments) for *item, score, comments in rows)
 
 
 def communities(ledger: Ledger) -> list[str]:

@@ -82,7 +82,8 @@ def _answers(examples: Examples, *, of_comments: bool) -> Array:
 
 def _comment_steps(comments: Array) -> Array:
     """How much the mean count rises from each band of COMMENT_COUNTS to the next."""
-    comments = comments[comments >= 0]
+    if not len(comments := comments[comments >= 0]):  # A dump may hold no counts.
+        return np.full(len(COMMENT_COUNTS), np.nan)
     bands, size = np.searchsorted(COMMENT_COUNTS, comments, "right"), len(COMMENT_COUNTS) + 1
     means = np.bincount(bands, comments, size) / np.maximum(np.bincount(bands, minlength=size), 1)
     return np.diff(np.maximum.accumulate(means))

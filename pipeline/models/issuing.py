@@ -1,6 +1,7 @@
 """From a model's outlook to forecasts: in points on today's scale, and never at odds with the votes seen."""
 
 from collections.abc import Sequence
+from math import isnan
 
 import numpy as np
 
@@ -34,7 +35,6 @@ def issue(
     chances[passed] = PAST_THE_BAR + (1 - PAST_THE_BAR) * chances[passed]
     under_way = seen >= UNDER_WAY
     scores[:, under_way] = np.maximum(scores[:, under_way], np.outer(LEAST_GROWTH, seen[under_way]))
-    counts_comments = not model.of_comments and model.side_steps.any()  # A dump may hold no counts.
     figures = zip(
         names, ages_s, *np.round([*chances, outlook.side], 5).tolist(), *scores.tolist(), strict=True
     )
@@ -48,7 +48,7 @@ def issue(
             score=median,
             score_low=low,
             score_high=high,
-            comments=round(side, 1) if counts_comments else None,
+            comments=None if model.of_comments or isnan(side) else round(side, 1),
             model=version,
         )
         for name, age_s, p_popular, p_breakout, side, low, median, high in figures

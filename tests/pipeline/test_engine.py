@@ -140,7 +140,7 @@ def test_text_and_names_go_when_the_retention_window_ends(tmp_path):
     records = month()[:900]
     played(tmp_path, records, ForecastSettings(retention_days=3))
     with Ledger(tmp_path) as ledger:
-        kept = [record.item for record in items.settled_records(ledger)]
+        kept = items.latest(ledger, "sandbox", "comment", len(records))
         assert kept
         assert min(item.created for item in kept) > records[-1].item.created - 4 * DAY
         assert tally(ledger).settled == len(records)
