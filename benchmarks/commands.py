@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import aiohttp
 import polars
+from xlsxwriter import Workbook
 
 from pipeline.files import open_history
 from pipeline.generated import generate, write_dump
@@ -125,7 +126,10 @@ def formats(files: list[Path], folder: Path) -> dict[str, str]:
         plain.with_suffix(".jsonl.gz").write_bytes(gzip.compress(plain.read_bytes(), 1))
         table.write_csv(plain.with_suffix(".csv"))
         table.write_parquet(plain.with_suffix(".parquet"))
-        table.write_excel(plain.with_suffix(".xlsx"))
+        with Workbook(
+            plain.with_suffix(".xlsx"), {"strings_to_urls": False, "strings_to_formulas": False}
+        ) as book:
+            table.write_excel(book)
         times = []
         for suffix in (".jsonl", ".jsonl.gz", ".csv", ".parquet", ".xlsx"):
             began = time.perf_counter()

@@ -106,6 +106,7 @@ async def measure(files: list[Path], data_dir: Path, redis_url: str) -> dict[str
         await timetable.restore(context)
         took_s, waiting = time.perf_counter() - began, len(list(items.unsettled(context.ledger)))
         figures[f"Rebuilding Redis for {waiting:,} unsettled items"] = f"{took_s:.2f} s"
+    async with connect(redis_url) as queue:
         await queue.erase()
 
     few = backlog[:USUAL_BOT_ITEMS]

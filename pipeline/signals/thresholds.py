@@ -12,6 +12,7 @@ FEWEST_ITEMS = 100  # Settled with a forecast, before any threshold is set.
 FEWEST_ALERTS = 30  # Behind a promise of precision.
 # In standard errors. The best-looking of many thresholds is partly lucky, and its luck will not last.
 DOUBT = 2
+ALERTS_PER_WITNESS = {"post": 1, "comment": 3}  # Comments that one quarrel buries are not separate evidence.
 # Of the daily number. Days vary, and aiming at the cap itself would leave no room on half of them.
 AIM = 0.75
 _RATE_DAYS = 28  # Traffic and models change, so the daily number rests on recent days alone.
@@ -42,8 +43,8 @@ def _for_rate(track: Track, per_day: float) -> float:
 
 def _assured_precision(track: Track) -> tuple[np.ndarray, np.ndarray]:
     """Each usable threshold, highest first, with the lower end of the Wilson interval of its precision."""
-    strengths, n = track.peaks["strength"], np.arange(1, len(track.peaks) + 1)
-    rate = np.cumsum(track.peaks["right"]) / n
+    strengths, alerts = track.peaks["strength"], np.arange(1, len(track.peaks) + 1)
+    rate, n = np.cumsum(track.peaks["right"]) / alerts, alerts / ALERTS_PER_WITNESS[track.signal.kind]
     spread = DOUBT * np.sqrt(rate * (1 - rate) / n + DOUBT**2 / (4 * n**2))
     sure = (rate + DOUBT**2 / (2 * n) - spread) / (1 + DOUBT**2 / n)
     whole = np.diff(strengths, append=-1) < 0  # A threshold cannot part items that tie.
