@@ -2,7 +2,6 @@
 
 import asyncio
 import gzip
-import os
 import socket
 import subprocess
 import sys
@@ -32,15 +31,24 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
 
 
+# A child's peak memory starts at its parent's size, so a small process stands between.
+_METER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def run(module: str, *words: object, fine: tuple[int, ...] = (0,)) -> Cost:
-    began = time.perf_counter()
     command = [sys.executable, "-m", module, *map(str, words)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as child:
-        errors = child.stderr.read() if child.stderr else ""
-        _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in fine:
-        raise RuntimeError(f"{command} failed:\n{errors}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    metered = subprocess.run(
+        [sys.executable, "-c", _METER, *command], capture_output=True, text=True, check=True
+    )
+    status, seconds, megabytes = map(float, metered.stdout.split())
+    if status not in fine:
+        raise RuntimeError(f"{command} failed:\n{metered.stderr}")
+    return Cost(seconds, megabytes)
 
 
 def replay(files: list[Path], data_dir: Path, *, with_river: bool) -> dict[str, str]:
@@ -158,7 +166,7 @@ def scaling(folder: Path) -> dict[str, str]:
     larger = {
         "Ten times as long": cost("long", days=300),
         "Ten times as busy": cost("busy", busier=10),
-        "Ten communities": cost("many", communities=10),
+        "Ten communities": cost("ten", communities=10),
         "Ten communities, `--jobs 2`": cost("jobs", communities=10, jobs=2),
     }
     return {"`replay` of a generated month": str(base)} | {

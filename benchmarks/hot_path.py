@@ -4,11 +4,10 @@ The backlog is the dump's last items once more, under new names and moved to jus
 """
 
 import asyncio
-import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import quantiles
@@ -25,6 +24,7 @@ from pipeline.clock import DAY
 from pipeline.files import open_history
 from pipeline.items import Item, Record
 from pipeline.ledger import items
+from pipeline.ledger.tally import tally
 from pipeline.queue import Batch, Queue, connect
 
 BACKLOG_ITEMS = 40_000
@@ -54,12 +54,10 @@ async def drained(queue: Queue) -> None:
         await asyncio.sleep(0.0005)
 
 
-async def latencies_ms(
-    queue: Queue, supply: Iterator[Item], *, until: float = 0, child: subprocess.Popen[bytes] | None = None
-) -> str:
+async def latencies_ms(queue: Queue, supply: Iterator[Item], going: Callable[[], bool]) -> str:
     """From handing a poll's items to the queue until their forecasts are committed and acknowledged."""
     times = []
-    while time.perf_counter() < until or (child and child.poll() is None):
+    while going():
         began = time.perf_counter()
         await queue.events.add(Batch(items=[next(supply) for _ in range(ITEMS_PER_POLL)]))
         await drained(queue)
@@ -85,13 +83,15 @@ async def measure(files: list[Path], data_dir: Path, redis_url: str) -> dict[str
         await queue.events.add(Batch(items=[next(supply)]))
         await drained(queue)
         figures["Start-up to the first forecast, after imports"] = f"{time.perf_counter() - began:.1f} s"
-        await simulation.finish_training()
 
-        alone = await latencies_ms(queue, supply, until=time.perf_counter() + LATENCY_S)
-        figures[f"Fetched to recorded, at {ITEMS_PER_S} items a second"] = alone
-        command = [sys.executable, "-m", "bot", "train", "--data-dir", data_dir]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:  # noqa: ASYNC220 (it only starts it)
-            figures["The same, while training"] = await latencies_ms(queue, supply, child=child)
+        trainer, before = simulation.daemon.trainer, tally(simulation.daemon.context.ledger).trainings
+        if trainer.busy:  # As it is, unless the dump ends just after a training.
+            busy = await latencies_ms(queue, supply, lambda: trainer.busy)
+            trainings = tally(simulation.daemon.context.ledger).trainings - before
+            figures[f"Fetched to recorded, at {ITEMS_PER_S} a second, during {trainings} trainings"] = busy
+        until = time.perf_counter() + LATENCY_S
+        quiet = await latencies_ms(queue, supply, lambda: time.perf_counter() < until)
+        figures[f"Fetched to recorded, at {ITEMS_PER_S} a second"] = quiet
 
         pages = [
             Batch(items=[next(supply) for _ in range(PAGE_SIZE)]) for _ in range(len(backlog) // PAGE_SIZE)

@@ -5,6 +5,7 @@ so that `--help` and `status` answer at once.
 """
 
 import gc
+import os
 import sys
 
 import typer
@@ -53,6 +54,8 @@ app.command()(forget.forget)
 
 
 def main() -> None:
+    # The matrices are small, so more threads only spin, and would make sums depend on the number of cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000)  # At the default of 700, looking for cycles took a twentieth of a replay.
     try:
         app()

@@ -20,8 +20,8 @@ from pipeline.settings import ForecastSettings
 
 __all__ = ["TooFewExamplesError", "train"]
 
-SMALL_ROWS = 3000  # Below this, other communities' examples are tried as well.
-BORROWED_ROWS = 12_000
+SMALL_ITEMS = 1000  # Below this, other communities' examples are tried as well.
+BORROWED_ROWS = 5000
 BORROWED_WEIGHT = 0.3
 
 TOPIC_ITEMS = 2000
@@ -86,7 +86,7 @@ def _recipes(
     if replay_end and len((live := past.since(replay_end)).times) >= FEWEST_ITEMS / 2:
         yield "history since the replay", live, np.ones(len(live))
     others = [name for name in items.communities(ledger) if name != job.community]
-    if settings.borrow and others and len(past) < SMALL_ROWS:
+    if settings.borrow and others and len(past.times) < SMALL_ITEMS:
         pooled = past
         for lender in others:
             if lent := Examples.latest(ledger, lender, job.stage, BORROWED_ROWS // len(others) + 1):
