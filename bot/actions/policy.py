@@ -7,18 +7,17 @@ from bot.actions.alerts import Alerter
 from bot.actions.public import Publisher
 from bot.config import Subreddit
 from pipeline.engine import Engine
-from pipeline.items import Forecast
-from pipeline.ledger import items, pauses
+from pipeline.items import Forecast, Item
+from pipeline.ledger import pauses
 
 
 def decide(
-    engine: Engine, subreddits: Mapping[str, Subreddit], forecasts: Sequence[Forecast], now: float
+    engine: Engine, subreddits: Mapping[str, Subreddit], made: Sequence[tuple[Item, Forecast]], now: float
 ) -> list[int]:
     """Record what each forecast calls for, and return the ids of the new intents."""
-    found = items.find(engine.ledger, (forecast.name for forecast in forecasts))
     paused, by_community, intents = pauses.current(engine.ledger), defaultdict(list), []
-    for forecast in forecasts:
-        by_community[found[forecast.name].community].append((found[forecast.name], forecast))
+    for pair in made:
+        by_community[pair[0].community].append(pair)
     for community, pairs in by_community.items():
         if subreddit := subreddits.get(community):
             intents += Publisher(engine, subreddit, now, community in paused).decide(pairs)

@@ -17,7 +17,7 @@ log = structlog.get_logger()
 class Forecaster:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._restored_at = backups.restored_at(context.ledger)
+        self._restored_at = backups.restored_at(context.ledger) or 0
 
     async def run(self) -> None:
         context = self._context
@@ -32,7 +32,9 @@ class Forecaster:
         """Returns the new intents."""
         context, now = self._context, self._context.clock.now()
         forecasts = context.engine.forecast(self._unforgotten(events), now)
-        intents = policy.decide(context.engine, context.config.subreddits, self._actable(forecasts), now)
+        intents = policy.decide(
+            context.engine, context.config.subreddits, self._actable(forecasts, events), now
+        )
         log.debug("batch.forecast", events=len(events), forecasts=len(forecasts), intents=len(intents))
         return intents
 
@@ -42,9 +44,11 @@ class Forecaster:
         erased_at = {name: erasures.latest(self._context.ledger, name) or 0 for name in names}
         return [e for e in events if isinstance(e, Reading) or e.created > erased_at[e.community]]
 
-    def _actable(self, forecasts: list[Forecast]) -> list[Forecast]:
-        """An item from before a restore may have been acted on, in a ledger that is lost."""
-        if self._restored_at is None:
-            return forecasts
-        found = items.find(self._context.ledger, (forecast.name for forecast in forecasts))
-        return [forecast for forecast in forecasts if found[forecast.name].created > self._restored_at]
+    def _actable(
+        self, forecasts: list[Forecast], events: Sequence[Item | Reading]
+    ) -> list[tuple[Item, Forecast]]:
+        """Each with its item. One from before a restore may have been acted on, in a ledger that is lost."""
+        found = {event.name: event for event in events if isinstance(event, Item)}
+        found |= items.find(self._context.ledger, {forecast.name for forecast in forecasts} - found.keys())
+        pairs = ((found[forecast.name], forecast) for forecast in forecasts)
+        return [pair for pair in pairs if pair[0].created > self._restored_at]

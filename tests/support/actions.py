@@ -29,7 +29,8 @@ class Bot:
         forecasts.record(ledger, [(key, now, forecast)])
         if score is not None:
             items.record_reading(ledger, key, Reading(name, age_s, score, 0))
-        policy.decide(self.context.engine, self.context.config.subreddits, [forecast], now)
+        item = items.find(self.context.ledger, [forecast.name])[forecast.name]
+        policy.decide(self.context.engine, self.context.config.subreddits, [(item, forecast)], now)
 
     async def forecast(self, name, chance, **details):
         if not items.known(self.context.ledger, [name]):
