@@ -100,8 +100,7 @@ class Engine:
 
     def checkpoint(self) -> None:
         """Save the weights that learn online. A crash costs only what they learned since."""
-        with self.ledger.transaction():
-            self._drop_forgotten()
+        with self.transaction():
             for community in self._communities.values():
                 community.save()
 

@@ -59,6 +59,7 @@ def train(
     from pipeline.ledger import Ledger, items
     from pipeline.models import training
     from pipeline.models.registry import Job
+    from pipeline.models.trial import TooFewExamplesError
 
     config = load_config(config_path, data_dir)
     configure_logging("warning")
@@ -72,7 +73,7 @@ def train(
         for job in (Job(name, stage, time.time(), "request") for name in chosen for stage in STAGES):
             try:
                 cards.append(training.train(ledger, job, config.forecast))
-            except training.TooFewExamplesError as reason:
+            except TooFewExamplesError as reason:
                 skipped.append(str(reason))
                 typer.echo(f"Skipped: {reason}", err=True)
     if as_json:

@@ -15,10 +15,8 @@ from pipeline.models.fitting import fit
 from pipeline.models.model import Model
 from pipeline.models.registry import Card, Job, Trial
 from pipeline.models.shelf import Shelf
-from pipeline.models.trial import FEWEST_ITEMS, TooFewExamplesError, is_misleading, objection, score, split
+from pipeline.models.trial import FEWEST_ITEMS, is_misleading, objection, score, split
 from pipeline.settings import ForecastSettings
-
-__all__ = ["TooFewExamplesError", "train"]
 
 SMALL_ITEMS = 1000  # Below this, other communities' examples are tried as well.
 BORROWED_ROWS = 5000

@@ -12,7 +12,8 @@ from pipeline.metrics import auc
 from pipeline.models import registry
 from pipeline.models.fitting import fit
 from pipeline.models.registry import Job
-from pipeline.models.training import TooFewExamplesError, train
+from pipeline.models.training import train
+from pipeline.models.trial import TooFewExamplesError
 from pipeline.replay import backfill
 from pipeline.settings import ForecastSettings
 from tests.support.history import SETTINGS, played
