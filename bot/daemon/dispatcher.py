@@ -34,6 +34,7 @@ class Dispatcher:
         self._context = context
         self._writing = asyncio.Lock()
         self._stopping = False
+        self._requeued: set[int] = set()  # So that a slow forum does not fill the stream with repeats.
 
     async def run(self) -> None:
         context = self._context
@@ -44,14 +45,15 @@ class Dispatcher:
             async with self._writing, asyncio.TaskGroup() as group:
                 for intents in lanes.values():
                     group.create_task(self._attempt_each(intents))
+            self._requeued.difference_update(ids)
 
     async def requeue(self) -> None:
         """Queue the intents that are due: those to be tried again, and any that Redis lost."""
         context = self._context
-        if not await context.queue.actions.depth():
-            for action in actions.due(context.ledger, context.clock.now()):
-                if action.signal not in (COMMAND, DIGEST):
-                    await context.queue.actions.add(action.id)
+        for action in actions.due(context.ledger, context.clock.now()):
+            if action.signal not in (COMMAND, DIGEST) and action.id not in self._requeued:
+                self._requeued.add(action.id)
+                await context.queue.actions.add(action.id)
 
     async def follow_up(self) -> None:
         """Edit replies and clear flair on the posts that have settled. During a pause, that waits."""

@@ -36,6 +36,24 @@ async def test_all_that_redis_held_is_rebuilt(daemon, sandbox, trained, ledger, 
     assert (tally(ledger).settled, faults.current(ledger)) == (settled + 2, {})
 
 
+async def test_a_retry_is_queued_once_while_other_work_is_under_way(daemon, sandbox, trained, clock):
+    retried = shown_post(sandbox)
+    sandbox.faults.inject("error", "/api/flair")
+    async with daemon(flair=ALWAYS) as simulation:
+        stream, dispatcher = simulation.daemon.context.queue.actions, simulation.daemon.shift.dispatcher
+        sandbox.faults.inject("hang", "/api/flair")
+        shown_post(sandbox)
+        clock.advance(MINUTE / 2)
+        await until(lambda: sandbox.faults.struck["hang"])
+        clock.advance(MINUTE)
+        for _ in range(3):
+            await dispatcher.requeue()
+        assert await stream.depth() == 3  # The write that hangs, and each open intent once.
+        sandbox.faults.clear()
+        await simulation.advance(0)
+        assert retried in [flair.name for flair in sandbox.flairs]
+
+
 async def test_a_batch_lost_with_redis_is_fetched_again(daemon, sandbox, ledger, monkeypatch):
     async def lose(batch):
         pass
