@@ -1,5 +1,6 @@
 """From Reddit's field names, as its API and the dumps of it use them, to an item."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
@@ -42,9 +43,15 @@ class Fields(Struct, gc=False):
             title=_plain(self.title),
             body=_plain(self.selftext or self.body),
             url=self.url or "",
-            domain=self.domain or "",
+            domain=(self.domain or self._site()).lower(),
             flair=_plain(self.link_flair_text),
         )
+
+    def _site(self) -> str:
+        """The domain that Reddit would give. A text post's link is its own thread."""
+        if f"/comments/{self.id}/" in (self.url or ""):
+            return f"self.{self.subreddit}"
+        return re.sub(r"(?i)^(\w+://)?(www\.)?|[/?#:].*", "", self.url or "")
 
 
 def item_from(fields: Mapping[str, Any]) -> Item:

@@ -12,3 +12,14 @@ def test_a_post_keeps_what_was_posted_and_no_votes():
 def test_a_comment_keeps_its_place_in_the_thread_and_a_deleted_author_has_no_name():
     fields = BOTH | {"author": "[deleted]", "body": "Hi", "link_id": "t3_p", "parent_id": "t1_c"}
     assert item_from(fields) == Item("t1_a1", "tea", 60.0, body="Hi", post="t3_p", parent="t1_c")
+
+
+def test_a_domain_has_one_spelling_and_comes_from_the_link_if_it_is_not_given():
+    posts = [
+        {"domain": "self.Tea"},
+        {"url": "https://www.reddit.com/r/Tea/comments/a1/oolong/"},
+        {"url": "https://WWW.Example.org:8080/a?b"},
+        {},
+    ]
+    domains = [item_from(BOTH | {"title": "Oolong"} | post).domain for post in posts]
+    assert domains == ["self.tea", "self.tea", "example.org", ""]
