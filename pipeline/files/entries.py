@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, field
 
 from pipeline.fields import Fields
 from pipeline.files import values
-from pipeline.files.rows import DateOrder, read_rows
+from pipeline.files.rows import DateOrder, named, read_rows
 from pipeline.files.sources import Source
 from pipeline.files.values import ALIASES, EARLIEST, LATEST, is_blank
 
@@ -78,6 +78,13 @@ PARSERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(["readings", "meta"], _nested),
     "removed_by_category": _word,
 }
+# In a comment's row, a title and a post's id describe its post.
+POST_COLUMNS: dict[str, tuple[str, ...]] = {"id": ("id", "post_id", "submission_id")}
+COMMENT_COLUMNS = {
+    "id": ("comment_id", "id"),
+    "link_id": ("link_id", "post_id", "submission_id"),
+    "title": (),
+}
 TIMES = ("created_utc", "retrieved_on", "retrieved_utc")
 COLUMNS = frozenset(["name", *PARSERS, *TIMES, *(alias for aliases in ALIASES.values() for alias in aliases)])
 _decode = msgspec.json.Decoder(Entry, strict=False).decode
@@ -85,7 +92,8 @@ _decode = msgspec.json.Decoder(Entry, strict=False).decode
 
 def read_entries(source: Source) -> Iterator[Entry]:
     day_first = DateOrder(source)
-    for row in read_rows(source, COLUMNS, _from_line):
+    shortcut = _from_line if _has_reddits_names(source, day_first) else lambda _: None
+    for row in read_rows(source, COLUMNS, shortcut):
         if isinstance(row, Entry):
             yield row
             continue
@@ -103,7 +111,9 @@ def entry_from(row: Mapping[str, object], day_first: DateOrder, **defaults: obje
         # A spreadsheet gives a date the time 00:00:00, and a time the date 1899-12-31.
         day, time = str(row["date"]).removesuffix(" 00:00:00"), str(row["time"]).removeprefix("1899-12-31 ")
         row = {**row, "date": f"{day} {time}"}
-    for name, column, parse, free in _plan(tuple(row), day_first):
+    prefixes = str(row.get("name"))[:3], str(row.get("id"))[:3]
+    comment = "t1_" in prefixes or "title" not in row or not is_blank(row.get("comment_id"))
+    for name, column, parse, free in _plan(tuple(row), day_first, comment):
         value = row[column]
         if value is None or (value != value if free else is_blank(value)):  # Only NaN differs from itself.
             continue
@@ -119,16 +129,16 @@ def entry_from(row: Mapping[str, object], day_first: DateOrder, **defaults: obje
 
 @lru_cache(maxsize=256)
 def _plan(
-    columns: tuple[str, ...], day_first: DateOrder
+    columns: tuple[str, ...], day_first: DateOrder, comment: bool
 ) -> list[tuple[str, str, Callable[[object], object], bool]]:
     """For each field in these columns: its name, its column, its parser and whether it is free text."""
-    if "title" not in columns:  # Then these name a comment's post, not the comment.
-        columns = tuple(column for column in columns if column not in ("post_id", "submission_id"))
+    names = {name: (name, *aliases) for name, aliases in ALIASES.items()}
+    names |= COMMENT_COLUMNS if comment else POST_COLUMNS
     plan = []
     for name, parse in (
         PARSERS | dict.fromkeys(TIMES, lambda value: values.moment(value, day_first))
     ).items():
-        if column := next((c for c in (name, *ALIASES.get(name, ())) if c in columns), None):
+        if column := next((c for c in names.get(name, (name,)) if c in columns), None):
             plan.append(("_meta" if name == "meta" else name, column, parse, name in FREE_TEXT))
     return plan
 
@@ -141,6 +151,19 @@ def _from_line(line: bytes) -> Entry | None:
         return _checked(entry) if usual else None
     except (ValueError, RecursionError):
         return None
+
+
+def _has_reddits_names(source: Source, day_first: DateOrder) -> bool:
+    """Whether `_from_line`, which knows no field by another name, misses nothing in the first lines."""
+    with Source(source.path).open() as stream:
+        lines = stream.peek().splitlines()[:100]
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            if quick := _from_line(line):
+                full = entry_from(named(json.loads(line)), day_first)
+                if (quick.item(), quick.num_comments) != (full.item(), full.num_comments):
+                    return False
+    return True
 
 
 def _checked(entry: Entry) -> Entry:

@@ -17,11 +17,13 @@ MAX_LINE_BYTES = 32 * MB
 MAX_WORKBOOK_BYTES = 256 * MB  # Unpacked.
 MAX_SHEET_CELLS = 20_000_000
 HEADER_WITHIN_ROWS = 50
-KNOWN_COLUMNS = frozenset(["title", "score", "url", "vote", *ALIASES, *chain(*ALIASES.values())])
+KNOWN_COLUMNS = frozenset(["title", "url", "vote", *ALIASES, *chain(*ALIASES.values())])
 COLUMNS_WITHOUT_HEADER = ["author", "body", "created_utc", "score"]
 
 Line = tuple[str, Sequence[str]]  # A place in the file, and the cells there.
 Row = tuple[str, dict[str, object]]
+
+csv.field_size_limit(MAX_LINE_BYTES)  # A post's media or crosspost column can pass the default of 128 KB.
 
 
 def csv_rows(source: Source, stream: io.BufferedReader) -> Iterator[Row]:

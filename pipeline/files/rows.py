@@ -91,9 +91,13 @@ def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
         for index, thing in enumerate(things, 1):
             place = f"line {line}" if len(things) == 1 else f"item {index} from line {line}"
             if isinstance(thing, dict):
-                yield place, {column_name(key): value for key, value in thing.items()}
+                yield place, named(thing)
             else:
                 source.reject(place, "not a JSON object")
+
+
+def named(thing: dict[str, object]) -> dict[str, object]:
+    return {column_name(key): value for key, value in thing.items()}
 
 
 def _json_values(text: str) -> Iterator[object]:
@@ -129,6 +133,7 @@ def _parquet_rows(source: Source, columns: Container[str] | None) -> Iterator[Ro
         height = table.select(pl.len()).collect().item()
         names = {column_name(name): name for name in table.collect_schema()}
         table = table.select(**{new: old for new, old in names.items() if columns is None or new in columns})
+        table = table.cast({pl.Binary: pl.String})  # As some databases export text.
         for start in range(0, height, 50_000):
             source.done = start / height
             for number, row in enumerate(

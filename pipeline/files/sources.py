@@ -47,6 +47,8 @@ class Source:
         self._file: BinaryIO | None = None
         inner = path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
         self.format = FORMATS.get(inner.suffix.lower())
+        if inner != path and self.format in ("xlsx", "parquet"):
+            raise UpdraftError(f"{path} can be read only once it is unpacked.")
 
     def reject(self, place: str, reason: object) -> None:
         self.problems.add(self.path, place, reason)
@@ -64,7 +66,8 @@ class Source:
                 self._file = file
                 yield io.BufferedReader(decompress(file), MB) if decompress else file  # type: ignore[misc]
         except UnicodeDecodeError as error:
-            raise UpdraftError(f"{self.path} is not UTF-8 text. Save it again as UTF-8.") from error
+            fix = "Save it again as UTF-8" if self.format else "Unpack it, or save it as .csv or .xlsx"
+            raise UpdraftError(f"{self.path} is not UTF-8 text. {fix}.") from error
         except EOFError as error:
             raise UpdraftError(f"{self.path} is cut short. Download or copy it again.") from error
         except (OSError, zstd.ZstdError, lzma.LZMAError, zlib.error) as error:

@@ -15,10 +15,11 @@ YEAR_ONE = datetime(1, 1, 1, tzinfo=UTC)
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none"])
 ALIASES = {
     "created_utc": ("created", "created_at", "timestamp", "datetime", "date", "time"),
-    "subreddit": ("community", "subreddit_name_prefixed"),
+    "subreddit": ("community", "subreddit_name", "subreddit_name_prefixed"),
     "id": ("comment_id", "post_id", "submission_id"),
+    "score": ("upvotes", "ups", "points"),
     "author": ("username", "user"),
-    "body": ("text", "comment"),
+    "body": ("text", "comment", "comment_body"),
     "selftext": ("self_text",),
     "num_comments": ("comms_num",),
     "link_flair_text": ("flair",),
@@ -105,8 +106,10 @@ def _seconds(value: object, day_first: Callable[[str], bool]) -> float:
         first = day_comes_first(written)
         if match and first is None and int(match[1]) != int(match[3]):
             first = day_first(written)
+        # dateutil would read GMT+0100, as JavaScript writes it, as an hour behind.
+        written = re.sub(r"(?:GMT|UTC)([-+][\d:]+)( \(.*\))?", r"\1", written[:100])
         # The default makes a date without a year fall out of range, instead of into this year.
-        when = parser.parse(written[:100], default=YEAR_ONE, dayfirst=bool(first), tzinfos=_zone)
+        when = parser.parse(written, default=YEAR_ONE, dayfirst=bool(first), tzinfos=_zone)
     return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
 
 

@@ -68,9 +68,9 @@ def as_xlsx(grid):
     return file.getvalue()
 
 
-def as_parquet():
+def as_parquet(text=pl.String):
     file = io.BytesIO()
-    pl.DataFrame(ITEMS).with_columns(pl.from_epoch("created_utc")).write_parquet(file)
+    pl.DataFrame(ITEMS).cast({pl.String: text}).with_columns(pl.from_epoch("created_utc")).write_parquet(file)
     return file.getvalue()
 
 
@@ -97,6 +97,7 @@ FILES = {
     "tree.json": lines([[listing(ITEMS[1:2]), listing([ITEMS[0] | {"replies": listing(ITEMS[2:])}])]]),
     "jq.json": "\n".join(json.dumps(item, indent=2) for item in ITEMS).encode(),
     "decomposed.jsonl": lines(ITEMS).replace(b"\\u00e9", b"e\\u0301").replace(b"g, ", b"g,\\u00a0"),
+    "other_names.jsonl": lines(ITEMS).replace(b"selftext", b"text").replace(b"link_id", b"linkId"),
     "search.json": lines([{"data": ITEMS}]),
     "a.csv": as_csv(GRID),
     "a.tsv.gz": gzip.compress(as_csv(GRID, delimiter="\t")),
@@ -107,6 +108,8 @@ FILES = {
     "a.xlsx": as_xlsx(GRID),
     "dates.xlsx": as_xlsx(map(dated, GRID)),
     "a.parquet": as_parquet(),
+    "bytes.parquet": as_parquet(pl.Binary),
+    "wide.csv": as_csv([[*COLUMNS, "media"], *([*row, "a,\n" * 50_000] for row in GRID[1:])]),
 }
 
 
@@ -181,6 +184,8 @@ def test_of_overlapping_copies_the_same_one_is_kept_in_any_order(save, copies, s
         f"{T}000",
         "2016-01-31T19:00:00+01:00",
         "2016-01-31 18:00:00 UTC",
+        "Sun Jan 31 2016 19:00:00 GMT+0100 (Central European Standard Time)",
+        "2016-01-31 13:00 UTC-5",
         "31/01/2016 18:00",
         "1/31/2016 6:00 PM",
         "31.01.2016 18:00",
@@ -195,6 +200,19 @@ def test_dates_may_be_epochs_or_text(save, written):
 def test_a_date_and_a_time_may_have_a_column_each(save):
     path = save("a.csv", b"id,subreddit,date,time,title,score\na,tea,2016-01-31,18:00,Hi,2")
     assert read(path)[0].item.created == T
+
+
+@pytest.mark.parametrize(
+    ("header", "post", "comment"),
+    [("post_id,comment_id", "p,", "p,c"), ("submission_id,id", "p,t3_p", "p,t1_c")],
+)
+def test_a_comment_beside_its_posts_title_and_id_is_a_comment_on_that_post(save, header, post, comment):
+    text = f"{header},subreddit.name,date,title,comment,upvotes\n"
+    text += f"{post},tea,{T},Oolong,,9\n{comment},tea,{T},Oolong,Hi,2"
+    assert read(save("a.csv", text.encode())) == [
+        Record(Item("t3_p", "tea", T, title="Oolong"), 9),
+        Record(Item("t1_c", "tea", T, body="Hi", post="t3_p"), 2),
+    ]
 
 
 def test_the_order_of_day_and_month_comes_from_the_file_and_is_never_guessed(save):
@@ -257,6 +275,8 @@ def test_half_an_emoji_does_not_cost_the_row(save):
         ("a.xlsx", b"plain", "as a workbook"),
         ("a.parquet", b"plain", "as Parquet"),
         ("a.csv", "id,title\n1,é".encode("cp1252"), "not UTF-8"),
+        ("a.zip", as_xlsx(GRID), "Unpack it"),
+        ("a.parquet.gz", gzip.compress(as_parquet()), "once it is unpacked"),
         ("a.csv", "id,title".encode("utf-16"), "UTF-16"),
         ("a.csv", b"id,title\n1,Hi", "no subreddit or created_utc"),
         ("a.csv", b"id,title,Title\n1,a,b", "two columns named 'title'"),
