@@ -24,8 +24,14 @@ DIRECTIONS = {
 }
 
 
-def votes_in(table: pl.DataFrame) -> pl.DataFrame:
-    """A table as user, post, subreddit and up. A 0 is down, or no vote where other rows say down."""
+def votes_in(*tables: pl.DataFrame) -> pl.DataFrame:
+    """Tables as user, post, subreddit and up. Of several votes by a user on a post, the last counts."""
+    votes = pl.concat(map(_ballots, tables)).unique(BALLOT, keep="last").filter(pl.col("vote") != 0)
+    return votes.select(*BALLOT, up=pl.col("vote") > 0).sort(BALLOT)
+
+
+def _ballots(table: pl.DataFrame) -> pl.DataFrame:
+    """A 0 is down, or no vote where other rows say down."""
     subreddits = as_text(column(table, "subreddit", "community"))
     try:
         names = {written: community_name(written) for written in subreddits.unique(maintain_order=True)}
@@ -40,10 +46,8 @@ def votes_in(table: pl.DataFrame) -> pl.DataFrame:
             "subreddit": subreddits.replace_strict(names),
             "vote": coded(column(table, "vote", "direction"), DIRECTIONS),
         }
-    ).unique(BALLOT, keep="last", maintain_order=True)
-    if (votes["vote"] < 0).any():
-        votes = votes.filter(pl.col("vote") != 0)
-    return votes.select("user", "post", "subreddit", up=pl.col("vote") > 0)
+    )
+    return votes if (votes["vote"] < 0).any() else votes.with_columns(pl.col("vote").replace(0, -1))
 
 
 def profiles(votes: pl.DataFrame) -> pl.DataFrame:
@@ -58,8 +62,7 @@ def profiles(votes: pl.DataFrame) -> pl.DataFrame:
 
 
 def study(tables: Sequence[pl.DataFrame], *, users: Sequence[str] = (), progress: Progress = quiet) -> Result:
-    """Of several votes by a user on a post, the last counts."""
-    votes = pl.concat(map(votes_in, tables)).unique(BALLOT, keep="last").sort(BALLOT)
+    votes = votes_in(*tables)
     require_classes(votes["up"].to_numpy(), ["downvotes", "upvotes"], FEWEST_OF_A_CLASS, "Give more votes.")
     chosen = _chosen(votes, users)
     notes = [

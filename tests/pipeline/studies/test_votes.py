@@ -47,6 +47,14 @@ def test_zero_is_a_downvote_where_nothing_else_is():
     assert votes.votes_in(table(("a", "p", "tea", 1), ("b", "p", "tea", 0)))["up"].to_list() == [True, False]
 
 
+def test_a_withdrawn_vote_is_no_vote_in_the_same_table_or_a_later_one():
+    withdrawn = table(("a", "p", "tea", -1), ("a", "p", "tea", 0), ("b", "p", "tea", 0))
+    assert votes.votes_in(withdrawn).is_empty()
+    assert votes.votes_in(table(("b", "p", "tea", 1), ("c", "p", "tea", 1)), withdrawn)["user"].to_list() == [
+        "c"
+    ]
+
+
 @pytest.mark.parametrize(
     ("cast", "cause"),
     [
