@@ -161,7 +161,9 @@ def trends(
     series: Annotated[
         str | None, typer.Option(help="In a table of daily values, the column that names each series.")
     ] = None,
-    value: Annotated[str, typer.Option(help="With --series, the column of values.")] = "value",
+    value: Annotated[
+        str | None, typer.Option(help="With --series, the column of values. [default: value]")
+    ] = None,
     label: Annotated[str | None, typer.Option(help="Classify a table: the column of classes.")] = None,
     features: Annotated[
         list[str] | None, typer.Option(help="With --label, columns as a,b,c. [default: all numbers but ids]")
@@ -183,6 +185,8 @@ def trends(
 
     if (features or split) and not label:
         raise UpdraftError("--features and --split need --label, the column of classes.")
+    if value and not series:
+        raise UpdraftError("--value needs --series, the column that names each series.")
     if label and series:
         raise UpdraftError("Give --label or --series, not both.")
     if (label or series) and (kind or subreddits):
@@ -197,11 +201,8 @@ def trends(
             names = [name for given in features or [] for name in given.split(",") if name.strip()]
             run.show(importance.study(table, label=label, features=names, split=split, progress=run.progress))
         elif series:
-            run.show(
-                trends.study_series(
-                    columns.daily_series(table, run.files[0], series, value), weeks=int(weeks)
-                )
-            )
+            daily = columns.daily_series(table, run.files[0], series, value or "value")
+            run.show(trends.study_series(daily, weeks=int(weeks)))
         else:
             run.show(trends.study(table, kind=kind, weeks=int(weeks), progress=run.progress))
 

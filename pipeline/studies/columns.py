@@ -14,6 +14,7 @@ from pipeline.files.sources import Source, find_files
 from pipeline.studies.result import printable
 
 T = TypeVar("T")
+UTC_OFFSET = r"(:\d\d(\.\d+)?) ?[-+]\d\d(:?\d\d)?$"
 
 
 def column(table: pl.DataFrame, *names: str) -> pl.Series:
@@ -56,10 +57,9 @@ def coded(found: pl.Series, meanings: Mapping[str, T]) -> pl.Series:
 
 def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> pl.DataFrame:
     """A table of dated values, as `trends.study_series` takes it."""
-    dates, day_first = (
-        column(table, "date", "day", *values.DATE_COLUMNS),
-        DateOrder(Source(find_files([path])[0])),
-    )
+    # The day is the one written. In UTC, a change of the clocks would give one day two rows, or none.
+    dates = as_text(column(table, "date", "day", *values.DATE_COLUMNS)).str.replace(UTC_OFFSET, "$1")
+    day_first = DateOrder(Source(find_files([path])[0]))
     try:
         days = {
             date: int(values.moment(date, day_first) // DAY) for date in dates.unique(maintain_order=True)

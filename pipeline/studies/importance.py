@@ -5,18 +5,19 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
+from scipy.stats import binomtest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import ParameterGrid, StratifiedKFold, cross_val_score, train_test_split
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from pipeline.errors import UpdraftError
 from pipeline.features.group import Array
 from pipeline.files.tables import MAX_CLASSES
 from pipeline.files.values import column_name
-from pipeline.models.network import Scaler
 from pipeline.studies.columns import as_text, coded, column, numbers
 from pipeline.studies.result import Confusion, Progress, Result, Row, Table, printable, quiet, steps
-from pipeline.studies.scoring import accuracies, margin, require_classes, verdicts
+from pipeline.studies.scoring import accuracies, require_classes, verdicts
 from pipeline.studies.texts import SEED
 
 FEWEST_OF_A_CLASS = 10
@@ -40,7 +41,8 @@ def study(
     names = _features(table, features, [label, split or label])
     train, test = _split(table, split, truth, classes)
     matrix = np.column_stack([numbers(table, name) for name in names])
-    inputs = Scaler.fit(matrix[train]).apply(matrix)
+    tamed = np.sign(matrix) * np.log1p(np.abs(matrix))  # Counts have long tails.
+    inputs = StandardScaler().fit(tamed[train]).transform(tamed)
     sample, tuning = train[:FITTING_ROWS], train[:TUNING_ROWS]
 
     screened: list[Row] = []
@@ -82,6 +84,7 @@ def study(
     progress("Confirming", 1)
 
     final, used = scored["tuned SVM"], [names[n] for n in best]
+    low, high = binomtest(int(np.trace(final.confusion)), len(test)).proportion_ci()
     rows = [{"name": name, **accuracies(v), "f1": v.macro_f1} for name, v in scored.items()]
     return Result(
         study="trends",
@@ -89,7 +92,7 @@ def study(
         notes=[
             f"The forest chose {', '.join(used)}, on {len(sample):,} of {len(train):,} training rows.",
             f"The SVM (C {tuned.C:g}, gamma {tuned.gamma:.3g}) scores {final.accuracy:.2%} "
-            f"on {len(test):,} test rows, within {100 * margin(final.accuracy, len(test)):.1f} points, "
+            f"on {len(test):,} test rows (95% interval {low:.1%} to {high:.1%}), "
             f"and the majority {final.majority_accuracy:.2%}.",
         ],
         facts={"accuracy": final.accuracy, "majority_accuracy": final.majority_accuracy, "features": used},

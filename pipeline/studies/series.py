@@ -82,6 +82,8 @@ def table_trends(table: pl.DataFrame, weeks: int) -> tuple[list[Trend], Series]:
     """From a table of name, day (a number) and value. A day without a row counts as 0."""
     day = table["day"].to_numpy()
     days = _require_days(min(int(np.ptp(day)) + 1, SPAN))
+    if (step := np.diff(np.unique(day)).min()) >= WEEK:
+        raise UpdraftError(f"Trends need daily values, and these dates are {step} or more days apart.")
     recent = table.with_columns(pl.col("day") - (day.max() - days + 1)).filter(pl.col("day") >= 0)
     series = {
         ("series", name): np.bincount(on, values, days)

@@ -42,7 +42,9 @@ def study(
 
 def study_series(table: pl.DataFrame, *, weeks: int = 4) -> Result:
     trends, series = table_trends(table, weeks)
-    notes = [_summary(trends, series, weeks)]
+    notes, days = [_summary(trends, series, weeks)], len(next(iter(series.values())))
+    if empty := days - table.filter(pl.col("day") > pl.col("day").max() - days)["day"].n_unique():
+        notes.append(f"No series has a row on {empty} of the last {days} days, and those days count as 0.")
     return Result(study="trends", title=TITLE, notes=notes, sections=_sections(trends, series, "", {}))
 
 

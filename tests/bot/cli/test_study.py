@@ -67,7 +67,7 @@ def test_thesis_prints_every_model_beside_the_majority():
     posts = pl.DataFrame(studies.posts())
     posts.write_csv("posts.csv")
     lines = study("thesis", "posts.csv", "--threshold", "Club=10", "--html", "page.html").stdout.splitlines()
-    assert next(line.split() for line in lines if line.startswith(" updraft"))[2:] == [
+    assert next(line.split() for line in lines if line.startswith(" updraft"))[-3:] == [
         "100.0%",
         "50.0%",
         "1.00",
@@ -95,6 +95,13 @@ def test_a_page_draws_its_charts_fetches_nothing_and_keeps_text_as_text(tmp_path
         assert (page.locator("img").count(), len(fetched)) == (0, 1)
 
 
+def test_a_daily_table_keeps_its_dates_across_a_change_of_the_clocks():
+    days = [f"{date(2024, 9, 25) + timedelta(day)} 00:00+0{int(day < 33)}:00" for day in range(35)]
+    pl.DataFrame({"date": days, "page": "tea", "value": 50}).write_csv("views.csv")
+    (found,) = json.loads(study("trends", "views.csv", "--series", "page", "--json").stdout)["series"]
+    assert (found["label"], found["mean_7"], found["sd_28"]) == ("0", 50, 0)
+
+
 async def test_votes_fetches_every_page_of_the_accounts_own_lists(sandbox, tmp_path, monkeypatch):
     for n in range(160):
         sandbox.people.vote_as_owner(sandbox.people.post("sandbox" if n < 120 else "other"), up=n < 120)
@@ -118,6 +125,7 @@ async def test_votes_fetches_every_page_of_the_accounts_own_lists(sandbox, tmp_p
         ("comments", "no ledger"),
         ("thesis --threshold many", "'many' is not a number"),
         ("trends votes.csv --split x", "need --label"),
+        ("trends votes.csv --value vote", "needs --series"),
         ("votes votes.csv --html votes.csv", "would overwrite"),
         ("votes votes.csv --user nobody", "no vote by 'nobody'"),
     ],

@@ -60,6 +60,22 @@ def test_too_few_days_are_refused():
         trends.study(texts(shifting_posts(10)))
 
 
+def level_series(days):
+    return pl.DataFrame({"name": "tea", "day": list(days), "value": 5.0})
+
+
+def test_monthly_values_are_refused_instead_of_rising():
+    with pytest.raises(UpdraftError, match="30 or more days apart"):
+        trends.study_series(level_series(range(0, 400, 30)))
+
+
+def test_days_missing_from_a_whole_table_are_named():
+    assert len(trends.study_series(level_series(range(100))).notes) == 1
+    assert (
+        "on 2 of the last 84 days" in trends.study_series(level_series({*range(100)} - {3, 50, 97})).notes[1]
+    )
+
+
 def test_the_report_gets_planted_phrases_from_the_ledger_and_nothing_from_an_empty_one(seasoned):
     raising, lowering = highlights.telling_phrases(seasoned.ledger, "sandbox", "comment")
     assert min(phrase.lift for phrase in raising) > 1 > max(phrase.lift for phrase in lowering)
@@ -94,6 +110,13 @@ def test_screening_finds_the_telling_column_and_leaves_ids_alone():
     found = importance.study(articles(), label="Rating", split="is_training").document()
     assert (found["features"], found["accuracy"], found["majority_accuracy"]) == (["views"], 1, 1 / 3)
     assert found["confusions"] == [{"classes": ["Low", "Mid", "Top"], "counts": (10 * np.eye(3)).tolist()}]
+
+
+def test_large_numbers_in_a_narrow_range_still_count_and_a_perfect_score_has_a_margin():
+    table = articles().with_columns(edited=1.6e9 + 1000 * pl.col("page_id"))
+    found = importance.study(table, label="rating", features=["edited"]).document()
+    assert found["accuracy"] == 1
+    assert "88.4% to 100.0%" in found["notes"][1]
 
 
 @pytest.mark.parametrize(
