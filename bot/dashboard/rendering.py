@@ -6,20 +6,14 @@ from urllib.parse import quote
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pipeline.charts import chance
 from pipeline.clock import MINUTE
 from pipeline.items import Item
 from pipeline.models.reasons import span
 
 
-def chance(value: float | None) -> str:
-    """Never rounds a doubt into a certainty."""
-    if value is None:
-        return "none yet"
-    return "<1%" if 0 < value < 0.005 else ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
-
-
 def count(number: float, noun: str = "") -> str:
-    return f"{number:,.0f} {noun}{'s' if noun and round(number) != 1 else ''}".strip()
+    return f"{number:,.0f} {noun}{'s' if noun and abs(round(number)) != 1 else ''}".strip()
 
 
 def delay(seconds: float) -> str:

@@ -6,7 +6,7 @@ Each function returns `Markup` with all text escaped. A page includes `STYLE` on
 
 from pathlib import Path
 
-from pipeline.charts.axes import Axis, date, month, number, percent
+from pipeline.charts.axes import Axis, chance, date, month, number, percent
 from pipeline.charts.blocks import bars, grid
 from pipeline.charts.plots import Band, Mark, Series, plot
 
@@ -19,6 +19,7 @@ __all__ = [
     "Mark",
     "Series",
     "bars",
+    "chance",
     "date",
     "grid",
     "month",

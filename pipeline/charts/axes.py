@@ -16,6 +16,13 @@ def percent(value: float) -> str:
     return f"{100 * value:.3g}%" if abs(value) < 0.01 else f"{value:.0%}"
 
 
+def chance(value: float | None) -> str:
+    """Never rounds a doubt into a certainty."""
+    if value is None:
+        return "none yet"
+    return "<1%" if 0 < value < 0.005 else ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
+
+
 def date(seconds: float) -> str:
     day = datetime.fromtimestamp(seconds, UTC)
     return f"{day.day} {day:%b}"

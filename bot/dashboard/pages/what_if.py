@@ -20,7 +20,7 @@ def page(visit: Visit) -> dict[str, Any]:
     track = track_of(visit, signal)
     threshold = in_force(visit, track)
     asked = visit.number("at", 0, 100)
-    chosen = track.what_if(threshold.value or signal.floor if asked is None else asked / 100)
+    chosen = track.what_if((threshold.value or signal.floor) if asked is None else asked / 100)
     precision, rate = _charts(track, chosen.threshold)
     return {
         "titles": {name: each.title for name, each in SIGNALS.items()},

@@ -79,6 +79,12 @@ async def test_the_record_and_the_what_if_give_the_pipelines_own_figures(client,
     )
 
 
+async def test_late_settling_is_not_shown_as_a_longer_warning(client, seasoned):
+    seasoned.ledger.run("DELETE FROM readings")
+    seasoned.ledger.run("UPDATE items SET settled_at = settled_at + ?", [DAY])
+    assert "Typical warning 24 hours" in await words(client, "/what-if?at=0")
+
+
 async def test_a_demo_says_so_everywhere_and_shows_no_accuracy_from_invented_growth(client, seasoned):
     paths = ["/record", "/record?of=reading", "/what-if?at=10", "/what-if?signal=overlooked"]
     assert "After early votes" in await words(client, "/record")
