@@ -4,8 +4,10 @@ Each command lives in a module of its own, and imports the heavy libraries insid
 so that `--help` and `status` answer at once.
 """
 
+import errno
 import gc
 import os
+import sqlite3
 import sys
 
 import typer
@@ -27,6 +29,9 @@ from bot.cli import (
     study,
 )
 from pipeline.errors import UpdraftError
+from pipeline.ledger.connection import is_outage
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Forecast how a community's new posts and comments will be received.",
@@ -37,7 +42,7 @@ app = typer.Typer(
 )
 app.command()(init.init)
 app.command()(doctor.doctor)
-app.command()(run.run)
+app.command(short_help="Follow the configured subreddits, until stopped.")(run.run)
 app.command()(demo.demo)
 app.command()(replay.replay)
 app.command()(dashboard.dashboard)
@@ -47,7 +52,7 @@ app.command()(explain.explain)
 app.command()(models.train)
 app.command()(models.models)
 app.add_typer(study.app, name="study")
-app.command()(dead_letters.dead_letters)
+app.command(short_help="List or retry the items that were set aside.")(dead_letters.dead_letters)
 app.command()(backup.backup)
 app.command()(backup.restore)
 app.command()(forget.forget)
@@ -60,5 +65,8 @@ def main() -> None:
     try:
         app()
     except UpdraftError as error:
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(1)
+        sys.exit(f"Error: {error}")
+    except (OSError, sqlite3.Error) as error:
+        if not (is_outage(error) or getattr(error, "errno", None) in _NO_ROOM):
+            raise
+        sys.exit(f"Error: the storage failed: {error}")

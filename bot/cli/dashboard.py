@@ -8,7 +8,8 @@ from bot.cli.options import ConfigPath, DataDir
 from pipeline.errors import UpdraftError
 
 Port = Annotated[
-    int | None, typer.Option(min=0, max=65535, help="In place of the config's. 0 takes any free port.")
+    int | None,
+    typer.Option(min=0, max=65535, metavar="N", help="In place of the config's. 0 takes any free port."),
 ]
 
 

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from bot.demo.script import Script
 
 Files = Annotated[
-    list[Path] | None, typer.Argument(help="Dumps to serve. Without any, a community is generated.")
+    list[Path] | None,
+    typer.Argument(metavar="FILE", help="Dumps to serve. Without any, a community is generated."),
 ]
 Exit = Annotated[bool, typer.Option("--exit", help="Run at full speed, and stop when all has settled.")]
 KeptIn = Annotated[
@@ -35,7 +36,7 @@ def demo(
     config_path: ConfigPath = None,
     data_dir: KeptIn = None,
 ) -> None:
-    """Watch the daemon work on a fast clock, against a local stand-in for Reddit."""
+    """Watch the bot work, fast, on a local stand-in for Reddit."""
     if data_dir and (data_dir / FILE_NAME).exists():
         raise UpdraftError(f"{data_dir} already holds a ledger. Give the demo a directory of its own.")
 

@@ -102,16 +102,17 @@ def _fetch(name: str, config: "Config") -> "Item":
 
 
 def _describe(forecast: "Forecast", reasons: "list[Reason]") -> str:
+    from pipeline.charts import chance
     from pipeline.models.reasons import span
 
     made = f"after {span(forecast.age_s)}" if forecast.age_s else "at posting"
-    span_of_scores = f"8 times in 10, {forecast.score_low:,} to {forecast.score_high:,}"
+    span_of_scores = f"8 times in 10 between {forecast.score_low:,} and {forecast.score_high:,}"
     facts = {
-        "Popular (top 25%)": f"{forecast.p_popular:.0%}",
-        "Breakout (top 5%)": f"{forecast.p_breakout:.0%}",
-        "Buried": forecast.p_buried is not None and f"{forecast.p_buried:.0%}",
+        "Popular (top 25%)": chance(forecast.p_popular),
+        "Breakout (top 5%)": chance(forecast.p_breakout),
+        "Buried": forecast.p_buried is not None and chance(forecast.p_buried),
         "Comments": forecast.comments is not None and f"about {forecast.comments:,.0f}",
-        "Score": f"about {forecast.score:,}; {span_of_scores}",
+        "Score": f"about {forecast.score:,}, and {span_of_scores}",
         "Made": f"{made}, by {forecast.model}",
     }
     lines = [f"{label:19}{fact}" for label, fact in facts.items() if fact]

@@ -12,7 +12,10 @@ from pipeline.errors import UpdraftError
 if TYPE_CHECKING:
     from pipeline.models.registry import Card
 
-Names = Annotated[list[str] | None, typer.Argument(help="Show the cards of these models, side by side.")]
+Names = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="NAME", help="Show the cards of these models, side by side."),
+]
 Rollback = Annotated[str, typer.Option(metavar="NAME", help="Put this retired model back in service.")]
 
 
@@ -40,8 +43,10 @@ def models(
         print_json({"models": cards})
     elif names:
         _compare(cards)
-    else:
+    elif cards:
         _list(cards)
+    else:
+        typer.echo(f"No model has been trained {'for that subreddit' if subreddits else 'yet'}.")
 
 
 def train(
@@ -93,9 +98,6 @@ def _day(at: float) -> str:
 def _list(cards: "list[Card]") -> None:
     from bot.cli.scorecard import figure, show
 
-    if not cards:
-        typer.echo("No model has been trained yet.")
-        return
     show(
         ["Model", "Trained", "Why", "Status", "Examples", "Trial AUC"],
         [
@@ -110,6 +112,7 @@ def _list(cards: "list[Card]") -> None:
             for card in cards
         ],
     )
+    typer.echo("\nChampions are in service. `updraft models NAME` gives a model's trial.")
 
 
 def _compare(cards: "list[Card]") -> None:

@@ -1,8 +1,9 @@
 """`updraft replay`."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
@@ -12,12 +13,15 @@ from pipeline.errors import UpdraftError
 if TYPE_CHECKING:
     from pipeline.replay import Replayed
 
-Files = Annotated[list[Path], typer.Argument(help="Dump files, folders or globs.")]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE", help="Dump files, folders or globs.")]
 ForecastsPath = Annotated[
     Path | None, typer.Option("--forecasts", dir_okay=False, help="Write one JSON line per forecast here.")
 ]
 Jobs = Annotated[
-    int, typer.Option(min=1, help="Replay so many communities at once. Above 1, none borrows from another.")
+    int,
+    typer.Option(
+        min=1, metavar="N", help="Replay so many communities at once. Above 1, none borrows from another."
+    ),
 ]
 
 
@@ -30,7 +34,10 @@ def replay(
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Play history through the engine in time order, and report how its forecasts did."""
+    """Learn from history, and report how the forecasts did.
+
+    Items are played in time order, and each score is revealed only once it had settled.
+    """
     from rich.console import Console
     from rich.progress import Progress
 
@@ -39,14 +46,17 @@ def replay(
     from pipeline.files import open_history
     from pipeline.files.sources import find_files
     from pipeline.ledger import origin
+    from pipeline.ledger.connection import FILE_NAME
 
     config = load_config(config_path, data_dir)
     configure_logging("warning")
     if origin.of(config.data_dir):
         raise UpdraftError(f"{config.data_dir} holds a demo's ledger. Give the replay another --data-dir.")
-    if forecasts_path and forecasts_path.exists() and any(map(forecasts_path.samefile, find_files(files))):
+    inputs = [*find_files(files), config.data_dir / FILE_NAME]
+    if forecasts_path and forecasts_path.resolve() in map(Path.resolve, inputs):
         raise UpdraftError(f"--forecasts would overwrite {forecasts_path}, which is one of the inputs.")
     with ExitStack() as stack:
+        lines = stack.enter_context(_replacing(forecasts_path)) if forecasts_path else None
         bars = stack.enter_context(Progress(console=Console(stderr=True)))
         reading = bars.add_task("Reading")
         history = stack.enter_context(
@@ -58,10 +68,6 @@ def replay(
         )
         if history.problems:
             typer.echo(f"Skipped: {history.problems}", err=True)
-        try:
-            lines = stack.enter_context(forecasts_path.open("wb")) if forecasts_path else None
-        except OSError as error:
-            raise UpdraftError(f"Cannot write {forecasts_path}: {error.strerror}.") from error
         playing = bars.add_task("Replaying", total=len(history))
         import pipeline.replay  # Slow to load, so bad files are refused first.
 
@@ -78,19 +84,38 @@ def replay(
             {"communities": report, "bad_rows": history.problems.count, "duplicates": history.duplicates}
         )
     else:
+        from bot.cli.scorecard import show_scorecards
+
+        show_scorecards([evaluation for replayed in report for evaluation in replayed.evaluations])
         for replayed in report:
             _print(replayed, config.data_dir)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """An earlier file stays whole until all of the new one is written. A pipe is written directly."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.part") if path.is_file() or not path.exists() else None
+    try:
+        file = (draft or path).open("wb")
+    except OSError as error:
+        raise UpdraftError(f"Cannot write {path}: {error.strerror}.") from error
+    try:
+        with file:
+            yield file
+        if draft:
+            draft.replace(target)
+    finally:
+        if draft:
+            draft.unlink(missing_ok=True)
 
 
 def _print(replayed: "Replayed", data_dir: Path) -> None:
     from rich.console import Console
 
-    from bot.cli.scorecard import scorecard
     from pipeline.models.trial import FEWEST_ITEMS
 
     console, name, counts = Console(markup=False, highlight=False), f"r/{replayed.community}", replayed.tally
-    for evaluation in replayed.evaluations:
-        console.print(scorecard(evaluation), "")
     console.print(
         f"{name}: {counts.ingested:,} items, {counts.forecast:,} forecast at posting, "
         f"{counts.settled:,} settled, {counts.trainings:,} trainings."

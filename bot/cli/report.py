@@ -10,16 +10,16 @@ from pipeline.errors import UpdraftError
 
 
 def report(
-    days: Annotated[int, typer.Option(min=1, max=3650, help="How far back from the last settled item.")] = 7,
+    days: Annotated[
+        int, typer.Option(min=1, max=3650, metavar="N", help="Back from the last settled item.")
+    ] = 7,
     subreddits: Subreddits = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Print the moderators' digest, and the forecasts' record against baselines."""
-    from rich.console import Console
-
-    from bot.cli.scorecard import scorecard
+    """Print the moderators' digest and the forecasts' record."""
+    from bot.cli.scorecard import show_scorecards
     from bot.config import load_config
     from bot.logs import configure_logging
     from pipeline.clock import DAY
@@ -48,7 +48,6 @@ def report(
         )
     for facts in digests:
         typer.echo(write(facts))
-        for evaluation in facts.evaluations:
-            Console(markup=False, highlight=False).print(scorecard(evaluation), "")
+        show_scorecards(facts.evaluations)
     if not digests:
         typer.echo("The ledger holds no items yet.")

@@ -17,6 +17,11 @@ _MOMENTS = {
     "reading": "posts, at early readings",
     "comment": "comments, at posting",
 }
+_KEY = (
+    "Popular is the top 25% by score, breakout the top 5%, and buried 0 or less. A call is popular at an "
+    "even chance or better. The baseline guesses without seeing the item. Lower is better for Brier score, "
+    "errors, false positives and width; coverage should be near 0.8; for the rest, higher is better."
+)
 
 
 def figure(value: float | None) -> str:
@@ -25,17 +30,33 @@ def figure(value: float | None) -> str:
 
 def show(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     first, *rest = headings
-    table = Table(Column(first, no_wrap=True), *rest, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    columns = [Column(heading, overflow="fold") for heading in rest]
+    table = Table(
+        Column(first, no_wrap=True),
+        *columns,
+        box=SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
     for row in rows:
         table.add_row(*row)
     Console(markup=False, highlight=False).print(table)
 
 
-def scorecard(evaluation: "Evaluation") -> Table:
+def show_scorecards(evaluations: Sequence["Evaluation"]) -> None:
+    console = Console(markup=False, highlight=False)
+    for evaluation in evaluations:
+        console.print(_scorecard(evaluation), "")
+    if evaluations:
+        console.print(_KEY, end="\n\n")
+
+
+def _scorecard(evaluation: "Evaluation") -> Table:
     (true_no, false_yes), (false_no, true_yes) = evaluation.calls.confusion
     table = Table(
         title=f"r/{evaluation.community}: {_MOMENTS[evaluation.stage]}",
-        caption=f"Called popular: {true_yes:,} right, {false_yes:,} wrong. "
+        caption=f"Called popular: {true_yes:,} right, {false_yes:,} wrong.\n"
         f"Called ordinary: {true_no:,} right, {false_no:,} wrong.",
         title_justify="left",
         caption_justify="left",

@@ -50,18 +50,20 @@ class View:
         return min(1, (self._clock.now() - self._script.start) / (self._script.end - self._script.start))
 
     def _print_news(self) -> None:
-        for line in self._training_lines()[self._trainings :]:
-            self._console.print(line, soft_wrap=True)
+        now = _date(self._clock.now())
+        for _, verdict in self._verdicts()[self._trainings :]:
+            self._console.print(f"{now}  {verdict}", soft_wrap=True)
             self._trainings += 1
         if (tenths := int(10 * self._progress)) > self._tenths:
             self._tenths = tenths
-            self._console.print(f"{_date(self._clock.now())}  {counts(self._summary())}", soft_wrap=True)
+            self._console.print(f"{now}  {counts(self._summary())}", soft_wrap=True)
 
     def _frame(self) -> RenderableType:
         summary, job = self._summary(), self._daemon.trainer.job
         source = "a generated community" if summary.generated else "your files"
         pace = "fast forward" if self._progress < 1 else "slowing down. Ctrl-C stops"
-        trainings = self._training_lines() + ([f"{_date(job.now)}  training {job.stage}s…"] if job else [])
+        verdicts = self._verdicts() + ([(job.now, f"training {job.stage}s…")] if job else [])
+        trainings = [f"{_date(at)}  {verdict}" for at, verdict in verdicts]
         return Group(
             Text.assemble(("Updraft", "bold"), f" on {source}, in a local stand-in for Reddit"),
             Text(f"{_date(self._clock.now())}  {pace}", "dim"),
@@ -87,9 +89,9 @@ class View:
             table.add_row(_plain(call.text), f"{call.p_popular:.0%}", str(call.expected), verdict)
         return table
 
-    def _training_lines(self) -> list[str]:
+    def _verdicts(self) -> list[tuple[float, str]]:
         return [
-            f"{_date(at)}  {name} ({cause}): {_VERDICTS.get(status, status)}"
+            (at, f"model {name} ({cause}): {_VERDICTS.get(status, status)}")
             for at, name, cause, status in recent.trainings(self._ledger)
         ]
 

@@ -42,7 +42,7 @@ def _accuracy(evaluation: Evaluation) -> str:
 
 
 def _call(call: Call) -> str:
-    return f"[{call.title}]({call.link}): given {call.p_popular:.0%}, and ended at {call.score:,}"
+    return f"[{call.title}]({call.link}): given {call.p_popular:.0%}, and scored {call.score:,}"
 
 
 def _warnings(name: str, warnings: Warnings) -> str:

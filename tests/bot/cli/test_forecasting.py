@@ -1,13 +1,15 @@
 """`replay`, `explain`, `models` and `train`, as a user calls them."""
 
 import asyncio
+import errno
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
 
-from bot.cli import app
+from bot.cli import app, main
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.generated import START, generate, write_dump
@@ -68,11 +70,27 @@ def test_a_replay_never_replaces_a_community_that_is_followed_live(tmp_path):
         assert ledger.rows("SELECT name FROM items") == [("t3_live",)]
 
 
-def test_forecasts_are_never_written_over_an_input(tmp_path):
+@pytest.mark.parametrize("name", ["posts.jsonl", "data/ledger.sqlite3"])
+def test_forecasts_are_never_written_over_an_input_or_the_ledger(tmp_path, name):
     file = dump(tmp_path / "posts.jsonl", days=1)
+    Ledger(tmp_path / "data").close()
     with pytest.raises(UpdraftError, match="one of the inputs"):
-        updraft("replay", file, "--forecasts", "posts.jsonl")
-    assert file.stat().st_size
+        updraft("replay", file, "--forecasts", name)
+    assert Path(name).stat().st_size
+
+
+@pytest.mark.parametrize(
+    "error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()], ids=["full", "stopped"]
+)
+def test_a_replay_that_fails_leaves_the_earlier_forecasts_and_no_traceback(tmp_path, monkeypatch, error):
+    dump(tmp_path / "posts.jsonl", days=1)
+    Path("out").write_text("earlier")
+    monkeypatch.setattr("pipeline.replay.play", Mock(side_effect=error))
+    monkeypatch.setattr("sys.argv", ["updraft", "replay", "posts.jsonl", "--forecasts", "out"])
+    with pytest.raises(SystemExit, match=r"No space left|130"):
+        main()
+    assert Path("out").read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "out", "posts.jsonl"]
 
 
 def test_a_permalink_is_explained_by_its_latest_forecast(seasoned, month_played):
