@@ -5,6 +5,7 @@ from the ledger.
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
@@ -17,6 +18,7 @@ from redis.asyncio import ConnectionPool, Redis
 from redis.asyncio.connection import parse_url
 from redis.exceptions import RedisError, ResponseError
 
+from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.items import Item, Reading
 
@@ -164,8 +166,14 @@ class Queue:
         await self._client.delete(self._lease_key, *(part.key for part in self._parts().values()))
 
     async def scrub(self) -> None:
-        """Have Redis write its append-only file afresh. Until then it holds every message ever sent."""
+        """Have Redis write its append-only file afresh. Until then it holds every message ever sent.
+
+        Batches that have lain unread for a day go first. The next poll fetches their items again.
+        """
         if isinstance(self._client, Redis):
+            unread: Any = await self._client.xrange(self.events.key, max=int(1000 * (time.time() - DAY)))
+            if unread:
+                await self._client.xdel(self.events.key, *(entry for entry, _ in unread))
             persistence = await self._client.info("persistence")
             if persistence.get("aof_enabled") and not persistence.get("aof_rewrite_in_progress"):
                 await self._client.bgrewriteaof()

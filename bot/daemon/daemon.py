@@ -37,10 +37,10 @@ class Daemon:
     def __init__(self, context: Context, owner: str, notice_urls: Sequence[str]) -> None:
         self.context = context
         self.trainer = Trainer(context)
+        self.janitor = Janitor(context)
         self.shift: Shift | None = None  # None while waiting for the forum, the disk, Redis or the lease.
         self._lease = context.queue.lease(owner)
         self._feeds = _feeds(context.config)
-        self._janitor = Janitor(context)
         self._pulse = Pulse(context, self._feeds)
         self._notices = Notices(context, notice_urls)
 
@@ -48,7 +48,13 @@ class Daemon:
     async def working(self) -> AsyncIterator[None]:
         try:
             async with asyncio.TaskGroup() as group:
-                workers = (self._serve, self.trainer.run, self._pulse.run, self._notices.run)
+                workers = (
+                    self._serve,
+                    self.trainer.run,
+                    self.janitor.run,
+                    self._pulse.run,
+                    self._notices.run,
+                )
                 tasks = [group.create_task(firmly(worker)) for worker in workers]
                 try:
                     yield
@@ -68,8 +74,10 @@ class Daemon:
 
     async def catch_up(self) -> bool:
         """For a simulated clock: start what has become due, and say whether all of it is done."""
+        if self.shift is None or self.janitor.due_at <= self.context.clock.now():
+            return False
         try:
-            return self.shift is not None and await self.shift.catch_up()
+            return await self.shift.catch_up()
         except RedisError:
             return False
 
@@ -80,7 +88,7 @@ class Daemon:
             try:
                 await self._wait_for_room()
                 await self._wait_for(self._lease)
-                self.shift = Shift(self.context, self._feeds, self.trainer, self._janitor)
+                self.shift = Shift(self.context, self._feeds, self.trainer)
                 await self.shift.work(self._lease)
             except* RedisError as errors:  # The next shift refills Redis from the ledger.
                 health.fail("redis", str(_first(errors)))

@@ -10,7 +10,6 @@ from bot.daemon.digester import Digester
 from bot.daemon.dispatcher import Dispatcher
 from bot.daemon.forecaster import Forecaster
 from bot.daemon.inbox import Inbox
-from bot.daemon.janitor import Janitor
 from bot.daemon.pacing import Feed
 from bot.daemon.poller import Poller
 from bot.daemon.rereader import Rereader
@@ -18,15 +17,14 @@ from bot.daemon.sweeps import Sweep, Sweeps
 from bot.daemon.tasks import firmly
 from bot.daemon.trainer import Trainer
 from bot.daemon.tuner import Tuner
-from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.ledger import intake
+from pipeline.clock import HOUR, MINUTE
 from pipeline.queue import Lease
 
 _CHECKPOINTS_APART_S = 30  # Of real time, however fast the clock runs.
 
 
 class Shift:
-    def __init__(self, context: Context, feeds: Sequence[Feed], trainer: Trainer, janitor: Janitor) -> None:
+    def __init__(self, context: Context, feeds: Sequence[Feed], trainer: Trainer) -> None:
         self._context = context
         self._restored = False
         self._saved_at = time.monotonic()
@@ -45,9 +43,7 @@ class Shift:
                 Sweep("digest", 10 * MINUTE, Digester(context, self.dispatcher).sweep),
                 Sweep("training", MINUTE, trainer.plan),
                 Sweep("dead letters", MINUTE, rereader.retry_dead_letters),
-                Sweep("deletions", 30, janitor.recheck),
-                Sweep("scrubbing", 10 * MINUTE, janitor.scrub),
-                Sweep("upkeep", HOUR, self._upkeep),
+                Sweep("saving weights", HOUR, self._checkpoint),
             ],
         )
 
@@ -79,10 +75,7 @@ class Shift:
         await self.sweeps.start_overdue()
         return not (self.sweeps.running or await queue.events.depth() or await queue.actions.depth())
 
-    async def _upkeep(self) -> None:
-        context, now = self._context, self._context.clock.now()
-        context.engine.expire(now)
-        intake.drop_dead_letters(context.ledger, before=now - context.config.forecast.retention_days * DAY)
+    async def _checkpoint(self) -> None:
         if time.monotonic() - self._saved_at >= _CHECKPOINTS_APART_S:
-            context.engine.checkpoint()
+            self._context.engine.checkpoint()
             self._saved_at = time.monotonic()

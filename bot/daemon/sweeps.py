@@ -14,8 +14,10 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from redis.exceptions import RedisError
 
 from bot.daemon.context import Context
+from bot.daemon.health import Health
 from bot.daemon.tasks import firmly
 from bot.forum import ForumError, UnavailableError
+from pipeline.clock import WallClock
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import is_outage
 
@@ -33,6 +35,27 @@ class Sweep:
     @property
     def running(self) -> bool:
         return self.task is not None and not self.task.done()
+
+    def is_due(self, now: float) -> bool:
+        return not self.began_at <= now < self.began_at + self.every_s  # A clock may be set back.
+
+    async def attempt(self, health: Health) -> None:
+        """A failure is named, and waits for the next turn. Only the loss of Redis or the disk is raised."""
+        try:
+            try:
+                await self.work()
+            except UnavailableError:  # Reddit drops a request now and then.
+                await self.work()
+        except (ForumError, UpdraftError) as error:
+            health.fail(self.name, str(error))
+        except Exception as error:
+            if isinstance(error, RedisError) or is_outage(error):
+                raise
+            if self.name not in health.faults:
+                log.exception("sweep.crashed", sweep=self.name)
+            health.fail(self.name, f"{type(error).__name__}, see the log")
+        else:
+            health.recover(self.name)
 
 
 class Sweeps:
@@ -52,7 +75,7 @@ class Sweeps:
                 self._start, "interval", [sweep], seconds=sweep.every_s, next_run_time=datetime.now(UTC)
             )
         async with asyncio.TaskGroup() as self._group:
-            scheduler.start()
+            scheduler.start(paused=not isinstance(self._context.clock, WallClock))
             try:
                 await asyncio.Future()
             finally:
@@ -60,31 +83,12 @@ class Sweeps:
                 scheduler.shutdown()
 
     async def start_overdue(self) -> None:
-        """For a clock that has jumped, since APScheduler follows only the wall."""
+        """APScheduler follows only the wall, so whoever moves another clock calls this in its place."""
         for sweep in self._sweeps:
-            if self._context.clock.now() >= sweep.began_at + sweep.every_s:
+            if sweep.is_due(self._context.clock.now()):
                 await self._start(sweep)
 
     async def _start(self, sweep: Sweep) -> None:
         if self._group and not sweep.running:
             sweep.began_at = self._context.clock.now()
-            sweep.task = self._group.create_task(firmly(partial(self._sweep, sweep)))
-
-    async def _sweep(self, sweep: Sweep) -> None:
-        """A sweep that fails is named and tried again. Only the loss of Redis or the disk ends the shift."""
-        health = self._context.health
-        try:
-            try:
-                await sweep.work()
-            except UnavailableError:  # Reddit drops a request now and then.
-                await sweep.work()
-        except (ForumError, UpdraftError) as error:
-            health.fail(sweep.name, str(error))
-        except Exception as error:
-            if isinstance(error, RedisError) or is_outage(error):
-                raise
-            if sweep.name not in health.faults:
-                log.exception("sweep.crashed", sweep=sweep.name)
-            health.fail(sweep.name, f"{type(error).__name__}, see the log")
-        else:
-            health.recover(sweep.name)
+            sweep.task = self._group.create_task(firmly(partial(sweep.attempt, self._context.health)))

@@ -1,9 +1,11 @@
 """Getting deleted rows out of the ledger's files.
 
-`secure_delete` zeroes a row where it lies. That leaves its copies in the write-ahead log, and the odd
-stale copy that SQLite left behind when it once moved the row to balance two pages.
+`secure_delete` zeroes a row where it lies, and a page when it is freed. That leaves the row's copies in the
+write-ahead log, and the odd stale copy that SQLite left behind when it once moved the row between pages.
 """
 
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import stamina
@@ -12,6 +14,8 @@ from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import Ledger
 
 _PERSONAL = ("texts", "pending", "counters")
+_SLICE_ROWS = 3000
+_OVERLAP_ROWS = 500  # Several pages, even of the shortest rows.
 _WRITERS_WAIT_MS = 200
 
 
@@ -19,28 +23,48 @@ class LogInUseError(UpdraftError):
     pass
 
 
-def scrub(data_dir: Path, *, most_rows: int | None = None) -> None:
-    """Write the personal tables afresh, and empty the log. Writers wait, so a table may be too large."""
+def scrub(data_dir: Path) -> None:
     with Ledger(data_dir) as ledger:
-        ledger.run("PRAGMA foreign_keys = OFF")  # Then a table is emptied page by page, not row by row.
-        for table in _PERSONAL:
-            beyond = f"SELECT 1 FROM {table} LIMIT 1 OFFSET ?"
-            if most_rows is None or not ledger.value(beyond, [most_rows]):
-                _rewrite(ledger, table)
-        ledger.run(f"PRAGMA busy_timeout = {_WRITERS_WAIT_MS}")
-        _empty_log(ledger)
+        for rest_s in rewrite(ledger):
+            time.sleep(rest_s)
+    empty_log(data_dir)
 
 
-def _rewrite(ledger: Ledger, table: str) -> None:
+def rewrite(ledger: Ledger) -> Iterator[float]:
+    """Write the personal tables afresh, in slices. After each, yields how long to leave to other writers.
+
+    Deleting a slice frees all its pages but a few at its low end. So the slices go down from the highest
+    key, and each overlaps the last.
+    """
+    for table in _PERSONAL:
+        key = ledger.rows("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", [table])
+        top: Sequence[object] | None = ()
+        while top is not None:
+            began = time.monotonic()
+            top = _rewrite_slice(ledger, table, [name for (name,) in key], top)
+            yield time.monotonic() - began
+
+
+def _rewrite_slice(
+    ledger: Ledger, table: str, columns: list[str], top: Sequence[object]
+) -> Sequence[object] | None:
+    """From the key `top` down, or from the end if that is empty. Returns the next slice's top, if any."""
+    key, down = ", ".join(columns), ", ".join(f"{column} DESC" for column in columns)
+    below = f"WHERE ({key}) <= ({', '.join('?' * len(top))})" if top else ""
     with ledger.transaction():
-        ledger.run(f"CREATE TEMP TABLE kept AS SELECT * FROM {table}")
-        ledger.run(f"DELETE FROM {table}")
-        ledger.run(f"INSERT INTO {table} SELECT * FROM kept")
+        rows = f"SELECT * FROM {table} {below} ORDER BY {down} LIMIT {_SLICE_ROWS}"
+        ledger.run(f"CREATE TEMP TABLE kept AS {rows}", top)
+        taken = ledger.run(f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM kept)")
+        ledger.run(f"INSERT INTO {table} SELECT * FROM kept ORDER BY rowid DESC")
+        overlap = ledger.rows(f"SELECT {key} FROM kept WHERE rowid = ?", [_SLICE_ROWS - _OVERLAP_ROWS])
         ledger.run("DROP TABLE kept")
+    return overlap[0] if taken == _SLICE_ROWS else None
 
 
 @stamina.retry(on=LogInUseError, attempts=6)
-def _empty_log(ledger: Ledger) -> None:
-    ledger.rows("PRAGMA wal_checkpoint(PASSIVE)")  # The bulk of it, which holds up no writer.
-    if ledger.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-        raise LogInUseError(f"Another program is reading {ledger.path}, so its log still holds old rows.")
+def empty_log(data_dir: Path) -> None:
+    with Ledger(data_dir) as ledger:
+        ledger.run(f"PRAGMA busy_timeout = {_WRITERS_WAIT_MS}")
+        ledger.rows("PRAGMA wal_checkpoint(PASSIVE)")  # The bulk of it, which holds up no writer.
+        if ledger.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise LogInUseError(f"Another program is reading {ledger.path}, so its log still holds old rows.")

@@ -84,6 +84,15 @@ async def test_a_reader_learns_that_the_queue_was_erased(queue):
         await anext(queue.events.consume())
 
 
+async def test_a_scrub_drops_a_batch_that_has_lain_unread_for_a_day(redis_server):
+    async with connect(redis_server.url) as queue:
+        with redis_server.client() as client:
+            client.xadd(queue.events.key, {"m": "old text"}, id="1-1")
+        await queue.events.add(Batch())
+        await queue.scrub()
+        assert await queue.events.depth() == 1
+
+
 async def test_options_in_the_url_cannot_change_the_shape_of_replies(redis_server):
     async with connect(f"{redis_server.url}?protocol=3&decode_responses=true") as queue:
         await queue.open()

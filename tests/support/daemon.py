@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.config import Config
+from bot.daemon.daemon import running
 from bot.demo.simulation import reddit_for, simulate
 from pipeline.clock import DAY
 from pipeline.engine import Engine
@@ -81,5 +82,22 @@ def daemon(sandbox, clock, data_dir):
         config = Config(data_dir=data_dir, subreddits=dict.fromkeys(names, settings))
         async with connect(redis_url) as queue, simulate(config, sandbox, queue, clock) as simulation:
             yield simulation
+
+    return start
+
+
+@pytest.fixture
+def halted(sandbox, clock, data_dir):
+    """As `daemon`, but gives the daemon itself, without waiting for it to get to work."""
+
+    @asynccontextmanager
+    async def start(*, redis_url="", **forecast):
+        config = Config(data_dir=data_dir, subreddits={"sandbox": {}}, forecast=forecast)
+        async with (
+            connect(redis_url) as queue,
+            reddit_for(sandbox) as reddit,
+            running(config, reddit, queue, clock) as daemon,
+        ):
+            yield daemon
 
     return start

@@ -105,14 +105,20 @@ async def test_a_second_daemon_on_one_directory_waits_and_then_inherits_the_name
     assert await second == first
 
 
-async def test_a_sweep_that_raises_is_named_and_the_rest_carry_on(daemon, sandbox, ledger, monkeypatch):
+@pytest.mark.parametrize(
+    ("sweep", "work"),
+    [("retention", "pipeline.retention.expire"), ("training", "pipeline.models.schedule.trainings_due")],
+)
+async def test_a_sweep_that_raises_is_named_and_the_rest_carry_on(
+    daemon, sandbox, ledger, monkeypatch, sweep, work
+):
     async with daemon() as simulation:
         with monkeypatch.context() as patch:
-            patch.setattr(Engine, "expire", lambda *_: 1 / 0)
+            patch.setattr(work, lambda *_: 1 / 0)
             post = sandbox.people.post("sandbox")
             await simulation.advance(HOUR)
         assert items.known(ledger, [post])
-        assert faults.current(ledger) == {"upkeep": "ZeroDivisionError, see the log"}
+        assert faults.current(ledger) == {sweep: "ZeroDivisionError, see the log"}
         await simulation.advance(HOUR)
         assert not faults.current(ledger)
 

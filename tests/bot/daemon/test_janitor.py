@@ -2,7 +2,9 @@ import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.features.subjects import key_of
-from pipeline.ledger import items
+from pipeline.ledger import faults, items
+from pipeline.queue import connect
+from tests.support.daemon import until
 
 
 def kept(ledger):
@@ -63,6 +65,56 @@ async def test_after_downtime_text_is_checked_before_it_is_given_up(daemon, sand
         await simulation.advance(10 * MINUTE)
         await live_for(simulation, 3)
     assert kept(ledger) == {stays}
+
+
+async def test_frequent_restarts_do_not_put_off_what_is_overdue(daemon, sandbox, ledger, clock):
+    sandbox.people.post("sandbox")
+    async with daemon() as simulation:
+        await simulation.advance(DAY)
+    clock.advance(DAY)
+    sandbox.faults.outage(path="/api/info")
+    for expected in (1, 0):
+        async with daemon() as simulation:
+            await simulation.advance(30 * MINUTE)
+        assert len(kept(ledger)) == expected
+
+
+@pytest.mark.parametrize("fault", ["redis", "lease", "sign-in"])
+async def test_purging_goes_on_while_nothing_else_can(daemon, halted, sandbox, ledger, redis_server, fault):
+    async def pass_hours(hours):
+        await until(lambda: waiting.janitor.due_at > sandbox.clock.now())
+        sandbox.clock.advance(hours * HOUR)
+        await until(lambda: waiting.janitor.due_at > sandbox.clock.now())
+
+    stays, deleted = sandbox.people.post("sandbox"), sandbox.people.post("sandbox")
+    async with daemon(), connect(redis_server.url) as queue:
+        await queue.lease("another daemon", 600).take()
+    sandbox.people.delete(deleted)
+    if fault == "redis":
+        redis_server.stop()
+    elif fault == "sign-in":
+        sandbox.faults.outage()
+    async with halted(redis_url=redis_server.url, retention_days=3) as waiting:
+        await until(lambda: fault in faults.current(ledger))
+        await pass_hours(42)
+        assert kept(ledger) == (set() if fault == "sign-in" else {stays})
+        await pass_hours(31)
+        assert (kept(ledger), waiting.shift) == (set(), None)
+
+
+async def test_redis_is_scrubbed_as_soon_as_it_is_back_and_the_ledger_meanwhile(
+    halted, ledger, clock, redis_server
+):
+    redis_server.stop()
+    async with halted(redis_url=redis_server.url) as waiting:
+        await until(lambda: waiting.janitor.due_at)
+        assert "redis files" in faults.current(ledger)
+        assert ledger.value("SELECT value FROM meta WHERE key = 'scrubbed_at'")
+        redis_server.start()
+        clock.advance(MINUTE)
+        await until(lambda: "redis files" not in faults.current(ledger))
+    with redis_server.client() as client:
+        assert client.info("persistence")["aof_rewrites"] == 1
 
 
 async def test_text_that_stays_up_goes_when_the_retention_window_ends(daemon, sandbox, ledger):

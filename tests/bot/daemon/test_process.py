@@ -115,11 +115,10 @@ async def test_a_full_disk_is_told_once_and_waited_out_and_no_secret_shows(rig, 
     # No file may now be written past its first byte, the log's included.
     resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     posts += [shown_post(sandbox) for _ in range(3)]
-    await daemon.until(lambda: notices)
-    assert "Broken: ledger" in notices[0]
+    await daemon.until(lambda: "Broken: ledger" in "".join(notices))
     assert ((await fetch(daemon, "healthz"))[0], len(sandbox.flairs)) == (503, 1)
     resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    await daemon.until(lambda: len(sandbox.flairs) >= 4 and "Cleared: ledger" in notices[-1])
+    await daemon.until(lambda: len(sandbox.flairs) >= 4 and "Cleared: ledger" in "".join(notices))
     assert sorted(flair.name for flair in sandbox.flairs) == sorted(posts)
     assert re.findall(r"(\w+): ledger", "\n".join(notices)) == ["Broken", "Cleared"]
 

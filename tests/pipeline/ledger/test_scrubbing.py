@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -6,21 +7,64 @@ import stamina
 
 from pipeline.items import Item
 from pipeline.ledger import Ledger, items
-from pipeline.ledger.scrubbing import LogInUseError, scrub
+from pipeline.ledger.scrubbing import LogInUseError, empty_log, rewrite, scrub
+
+ROWS = 12_000
+INSERTS = {
+    "texts": "INSERT INTO texts VALUES (?1, 0, '', '', ?2, '', '', '')",
+    "pending": "INSERT INTO pending VALUES (?1, ?2, x'')",
+    "counters": "INSERT INTO counters VALUES (?1 % 3, ?1 * 7919 % 100003, 0, substr(?2, 1, 32))",
+}
 
 
-def test_no_copy_of_a_deleted_row_is_left_even_after_pages_were_balanced(tmp_path):
-    random, total = Random(1), 20_000
-    bodies = [f"<{number:06}>" * int(1 + random.expovariate(1 / 25)) for number in range(1, total + 1)]
-    doomed = random.sample(range(1, total + 1), total * 4 // 5)
+def fill(ledger, table, random):
+    """Each row repeats its own number. Returns the numbers."""
+    numbers = range(1, ROWS + 1)
+    comments = [Item(f"t1_{number}", "a", number) for number in numbers]
+    with ledger.transaction():
+        items.record(ledger, comments, [0] * ROWS, [b""] * ROWS, [b""] * ROWS)
+        ledger.run(f"DELETE FROM {table}")
+        ledger.run_many(
+            INSERTS[table], ((n, f"<{n:06}>" * int(1 + random.expovariate(1 / 25))) for n in numbers)
+        )
+    return set(numbers)
+
+
+def in_files(folder):
+    held = b"".join(path.read_bytes() for path in folder.iterdir())
+    return set(map(int, re.findall(rb"<(\d{6})>", held)))
+
+
+@pytest.mark.parametrize("table", INSERTS)
+def test_no_copy_of_a_deleted_row_is_left_even_after_pages_were_balanced(tmp_path, monkeypatch, table):
+    monkeypatch.setattr("pipeline.ledger.scrubbing._SLICE_ROWS", 1000)  # For many seams.
+    random, stale = Random(1), set()
+    where = "community = ?1 % 3 || '' AND key = ?1 * 7919 % 100003" if table == "counters" else "item = ?"
     with Ledger(tmp_path) as ledger:
-        with ledger.transaction():
-            comments = [Item(f"t1_{n}", "a", n, body=body) for n, body in enumerate(bodies)]
-            items.record(ledger, comments, [0] * total, [b""] * total, [b""] * total)
-            ledger.run_many("DELETE FROM texts WHERE item = ?", zip(doomed))
-        scrub(tmp_path)
-        held = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-    assert set(map(int, re.findall(rb"<(\d{6})>", held))) == set(range(1, total + 1)) - set(doomed)
+        alive = fill(ledger, table, random)
+        for _ in range(3):
+            doomed = random.sample(sorted(alive), len(alive) // 2)
+            alive -= set(doomed)
+            with ledger.transaction():
+                ledger.run_many(f"DELETE FROM {table} WHERE {where}", zip(doomed))
+            empty_log(tmp_path)
+            stale |= in_files(tmp_path) - alive
+            list(rewrite(ledger))
+            empty_log(tmp_path)
+            assert in_files(tmp_path) == alive
+    assert stale or table == "counters"  # Or this would prove nothing. Among short rows they are rare.
+
+
+def test_others_can_write_between_slices_and_nothing_is_lost_or_brought_back(tmp_path):
+    with Ledger(tmp_path) as ledger, Ledger(tmp_path) as other:
+        fill(ledger, "texts", Random(1))
+        other.run("PRAGMA busy_timeout = 0")
+        expected, changes = other.rows("SELECT * FROM texts"), [ledger.db.total_changes]
+        for _ in rewrite(ledger):
+            changes.append(ledger.db.total_changes)
+            other.run("DELETE FROM texts WHERE item = ?", [expected.pop(len(expected) // 2)[0]])
+        assert ledger.rows("SELECT * FROM texts") == expected
+    assert max(after - before for before, after in pairwise(changes)) < ROWS
 
 
 def test_a_reader_that_keeps_the_log_alive_is_reported(tmp_path):
