@@ -31,15 +31,17 @@ log = structlog.get_logger()
 
 _GRACE_S = 5  # For a write under way. Docker allows ten seconds in all.
 _AGAIN_S = 1
+_REJECTED_S = 5 * MINUTE
 
 
 class Daemon:
-    def __init__(self, context: Context, owner: str, notice_urls: Sequence[str]) -> None:
+    def __init__(self, context: Context, owner: str, notice_urls: Sequence[str], *, patient: bool) -> None:
         self.context = context
         self.trainer = Trainer(context)
         self.janitor = Janitor(context)
         self.shift: Shift | None = None  # None while waiting for the forum, the disk, Redis or the lease.
         self._lease = context.queue.lease(owner)
+        self._patient = patient
         self._feeds = _feeds(context.config)
         self._pulse = Pulse(context, self._feeds)
         self._notices = Notices(context, notice_urls)
@@ -104,7 +106,11 @@ class Daemon:
                 account = await context.forum.sign_in()
                 break
             except (RefusedError, SignedOutError) as error:
-                raise UpdraftError(f"Cannot sign in: {error}. Check the UPDRAFT_* secrets.") from None
+                why = f"Cannot sign in: {error}. Check the UPDRAFT_* secrets."
+                if not self._patient:
+                    raise UpdraftError(why) from None
+                context.health.fail("sign-in", why)
+                await context.clock.sleep(_REJECTED_S)
             except ForumError as error:
                 context.health.fail("sign-in", str(error))
                 await context.clock.sleep(min(2**failures, 2 * MINUTE))
@@ -137,9 +143,18 @@ class Daemon:
 
 @asynccontextmanager
 async def running(
-    config: Config, forum: Forum, queue: Queue, clock: Clock, *, notice_urls: Sequence[str] = ()
+    config: Config,
+    forum: Forum,
+    queue: Queue,
+    clock: Clock,
+    *,
+    notice_urls: Sequence[str] = (),
+    patient: bool = False,
 ) -> AsyncIterator[Daemon]:
-    """The daemon works while the block runs. Should a worker fail, the block is cancelled and raises."""
+    """The daemon works while the block runs. Should a worker fail, the block is cancelled and raises.
+
+    A patient daemon waits out rejected credentials. If it ended, a supervisor would start it again at once.
+    """
     # The lock comes first, since a restore that holds it replaces the ledger's file.
     async with sole_daemon(config.data_dir) as owner:
         with Ledger(config.data_dir) as ledger:
@@ -154,7 +169,7 @@ async def running(
                 engine=Engine(ledger, config.forecast),
                 health=Health(ledger, clock),
             )
-            daemon = Daemon(context, owner, notice_urls)
+            daemon = Daemon(context, owner, notice_urls, patient=patient)
             async with daemon.working():
                 yield daemon
 

@@ -1,5 +1,6 @@
 """The daemon on the wall clock, with the operator's credentials."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -27,6 +28,8 @@ async def live(config: Config, secrets: Secrets, clock: Clock) -> AsyncIterator[
     async with (
         Reddit(config.reddit, secrets, clock) as reddit,
         connect(secrets.redis_url.get_secret_value()) as queue,
-        running(config, reddit, queue, clock, notice_urls=notice_urls) as daemon,
+        running(
+            config, reddit, queue, clock, notice_urls=notice_urls, patient=not sys.stderr.isatty()
+        ) as daemon,
     ):
         yield daemon

@@ -3,9 +3,14 @@ import multiprocessing
 from contextlib import suppress
 
 import pytest
+from pydantic import SecretStr
 
+from bot.config import Config
+from bot.daemon.live import live
 from bot.daemon.lock import sole_daemon
 from bot.daemon.tasks import firmly
+from bot.daemon.vitals import vitals
+from bot.secrets import Secrets
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
@@ -160,10 +165,38 @@ async def test_damaged_weights_are_learned_again(daemon, sandbox, trained, ledge
         assert tally(ledger).forecast == forecast + 1
 
 
-async def test_wrong_credentials_stop_the_start_with_a_plain_message(daemon, sandbox):
-    sandbox.faults.revoke_credentials()
+@pytest.fixture
+def rejected(sandbox, clock, data_dir, monkeypatch):
+    """What `updraft run` starts, with a wrong password."""
+
+    def start(*, terminal):
+        monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
+        config = Config(data_dir=data_dir, reddit={"sandbox_url": sandbox.url}, subreddits={"sandbox": {}})
+        account = {"client_secret": SecretStr(sandbox.client_secret), "password": SecretStr("mistyped")}
+        secrets = Secrets.model_construct(client_id=sandbox.client_id, username=sandbox.username, **account)
+        return live(config, secrets, clock)
+
+    return start
+
+
+async def test_at_a_terminal_wrong_credentials_stop_the_start_with_a_plain_message(rejected):
     with pytest.raises(UpdraftError, match="rejects the credentials"):
-        await daemon().__aenter__()
+        async with rejected(terminal=True):
+            await asyncio.Future()
+
+
+async def test_unattended_they_are_a_fault_and_are_tried_every_five_minutes(
+    rejected, sandbox, ledger, clock, monkeypatch
+):
+    async with rejected(terminal=False) as daemon:
+        await until(lambda: "sign-in" in faults.current(ledger))
+        assert "Check the UPDRAFT_* secrets" in faults.current(ledger)["sign-in"]
+        assert vitals(ledger, clock.now()).state == "broken"
+        monkeypatch.setattr("bot.sandbox.oauth.PASSWORD", "mistyped")
+        await until(lambda: clock.advance(10) or daemon.shift)
+        assert "sign-in" not in faults.current(ledger)
+    first, second = (request.at for request in sandbox.requests if "access_token" in request.path)
+    assert second - first >= 5 * MINUTE
 
 
 async def test_a_crashed_trainer_is_recorded_and_a_later_model_takes_over_live(
