@@ -1,6 +1,6 @@
 """Updraft's own learner on a fixed split: the live terms, wording model, topics, style features and network.
 
-Like the other models of a study, it sees the text alone: no author, time, link, flair or thread.
+It also knows a post's circumstances, which the thesis's models do not, so it answers with and without them.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from pipeline.features.topics import Topics, find_topics
 from pipeline.features.wording import Wording
 from pipeline.items import Item, Kind
 from pipeline.models.network import Network, Scaler
+from pipeline.studies.circumstances import circumstances
 from pipeline.studies.texts import SEED
 
 # A wording model learns from each view of the text, and the network finds how far to trust each.
@@ -26,42 +27,51 @@ FOLDS = 5
 ROUNDS = 4  # The groups learn online, so their luck with one order of the items is averaged out.
 VISITS = 10_000  # Many items need fewer rounds.
 FEWEST_ITEMS = 300  # Told of fewer, the network would shrink its weights to nothing.
+TEXT, CIRCUMSTANCES, BOTH = "text alone", "circumstances alone", "both"
 
 
-def log_odds(train: Sequence[Item], scores: Array, popular: Array, others: Sequence[Item]) -> Array:
-    """The log-odds that each of `others` is popular."""
-    standing, random = _standing(scores, popular), np.random.default_rng(SEED)
-    texts, size, kind = _styled([*train, *others]), len(train), train[0].kind
-    views = [_viewed(texts, fields) for fields in VIEWS[kind]]
+def log_odds(
+    train: Sequence[Item], scores: Array, popular: Array, others: Sequence[Item]
+) -> dict[str, Array]:
+    """The log-odds that each of `others` is popular, by what the network may see."""
+    standing, random, size = _standing(scores, popular), np.random.default_rng(SEED), len(train)
+    items = [*train, *others]
+    texts, known = _styled(items), circumstances(items, standing - standing.mean())
     # Like the live model, it also learns its near misses.
     answers = np.column_stack([standing > 0.5, popular, popular, standing > 0.85])
-    odds = []
+    odds: dict[str, list[Array]] = {TEXT: [], CIRCUMSTANCES: [], BOTH: []}
     for seed in range(np.clip(VISITS // size, 1, ROUNDS)):
-        order = random.permutation(size)
-        shares = find_topics([train[row] for row in order[:VISITS]])
-        logged, asked = [], []
-        # As in service, the network learns from what the groups said of items that they had not learned from.
-        for fold in np.array_split(order, FOLDS):
-            rows, topics = np.setdiff1d(order, fold), Topics()
-            if shares is not None:
-                topics.shares = shares
-            topics.learn(_settled(texts, rows, standing, popular))
-            said = [texts.columns, topics.describe(texts)]
-            for view in views:
-                wording = Wording(kind)
-                for _ in range(PASSES):
-                    wording.learn(_settled(view, random.permutation(rows), standing, popular))
-                said.append(wording.describe(view))
-            matrix = np.hstack([matrix_of(columns, list(columns)) for columns in said])
-            logged.append(matrix[fold])
-            asked.append(matrix[size:])
-        scaler = Scaler.fit(inputs := np.concatenate(logged))
-        network = Network.fit(
-            scaler.apply(inputs), answers[order], np.ones(size), items=max(size, FEWEST_ITEMS), seed=seed
-        )
-        odds.append(network.log_odds(scaler.apply(np.mean(asked, axis=0)))[:, 1])
-    mean: Array = np.mean(odds, axis=0)
-    return mean
+        said = _said(texts, standing, popular, random)
+        for seen, matrix in ((TEXT, said), (CIRCUMSTANCES, known), (BOTH, np.hstack([said, known]))):
+            inputs = Scaler.fit(matrix[:size]).apply(matrix)
+            network = Network.fit(
+                inputs[:size], answers, np.ones(size), items=max(size, FEWEST_ITEMS), seed=seed
+            )
+            odds[seen].append(network.log_odds(inputs[size:])[:, 1])
+    return {seen: np.mean(rounds, axis=0) for seen, rounds in odds.items()}
+
+
+def _said(texts: Batch, standing: Array, popular: Array, random: np.random.Generator) -> Array:
+    """What the groups say of each text. As in service, they have not learned from that text."""
+    size, kind = len(standing), texts.items[0].kind
+    views, order = [_viewed(texts, fields) for fields in VIEWS[kind]], random.permutation(size)
+    shares = find_topics([texts.items[row] for row in order[:VISITS]])
+    logged, asked = [], []
+    for fold in np.array_split(order, FOLDS):
+        rows, topics = np.setdiff1d(order, fold), Topics()
+        if shares is not None:
+            topics.shares = shares
+        topics.learn(_settled(texts, rows, standing, popular))
+        said = [texts.columns, topics.describe(texts)]
+        for view in views:
+            wording = Wording(kind)
+            for _ in range(PASSES):
+                wording.learn(_settled(view, random.permutation(rows), standing, popular))
+            said.append(wording.describe(view))
+        matrix = np.hstack([matrix_of(columns, list(columns)) for columns in said])
+        logged.append(matrix[fold])
+        asked.append(matrix[size:])
+    return np.vstack([np.concatenate(logged)[np.argsort(order)], np.mean(asked, axis=0)])
 
 
 def _standing(scores: Array, popular: Array) -> Array:

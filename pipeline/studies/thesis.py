@@ -8,7 +8,7 @@ import polars as pl
 from pipeline.errors import UpdraftError
 from pipeline.features.group import Array
 from pipeline.items import Kind
-from pipeline.metrics import decisions
+from pipeline.metrics import Decisions, decisions
 from pipeline.studies import learner
 from pipeline.studies.corpus import CLASSES, Corpus, prepare
 from pipeline.studies.grid import Grid
@@ -66,10 +66,11 @@ def _compare(name: str, corpus: Corpus, grid: Grid, result: Result) -> None:
     outcomes = [
         (m.name, m.setting, m.validation_accuracy, grid.answers(m, corpus.test)) for m in grid.models.values()
     ]
-    about, where = {"community": name}, f"r/{name}: "
+    about, where, ours = {"community": name}, f"r/{name}: ", _ours(corpus)
+    updraft = ("updraft", "text and circumstances", *ours[learner.BOTH])
     rows: list[Row] = []
     confusions = []
-    for model, setting, validated, answers in [*outcomes, ("updraft", "", *_ours(corpus))]:
+    for model, setting, validated, answers in [*outcomes, updraft]:
         calls = decisions(corpus.test.popular, answers)
         rows.append(
             {"name": model, "setting": setting, "validation_accuracy": validated}
@@ -85,9 +86,17 @@ def _compare(name: str, corpus: Corpus, grid: Grid, result: Result) -> None:
                 counts=calls.confusion,
             )
         )
-    result.notes.append(where + _finding(corpus, rows))
+    parts = {seen: decisions(corpus.test.popular, answers) for seen, (_, answers) in ours.items()}
+    result.notes += [where + _finding(corpus, rows), where + _caveat(parts)]
     result.sections += [
         Table(key="models", title=where + "on the test part", about=about, rows=rows, bars="accuracy"),
+        Table(
+            key="updraft_inputs",
+            title=where + "Updraft by what it sees (the six see text alone)",
+            about=about,
+            rows=[{"sees": seen, **accuracies(calls), "f1": calls.f1} for seen, calls in parts.items()],
+            bars="accuracy",
+        ),
         *confusions,
         Table(key="top_words", title=where + "top TF-IDF words", about=about, rows=grid.top_words()),
         Table(
@@ -101,12 +110,13 @@ def _compare(name: str, corpus: Corpus, grid: Grid, result: Result) -> None:
     ]
 
 
-def _ours(corpus: Corpus) -> tuple[float, Array]:
-    """Its accuracy on the validation part, and its answers on the test part."""
-    train, others = corpus.train, corpus.validation.items + corpus.test.items
-    odds = learner.log_odds(train.items, train.scores, train.popular, others)
-    validation, test = np.split(odds > 0, [len(corpus.validation)])
-    return float(np.mean(validation == corpus.validation.popular)), test
+def _ours(corpus: Corpus) -> dict[str, tuple[float, Array]]:
+    """By what it sees, its accuracy on the validation part and its answers on the test part."""
+    train, others, size = corpus.train, corpus.validation.items + corpus.test.items, len(corpus.validation)
+    return {
+        seen: (float(np.mean((odds[:size] > 0) == corpus.validation.popular)), odds[size:] > 0)
+        for seen, odds in learner.log_odds(train.items, train.scores, train.popular, others).items()
+    }
 
 
 def _across(name: str, grid: Grid, corpora: Mapping[str, Corpus]) -> Row:
@@ -130,4 +140,13 @@ def _finding(corpus: Corpus, rows: list[Row]) -> str:
         f"{len(corpus.validation):,} to tune on and {n:,} to test on. Updraft scores {ours['accuracy']:.1%}, "
         f"the best of the six ({best['name']}) {best['accuracy']:.1%} and the majority "
         f"{best['majority_accuracy']:.1%}. Chance moves each by up to {100 * margin(0.5, n):.1f} points."
+    )
+
+
+def _caveat(parts: Mapping[str, Decisions]) -> str:
+    return (
+        "Updraft sees more than the six: the hour and weekday, and how training posts over a day older "
+        "fared in the subreddit, by the same author and from the same site. On text alone, like the six, "
+        f"it scores {parts[learner.TEXT].accuracy:.1%}, and with no text "
+        f"{parts[learner.CIRCUMSTANCES].accuracy:.1%}."
     )

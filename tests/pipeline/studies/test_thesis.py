@@ -1,9 +1,13 @@
 from random import Random
 
+import numpy as np
 import pytest
 
+from pipeline.clock import DAY, HOUR
 from pipeline.errors import UpdraftError
+from pipeline.items import Item
 from pipeline.studies import corpus, learner, thesis
+from pipeline.studies.circumstances import RECORDS, circumstances
 from tests.support.studies import posts, texts
 
 
@@ -47,32 +51,56 @@ def test_the_threshold_comes_from_the_first_thousand_posts():
     assert corpus.prepare(table, None, seed=0).threshold == 751.25
 
 
-def test_our_learner_finds_nothing_in_noise():
-    random = Random(1)
-    sample = corpus.prepare(
-        texts(post | {"score": random.choice([2, 50])} for post in posts(600)), 10, seed=0
-    )
-    odds = learner.log_odds(sample.train.items, sample.train.scores, sample.train.popular, sample.test.items)
-    assert 0.35 < ((odds > 0) == sample.test.popular).mean() < 0.65
-    assert abs(odds).mean() < 0.5
-
-
-def our_accuracy(rows):
+def our_odds(rows):
     sample = corpus.prepare(texts(rows), 10, seed=0)
     odds = learner.log_odds(sample.train.items, sample.train.scores, sample.train.popular, sample.test.items)
-    return ((odds > 0) == sample.test.popular).mean()
+    return odds, {seen: ((each > 0) == sample.test.popular).mean() for seen, each in odds.items()}
 
 
-def test_our_learner_gets_no_help_that_the_six_lack():
+def test_our_learner_finds_nothing_in_noise():
+    random = Random(1)
+    odds, accuracy = our_odds(
+        post | {"score": random.choice([2, 50]), "created": n * HOUR, "author": f"user{n % 50}"}
+        for n, post in enumerate(posts(600))
+    )
+    assert 0.35 < accuracy["both"] < 0.65
+    assert abs(odds["both"]).mean() < 0.5
+
+
+def test_our_learner_uses_authors_records_except_on_text_alone():
     hints = ("author", "flair", "domain", "url")
-    rows = [post | dict.fromkeys(hints, f"hint{post['score'] > 10}") for post in posts(good="it", bad="it")]
-    assert our_accuracy(rows) < 0.8
+    _, accuracy = our_odds(
+        post | dict.fromkeys(hints, f"hint{post['score'] > 10}") | {"created": n * DAY}
+        for n, post in enumerate(posts(good="it", bad="it"))
+    )
+    assert accuracy["text alone"] < 0.8 < min(accuracy["circumstances alone"], accuracy["both"])
+
+
+def test_a_record_holds_only_the_training_posts_that_had_settled():
+    def records(*hours):
+        items = [Item(f"t3_{n}", "club", hour * HOUR, author="Ann") for n, hour in enumerate(hours)]
+        return circumstances(items, np.array([0.5, -0.5]))[:, -len(RECORDS) :]
+
+    # The first two are the training part. A post with no site has no record of one.
+    assert np.sign(records(100, 0, -5, 23, 25, 123)).tolist() == [
+        [-1, -1, -1, 0],
+        *[[0, 0, 0, 0]] * 3,
+        *[[-1, -1, -1, 0]] * 2,
+    ]
+    assert records(100, 0, 125)[-1, 0] > 0  # The newer post counts for more.
+    assert (records(100, 0, 30, 60, 125)[-1] == records(100, 0, 125)[-1]).all()
+
+
+def test_the_result_says_what_ours_sees_and_gives_its_accuracy_on_text_alone(found):
+    parts = {row["sees"]: row["accuracy"] for row in found["updraft_inputs"] if row["community"] == "club"}
+    assert parts["text alone"] == parts["both"] == 1 > parts["circumstances alone"]
+    assert "sees more than the six" in found["notes"][2]
 
 
 def test_our_learner_needs_only_a_few_titles_or_comments():
     for field in ("title", "body"):
         rows = [{field: f"{post['title']} {post['body']}", "score": post["score"]} for post in posts()]
-        assert our_accuracy(rows) > 0.9
+        assert our_odds(rows)[1]["both"] > 0.9
 
 
 @pytest.mark.parametrize(
