@@ -146,7 +146,7 @@ class Lease:
 
 class Queue:
     def __init__(self, client: Client, namespace: str) -> None:
-        self._client, self._lease_key = client, f"{namespace}:lease"
+        self._client, self._lease_key, self._ledger_key = client, f"{namespace}:lease", f"{namespace}:ledger"
         self.events = Stream(client, f"{namespace}:events", Batch)
         self.actions = Stream(client, f"{namespace}:actions", int)  # The ledger's ids of intents.
         self.to_read = DueSet(client, f"{namespace}:to_read")
@@ -159,11 +159,21 @@ class Queue:
     def lease(self, owner: str, ttl_s: float = 15) -> Lease:
         return Lease(self._client, self._lease_key, owner, ttl_s)
 
+    async def serves_another(self, ledger: str) -> bool:
+        return await self._client.get(self._ledger_key) not in (None, ledger.encode())
+
+    async def serve(self, ledger: str) -> None:
+        """For the lease's holder. What was queued for another ledger is dropped."""
+        if await self.serves_another(ledger):
+            await self._client.delete(*(part.key for part in self._parts().values()))
+        await self._client.set(self._ledger_key, ledger)
+
     async def depths(self) -> dict[str, int]:
         return {name: await part.depth() for name, part in self._parts().items()}
 
     async def erase(self) -> None:
-        await self._client.delete(self._lease_key, *(part.key for part in self._parts().values()))
+        keys = (part.key for part in self._parts().values())
+        await self._client.delete(self._lease_key, self._ledger_key, *keys)
 
     async def scrub(self) -> None:
         """Have Redis write its append-only file afresh. Until then it holds every message ever sent.

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from itertools import count
 
 import structlog
@@ -19,13 +19,14 @@ from bot.daemon.pacing import Feed
 from bot.daemon.pulse import Pulse
 from bot.daemon.shift import Shift
 from bot.daemon.tasks import firmly
+from bot.daemon.tenure import Tenure
 from bot.daemon.trainer import Trainer
 from bot.forum import Forum, ForumError, RefusedError, SignedOutError
 from pipeline.clock import MINUTE, Clock
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, communities
-from pipeline.queue import Lease, Queue
+from pipeline.queue import Queue
 
 log = structlog.get_logger()
 
@@ -35,12 +36,12 @@ _REJECTED_S = 5 * MINUTE
 
 
 class Daemon:
-    def __init__(self, context: Context, owner: str, notice_urls: Sequence[str], *, patient: bool) -> None:
+    def __init__(self, context: Context, name: str, notice_urls: Sequence[str], *, patient: bool) -> None:
         self.context = context
         self.trainer = Trainer(context)
         self.janitor = Janitor(context)
         self.shift: Shift | None = None  # None while waiting for the forum, the disk, Redis or the lease.
-        self._lease = context.queue.lease(owner)
+        self._tenure = Tenure(context, name)
         self._patient = patient
         self._feeds = _feeds(context.config)
         self._pulse = Pulse(context, self._feeds)
@@ -89,9 +90,9 @@ class Daemon:
         while True:
             try:
                 await self._wait_for_room()
-                await self._wait_for(self._lease)
+                await self._tenure.begin()
                 self.shift = Shift(self.context, self._feeds, self.trainer)
-                await self.shift.work(self._lease)
+                await self.shift.work(self._tenure.lease)
             except* RedisError as errors:  # The next shift refills Redis from the ledger.
                 health.fail("redis", str(_first(errors)))
             except* sqlite3.Error as errors:  # What was not recorded is still in Redis or the listings.
@@ -123,16 +124,8 @@ class Daemon:
             if self.context.ledger.has_room():
                 return
 
-    async def _wait_for(self, lease: Lease) -> None:
-        while not await lease.take():
-            self.context.health.fail("lease", "another daemon holds it")
-            await asyncio.sleep(_AGAIN_S)
-        self.context.health.recover("lease")
-
     async def _wind_down(self) -> None:
-        with suppress(RedisError, TimeoutError):
-            async with asyncio.timeout(_AGAIN_S):
-                await self._lease.release()
+        await self._tenure.end()
         try:
             self.context.engine.checkpoint()
         except sqlite3.Error as error:
@@ -156,7 +149,7 @@ async def running(
     A patient daemon waits out rejected credentials. If it ended, a supervisor would start it again at once.
     """
     # The lock comes first, since a restore that holds it replaces the ledger's file.
-    async with sole_daemon(config.data_dir) as owner:
+    async with sole_daemon(config.data_dir) as name:
         with Ledger(config.data_dir) as ledger:
             for community in communities.drop_damaged_weights(ledger):
                 log.error("weights.corrupt", community=community)
@@ -169,7 +162,7 @@ async def running(
                 engine=Engine(ledger, config.forecast),
                 health=Health(ledger, clock),
             )
-            daemon = Daemon(context, owner, notice_urls, patient=patient)
+            daemon = Daemon(context, name, notice_urls, patient=patient)
             async with daemon.working():
                 yield daemon
 

@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import os
-import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -18,14 +17,14 @@ log = structlog.get_logger()
 
 @asynccontextmanager
 async def sole_daemon(data_dir: Path) -> AsyncIterator[str]:
-    """Wait for the lock. Yields a name that only its holder can have, and that survives a restart."""
+    """Wait for the lock. Yields a name for the directory, which a restart keeps and a copy does not."""
     with open_lock(data_dir) as file:
         if not take(file):
             log.info("daemon.waiting", why=f"another daemon is using {data_dir}")
             while not take(file):  # noqa: ASYNC110 (no event spans processes)
                 await asyncio.sleep(0.5)
         status = os.fstat(file.fileno())
-        yield f"{socket.gethostname()}:{status.st_dev}:{status.st_ino}"
+        yield f"{status.st_ino}:{status.st_mtime_ns}"  # The file is never written to.
 
 
 def open_lock(data_dir: Path) -> TextIO:

@@ -36,7 +36,7 @@ def restore(source: Path, data_dir: Path, now: float) -> None:
     with TemporaryDirectory(prefix=".restore-", dir=data_dir) as folder:
         _copy_checked(source, Path(folder, FILE_NAME))
         with Ledger(Path(folder)) as draft, draft.transaction():
-            draft.run("REPLACE INTO meta VALUES ('restored_at', ?)", [now])
+            mark_restored(draft, now)
             draft.run(
                 """UPDATE actions SET status = 'withheld', why = 'restored from a backup', closed_at = ?
                    WHERE status = 'intended'""",
@@ -46,6 +46,11 @@ def restore(source: Path, data_dir: Path, now: float) -> None:
         for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
             (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         draft.path.replace(data_dir / FILE_NAME)
+
+
+def mark_restored(ledger: Ledger, now: float) -> None:
+    """Until now, another ledger was the record. What was posted earlier may have been acted on."""
+    ledger.run("REPLACE INTO meta VALUES ('restored_at', ?)", [now])
 
 
 def restored_at(ledger: Ledger) -> float | None:

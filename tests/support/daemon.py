@@ -78,8 +78,8 @@ def daemon(sandbox, clock, data_dir):
     """`async with daemon(flair=...) as simulation`. The keywords are each subreddit's settings."""
 
     @asynccontextmanager
-    async def start(*, redis_url="", names=("sandbox", "other"), **settings):
-        config = Config(data_dir=data_dir, subreddits=dict.fromkeys(names, settings))
+    async def start(*, redis_url="", names=("sandbox", "other"), folder=data_dir, **settings):
+        config = Config(data_dir=folder, subreddits=dict.fromkeys(names, settings))
         async with connect(redis_url) as queue, simulate(config, sandbox, queue, clock) as simulation:
             yield simulation
 

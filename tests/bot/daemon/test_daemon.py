@@ -24,6 +24,7 @@ from tests.support.daemon import ALWAYS, shown_post, until
 @pytest.fixture(autouse=True)
 def _quick_reconnects(monkeypatch):
     monkeypatch.setattr("bot.daemon.daemon._AGAIN_S", 0.05)
+    monkeypatch.setattr("bot.daemon.tenure._AGAIN_S", 0.05)
 
 
 @pytest.mark.parametrize("mishap", ["flush", "restart"])
