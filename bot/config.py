@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -46,6 +47,11 @@ class Subreddit(Section):
     @property
     def alerts(self) -> dict[str, Alert]:
         return {name: value for name, value in self if isinstance(value, Alert)}
+
+    @property
+    def stale_after(self) -> timedelta:
+        """The age past which no alert or channel would act on an item."""
+        return max(value.stale_after for _, value in self if isinstance(value, Alert | Channel))
 
     @property
     def channels(self) -> dict[str, Channel]:

@@ -37,6 +37,7 @@ class Feed:
     polled_at: float | None = None  # The start of the last poll that succeeded.
     due_at: float = 0
     failures: int = 0  # In a row.
+    refused: bool = False  # At the last poll, as when the community is private.
     queued: frozenset[str] = frozenset()  # By the last poll.
 
     def __str__(self) -> str:
@@ -54,7 +55,12 @@ class Feed:
             self.items_per_s += trust * (fresh / elapsed_s - self.items_per_s)
             trust = 1 - math.exp(-elapsed_s / _LONG_MEMORY_S)
             self.sustained_per_s += trust * (fresh / elapsed_s - self.sustained_per_s)
-        self.polled_at, self.failures = now, 0
+        self.polled_at, self.failures, self.refused = now, 0, False
+
+    def is_unread(self, now: float) -> bool:
+        """Whether a backlog may be waiting in it, as after downtime or in an outage."""
+        wanted = (self.failures > 0 or self.due_at <= now) and not self.refused
+        return wanted and now - (self.polled_at or 0) > 2 * _LONGEST_S
 
     def page_size(self, now: float) -> int:
         """Enough for what is expected. Small pages keep a quiet daemon's CPU low."""

@@ -71,12 +71,12 @@ class Poller:
         try:
             rest_s = await (self._backfill() if self._new else self._poll(feed))
         except ForumError as error:
-            feed.failures += 1
+            feed.failures, feed.refused = feed.failures + 1, isinstance(error, RefusedError)
             wait_s = min(_LONGEST_BACKOFF_S, 2 ** (feed.failures - 1))
-            feed.due_at = context.clock.now() + (_REFUSED_S if isinstance(error, RefusedError) else wait_s)
+            feed.due_at = context.clock.now() + (_REFUSED_S if feed.refused else wait_s)
             if isinstance(error, SignedOutError):
                 context.health.fail("sign-in", str(error))
-            elif isinstance(error, RefusedError) or feed.failures > 2:  # Reddit drops a request now and then.
+            elif feed.refused or feed.failures > 2:  # Reddit drops a request now and then.
                 context.health.fail(str(feed), str(error))
         else:
             self._polls += 1

@@ -1,11 +1,13 @@
 """Reads items again: posts at a few early ages, and everything once more to settle it."""
 
+import asyncio
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Literal
 
 import structlog
 
+from bot.config import Subreddit
 from bot.daemon import timetable
 from bot.daemon.context import Context
 from bot.daemon.isolation import isolated
@@ -15,6 +17,7 @@ from bot.forum import PAGE_SIZE, Priority, Snapshot
 from pipeline.clock import HOUR, MINUTE
 from pipeline.items import Reading
 from pipeline.ledger import actions, intake
+from pipeline.ledger.intake import Pending
 from pipeline.queue import Batch, DueSet
 
 log = structlog.get_logger()
@@ -37,7 +40,8 @@ class Rereader:
         began = context.clock.now()
         if shedding := is_overloaded(self._feeds, context.forum.requests_per_s):
             self._report_shedding()
-        async for created in self._due(context.queue.to_read):
+        async for page in self._due(context.queue.to_read):
+            created = {item.name: item.created for item in page}
             snapshots = {} if shedding else await context.forum.look_up(list(created), Priority.SPARE)
             now = context.clock.now()
             if readings := [r for r in self._readings(snapshots, created, now) if r.age_s < settle_after_s]:
@@ -55,7 +59,8 @@ class Rereader:
 
     async def settle(self) -> None:
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
-        async for created in self._due(context.queue.to_settle):
+        async for page in self._due(context.queue.to_settle, put_off=self._behind()):
+            created = {item.name: item.created for item in page}
             snapshots = await context.forum.look_up(list(created), Priority.SETTLE)
             now = context.clock.now()
             readings = self._readings(snapshots, created, now)
@@ -63,6 +68,7 @@ class Rereader:
             with context.ledger.transaction():
                 # First, or an account that has just been deleted would gain a record.
                 reconcile(context.ledger, snapshots, snapshots)
+                intake.withdraw_forecasts(context.ledger, self._seen_late(page))
                 for name in created.keys() - {reading.name for reading in readings}:
                     why = _why_no_score(snapshots.get(name))
                     if why == "deleted" or now - created[name] >= settle_after_s + PATIENCE_S:
@@ -73,6 +79,26 @@ class Rereader:
             await context.queue.to_settle.put(again)
             await context.queue.to_settle.remove([name for name in created if name not in again])
             log.debug("batch.settled", asked=len(created), settled=settled, again=len(again))
+
+    def _behind(self) -> set[str]:
+        """Communities with items yet to be forecast. Those must not learn of outcomes that came later."""
+        ledger, now = self._context.ledger, self._context.clock.now()
+        return {
+            feed.community
+            for feed in self._feeds
+            if feed.is_unread(now) or feed.queued - intake.handled(ledger, feed.queued, now)
+        }
+
+    def _seen_late(self, page: Sequence[Pending]) -> list[str]:
+        """Too late to act on. By then an item's flair or an edit may give away how it has done."""
+        config = self._context.config
+        limits = {
+            name: min(config.subreddits.get(name, Subreddit()).stale_after, config.forecast.settle_after)
+            for name in {item.community for item in page}
+        }
+        return [
+            item.name for item in page if item.seen_at - item.created > limits[item.community].total_seconds()
+        ]
 
     def _settle(self, readings: Sequence[Reading]) -> list[int]:
         return [self._context.engine.settle(readings, self._context.clock.now())]
@@ -89,14 +115,16 @@ class Rereader:
             intake.ask_retry(context.ledger, (letter.name for letter in asked), wanted=False)
             intake.drop_dead_letters(context.ledger, names=snapshots.keys() - found.keys())
 
-    async def _due(self, due_set: DueSet) -> AsyncIterator[dict[str, float]]:
-        """Pages of names with their posting times. The caller takes each out, or puts it off."""
+    async def _due(self, due_set: DueSet, put_off: Collection[str] = ()) -> AsyncIterator[list[Pending]]:
+        """Pages of items, outside the communities to put off. The caller takes each out, or moves it."""
         began = self._context.clock.now()  # Chasing what falls due meanwhile would send half-empty requests.
         while names := await due_set.due(began, PAGE_SIZE):
-            created = intake.pending(self._context.ledger, names)
-            await due_set.remove([name for name in names if name not in created])
-            if created:
-                yield created
+            pending = intake.pending(self._context.ledger, names)
+            await due_set.remove(list({*names} - {item.name for item in pending}))
+            await due_set.put({item.name: began + _LATE_S for item in pending if item.community in put_off})
+            if page := [item for item in pending if item.community not in put_off]:
+                yield page
+            await asyncio.sleep(0)  # The embedded queue never suspends.
 
     def _readings(
         self, snapshots: dict[str, Snapshot], created: dict[str, float], now: float

@@ -1,7 +1,7 @@
 """How far each listing has been followed, and what was missed or set aside on the way."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -34,6 +34,13 @@ class DeadLetter(Struct, frozen=True):
     retry: bool = False
 
 
+class Pending(NamedTuple):
+    name: str
+    community: str
+    created: float
+    seen_at: float
+
+
 def cursor(ledger: Ledger, community: str, kind: Kind, now: float) -> float | None:
     """When the newest recorded item was posted. Being derived, it cannot run ahead of the record."""
     query = "SELECT max(created) FROM items WHERE community = ? AND kind = ? AND created <= ?"
@@ -52,11 +59,17 @@ def handled(ledger: Ledger, names: Iterable[str], now: float) -> set[str]:
     return {name for (name,) in rows}
 
 
-def pending(ledger: Ledger, names: Iterable[str]) -> dict[str, float]:
-    """When each was posted, for those of the names that have yet to settle."""
-    query = """SELECT i.name, i.created FROM json_each(?) CROSS JOIN items i ON i.name = value
-               WHERE i.state = 'pending'"""
-    return dict(ledger.rows(query, [as_list(names)]))
+def pending(ledger: Ledger, names: Iterable[str]) -> list[Pending]:
+    """Those of the names that have yet to settle."""
+    query = """SELECT i.name, i.community, i.created, i.seen_at
+               FROM json_each(?) CROSS JOIN items i ON i.name = value WHERE i.state = 'pending'"""
+    return list(map(Pending._make, ledger.rows(query, [as_list(names)])))
+
+
+def withdraw_forecasts(ledger: Ledger, names: Iterable[str]) -> None:
+    """The items will still settle and be learned from, but count in no figure."""
+    named = "SELECT id FROM items WHERE name IN (SELECT value FROM json_each(?))"
+    ledger.run(f"DELETE FROM forecasts WHERE item IN ({named})", [as_list(names)])
 
 
 def record_gap(ledger: Ledger, gap: Gap) -> None:
