@@ -9,32 +9,27 @@ import typer
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
 from pipeline.errors import UpdraftError
 
-_AGE_NOTE = "It holds users' text, which no purge can reach: delete it within 48 hours, or use --no-text."
-
 
 def backup(
     file: Annotated[
         Path, typer.Argument(help="The new file, or a folder to put a dated one in.", show_default=False)
     ] = Path(),
-    text: Annotated[
-        bool, typer.Option(help="Include users' text and names. Leave them out of a backup that you keep.")
-    ] = True,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Copy the ledger and its models to one file. The daemon may be running."""
+    """Copy the ledger and its models, without users' text or names, to one file. The daemon may be running."""
     from bot.config import load_config
     from pipeline.ledger import Ledger, backups
 
     if file.is_dir():
         file /= time.strftime("updraft-%Y%m%dT%H%M%SZ.sqlite3", time.gmtime())
     with Ledger(load_config(config_path, data_dir).data_dir, create=False) as ledger:
-        backups.back_up(ledger, file, text=text)
+        backups.back_up(ledger, file)
     if as_json:
-        print_json({"file": str(file), "bytes": file.stat().st_size, "text": text})
+        print_json({"file": str(file), "bytes": file.stat().st_size})
     else:
-        typer.echo(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB). {_AGE_NOTE * text}".strip())
+        typer.echo(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
 def restore(

@@ -8,23 +8,40 @@ from tempfile import TemporaryDirectory
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import FILE_NAME, FORMAT, Ledger
 
+_LEFT_OUT = {"texts", "rechecks", "faults"}
+_THINNED = {
+    "pending": "SELECT item, x'', zeroblob(length(keys)) FROM source.pending",
+    "meta": "SELECT * FROM source.meta WHERE key != 'heartbeat'",
+}
 
-def back_up(ledger: Ledger, target: Path, *, text: bool) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
+
+def back_up(ledger: Ledger, target: Path) -> None:
+    """The file appears whole or not at all, and only its owner can read it.
+
+    No purge can reach it, so users' text and names are never written there, even for a moment.
+    """
     if target.exists():
         raise UpdraftError(f"{target} exists already. Name a new file.")
     try:
         with TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
-            draft = Path(folder, FILE_NAME)
-            ledger.run("VACUUM INTO ?", [str(draft)])
-            with closing(sqlite3.connect(draft)) as copy:
-                copy.executescript("DELETE FROM faults; DELETE FROM meta WHERE key = 'heartbeat';")
-                if not text:
-                    copy.executescript("DELETE FROM texts; UPDATE pending SET terms = x''; VACUUM;")
-            draft.chmod(0o600)
-            draft.rename(target)
+            with Ledger(Path(folder)) as draft:
+                _fill(draft, ledger.path)
+            draft.path.chmod(0o600)
+            draft.path.rename(target)
     except (OSError, sqlite3.Error) as error:
         raise UpdraftError(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
+
+
+def _fill(draft: Ledger, source: Path) -> None:
+    draft.db.executescript("PRAGMA journal_mode = DELETE; PRAGMA foreign_keys = OFF; DELETE FROM meta;")
+    tables = draft.rows("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+    draft.run("ATTACH ? AS source", [str(source)])
+    draft.run("BEGIN")  # Not `transaction`, which would shut out the source's writers too.
+    for (table,) in tables:
+        if table not in _LEFT_OUT:
+            rows = _THINNED.get(table, f"SELECT * FROM source.{table}")
+            draft.run(f"INSERT INTO main.{table} {rows}")
+    draft.run("COMMIT")
 
 
 def restore(source: Path, data_dir: Path, now: float) -> None:

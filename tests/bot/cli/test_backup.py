@@ -8,10 +8,13 @@ from typer.testing import CliRunner
 
 from bot.cli import app
 from pipeline.clock import DAY, MINUTE
+from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
-from pipeline.generated import generate
+from pipeline.generated import START, generate
+from pipeline.items import Item
 from pipeline.ledger import Ledger, backups
 from pipeline.ledger.tally import tally
+from pipeline.settings import ForecastSettings
 from tests.support.daemon import ALWAYS, shown_post
 
 
@@ -23,7 +26,7 @@ def updraft(data_dir, *arguments, answer=""):
 async def test_a_backup_made_while_the_daemon_writes_is_whole(daemon, sandbox, data_dir, tmp_path, clock):
     def back_up(path):
         with Ledger(data_dir) as ledger:
-            backups.back_up(ledger, path, text=True)
+            backups.back_up(ledger, path)
         return path
 
     sandbox.add(generate(days=1, posts_per_day=200, start=clock.now() + 1))
@@ -39,19 +42,18 @@ async def test_a_backup_made_while_the_daemon_writes_is_whole(daemon, sandbox, d
         updraft(tmp_path / path.stem, "restore", path)
         with Ledger(tmp_path / path.stem) as ledger:
             counts.append(tally(ledger).ingested)
-            tables = ("items", "texts", "features WHERE age_s = 0")
+            tables = ("items", "features WHERE age_s = 0")
             assert {ledger.value(f"SELECT count(*) FROM {table}") for table in tables} == {counts[-1]}
     assert counts[-1] > 0
 
 
-@pytest.mark.parametrize("text", ["--text", "--no-text"])
 async def test_a_restored_daemon_catches_up_and_repeats_nothing(
-    daemon, sandbox, trained, data_dir, tmp_path, clock, monkeypatch, text
+    daemon, sandbox, trained, data_dir, tmp_path, clock, monkeypatch
 ):
-    file, posts = tmp_path / "backup.sqlite3", [shown_post(sandbox, title="Axolotl")]
+    file, posts = tmp_path / "backup.sqlite3", [shown_post(sandbox, title="Axolotl", author="Wombat")]
     sandbox.faults.inject("error", "/api/comment")  # So the backup holds an open intent.
     async with daemon(reply=ALWAYS) as simulation:
-        updraft(data_dir, "backup", file, text)
+        updraft(data_dir, "backup", file)
         with pytest.raises(UpdraftError, match="Stop it first"):
             updraft(data_dir, "restore", file, "--yes")
         posts.append(shown_post(sandbox))
@@ -59,7 +61,7 @@ async def test_a_restored_daemon_catches_up_and_repeats_nothing(
         await simulation.advance(MINUTE)
     for reply in sandbox.replies:  # Now only the ledger could tell that they were made.
         sandbox.people.delete(reply.name)
-    assert (b"Axolotl" in file.read_bytes()) == (text == "--text")
+    assert not [word for word in (b"Axolotl", b"Wombat", b"user_0") if word in file.read_bytes()]
     (data_dir / "ledger.sqlite3").write_bytes(b"damaged")
     assert updraft(data_dir, "restore", file, answer="n").exit_code == 1
     with monkeypatch.context() as patch:
@@ -71,6 +73,18 @@ async def test_a_restored_daemon_catches_up_and_repeats_nothing(
         await simulation.advance(DAY)
         assert tally(simulation.daemon.context.ledger).judged == 3
     assert sorted(reply.item.parent for reply in sandbox.replies) == sorted(posts)
+
+
+def test_a_backup_holds_every_row_but_what_users_wrote(trained, ledger, data_dir, tmp_path):
+    Engine(ledger, ForecastSettings()).forecast([Item("t3_new", "sandbox", START, "someone", "Words")], START)
+    updraft(data_dir, "backup", tmp_path / "backup")
+    with closing(sqlite3.connect(tmp_path / "backup")) as backup:
+        query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'sqlite_sequence'"
+        tables = [name for (name,) in ledger.rows(query)]
+        copied = {table: backup.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+    changed = {table for table in tables if copied[table] != ledger.rows(f"SELECT * FROM {table}")}
+    ((_, terms, keys),) = copied["pending"]
+    assert (changed, copied["texts"], terms, any(keys)) == ({"texts", "pending"}, [], b"", False)
 
 
 def test_a_file_that_cannot_be_restored_changes_nothing(trained, data_dir, tmp_path):

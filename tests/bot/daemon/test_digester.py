@@ -66,7 +66,7 @@ async def test_a_page_that_cannot_be_closed_is_not_filled(daemon, sandbox):
 @pytest.mark.usefixtures("_quickly_written")
 async def test_a_restore_does_not_send_the_weeks_digest_again(daemon, sandbox, data_dir, clock, tmp_path):
     with Ledger(data_dir) as ledger:
-        backups.back_up(ledger, tmp_path / "backup", text=True)
+        backups.back_up(ledger, tmp_path / "backup")
     for _ in range(2):
         async with daemon(names=["sandbox"], digest={"send_to": "modmail"}) as simulation:
             await simulation.advance(HOUR)
