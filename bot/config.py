@@ -15,10 +15,10 @@ from bot.actions.flair import Flair
 from bot.actions.reply import Reply
 from bot.actions.wishes import Alert, Breakout, Digest, Overlooked, Trouble
 from bot.dashboard.settings import DashboardSettings
-from bot.reddit.names import plain_name
 from bot.reddit.settings import RedditSettings
 from pipeline.errors import UpdraftError
 from pipeline.ledger import origin
+from pipeline.names import plain_name
 from pipeline.settings import ForecastSettings, Section
 from pipeline.signals.definitions import QUIET_AFTER_S
 

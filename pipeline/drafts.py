@@ -6,10 +6,12 @@ from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.fields import item_from
 from pipeline.items import Item
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, items
+from pipeline.names import plain_name
 
 LONGEST_TITLE = 300  # Reddit's own limit.
 WEEK_S = 7 * DAY
+_RECALLED_POSTS = 500
 
 
 def draft(
@@ -24,21 +26,24 @@ def draft(
         raise UpdraftError(
             f"A title has at most {LONGEST_TITLE} characters, and this one has {len(title):,}."
         )
-    name = re.sub(r"^/?r/", "", community.strip(), flags=re.IGNORECASE)
-    last = (
-        ledger.value("SELECT max(created) FROM items WHERE community = ? AND kind = 'post'", [name.lower()])
-        or now
-    )
+    name = plain_name(community, "r/")
+    last = ledger.value("SELECT max(created) FROM items WHERE community = ? AND kind = 'post'", [name]) or now
     host = re.match(r"(?:\w+://)?(?:www\.)?([^/?#:]*)", url.strip().lower())
     return item_from(
         {
             "id": "draft",
             "subreddit": name,
             "created_utc": now if now - last < WEEK_S else last + 1,
-            "author": re.sub(r"^/?u/", "", author.strip()),
+            "author": plain_name(author, "u/"),
             "title": title,
             "selftext": text,
             "url": url.strip(),
-            "domain": host[1] if host and url else f"self.{name}",
+            "domain": host[1] if host and url else _own_domain(ledger, name),
         }
     )
+
+
+def _own_domain(ledger: Ledger, name: str) -> str:
+    """That of a text post. It has the community's own capitals, under which its record is kept."""
+    domains = (post.domain for post in items.latest(ledger, name, "post", _RECALLED_POSTS))
+    return next((domain for domain in domains if domain.lower() == f"self.{name}"), f"self.{name}")

@@ -1,17 +1,20 @@
-"""Subreddits, users and items, as people write them."""
+"""Links to Reddit's posts and comments."""
 
 import re
+
+from pipeline.items import Item
+from pipeline.names import plain_name as plain_name
 
 _LINK = re.compile(r"(?:/comments/|redd\.it/)(?P<post>[0-9a-z]+)(?:/[^/?#\s]*/(?P<comment>[0-9a-z]+))?")
 
 
-def plain_name(written: str, prefix: str) -> str:
-    """From "/r/Python/" to "python", with the prefix "r/"."""
-    return written.strip().lower().lstrip("/").removeprefix(prefix).rstrip("/")
+def link(item: Item) -> str:
+    thread = f"https://www.reddit.com/comments/{(item.post or item.name)[3:]}/"
+    return f"{thread}-/{item.name[3:]}/" if item.post else thread
 
 
 def linked_item(text: str) -> str | None:
     """The fullname of the first post or comment that the text links to."""
-    if not (link := _LINK.search(text.lower())):
+    if not (found := _LINK.search(text.lower())):
         return None
-    return f"t1_{link['comment']}" if link["comment"] else f"t3_{link['post']}"
+    return f"t1_{found['comment']}" if found["comment"] else f"t3_{found['post']}"

@@ -4,7 +4,6 @@ import ast
 import json
 import re
 import reprlib
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -18,6 +17,7 @@ from pipeline.files import values
 from pipeline.files.rows import DateOrder, named, read_rows
 from pipeline.files.sources import Source
 from pipeline.files.values import ALIASES, EARLIEST, LATEST, is_blank
+from pipeline.names import plain_name
 
 Count = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
 Seconds = Annotated[float, Meta(ge=0, lt=LATEST)]
@@ -183,8 +183,6 @@ def _checked(entry: Entry) -> Entry:
 
 @lru_cache(maxsize=4096)
 def community_name(written: str) -> str:
-    if match := re.fullmatch(
-        r"/?(?:r/)?(\w(?:[\w.:-]{0,98}\w)?)/?", unicodedata.normalize("NFKC", written).strip().lower()
-    ):
-        return match[1]
+    if re.fullmatch(r"\w(?:[\w.:-]{0,98}\w)?", name := plain_name(written, "r/")):
+        return name
     raise ValueError(f"{reprlib.repr(written)} is not a subreddit's name")
