@@ -90,7 +90,6 @@ class Subreddit(Struct):
     access: Access = "public"
     templates: dict[str, str] = {}  # Each flair template's text, by id.
     wiki: dict[str, WikiPage] = {}
-    hide_scores_s: float = 0  # For how long a comment's score is hidden.
 
 
 class Flair(Struct, frozen=True):

@@ -28,7 +28,6 @@ class World:
         self.things: dict[str, Thing] = {}
         self.subreddits: dict[str, Subreddit] = {}
         self.accounts: dict[str, str] = {}  # Each name's t2_ id.
-        self.account_names: dict[str, str] = {}
         self.deleted_accounts: set[str] = set()
         self.blockers: set[str] = set()  # Those who have blocked the bot.
         self.votes: dict[str, bool] = {}  # The bot account's own: whether each was up.
@@ -69,7 +68,6 @@ class World:
     def register(self, name: str) -> None:
         if name and name not in self.accounts:
             self.accounts[name] = f"t2_{self.new_id()}"
-            self.account_names[self.accounts[name]] = name
 
     def comment(self, parent: Thing, author: str, text: str, score: int = 1) -> Thing:
         item = Item(

@@ -1,4 +1,4 @@
-"""Accounts: who the bot is, who still exists, who moderates, and the bot's own history."""
+"""Accounts: who the bot is, who moderates, and the bot's own history."""
 
 from functools import partial
 
@@ -9,20 +9,6 @@ from bot.sandbox.world import BOT, World
 
 def me(world: World, _: Params) -> Json:
     return account(world, BOT)
-
-
-def about(world: World, params: Params) -> Json:
-    if not exists(world, params["user"]):
-        raise http_error(404)
-    return {"kind": "t2", "data": account(world, params["user"])}
-
-
-def by_ids(world: World, params: Params) -> Json:
-    """Deleted accounts are left out, and if that leaves none the answer is a 404."""
-    names = {key: world.account_names.get(key, "") for key in params.get("ids", "").split(",")}
-    if found := {key: {"name": name} for key, name in names.items() if exists(world, name)}:
-        return found
-    raise http_error(404)
 
 
 def moderators(world: World, params: Params) -> Json:
@@ -61,8 +47,6 @@ def _must_be_own(params: Params) -> None:
 
 ROUTES = [
     Route("GET", "/api/v1/me", "identity", me),
-    Route("GET", "/user/{user}/about", "read", about),
-    Route("GET", "/api/user_data_by_account_ids", "privatemessages", by_ids),
     Route("GET", "/r/{subreddit}/about/moderators", "read", moderators),
     Route("GET", "/user/{user}/comments", "history", own_comments),
     Route("GET", "/user/{user}/upvoted", "history", partial(own_votes, True)),

@@ -41,21 +41,8 @@ def compose(world: World, params: Params) -> Json:
     to = params.get("to", "")
     if not exists(world, to) and not (to.startswith("/r/") and to[3:].lower() in world.subreddits):
         raise form_error("USER_DOESNT_EXIST", "that user doesn't exist", "to")
-    _send(world, to, subject, text)
+    world.sent.append(Message(f"t4_{world.new_id()}", BOT, to, subject, text, world.clock.now()))
     return done()
-
-
-def answer(world: World, name: str, text: str) -> Json:
-    """Reply to a private message."""
-    for message in reversed(world.inbox):
-        if message.name == name:
-            return done(_shape(world, _send(world, message.author, f"re: {message.subject}", text, name)))
-    raise http_error(403)
-
-
-def _send(world: World, to: str, subject: str, text: str, parent: str = "") -> Message:
-    world.sent.append(Message(f"t4_{world.new_id()}", BOT, to, subject, text, world.clock.now(), parent))
-    return world.sent[-1]
 
 
 def _shape(world: World, message: Message) -> Json:

@@ -9,7 +9,6 @@ from bot.sandbox.api.protocol import (
     Json,
     Params,
     Route,
-    http_error,
     number_of,
     subreddit_of,
     text_of,
@@ -37,14 +36,6 @@ def create(world: World, params: Params) -> Json:
     )
     world.modmail.append(mail)
     return _whole(world, mail)
-
-
-def read(world: World, params: Params) -> Json:
-    for mail in reversed(world.modmail):
-        if mail.id == params["id"]:
-            subreddit_of(world, mail.subreddit, "mail")
-            return _whole(world, mail)
-    raise http_error(404)
 
 
 def conversations(world: World, params: Params) -> Json:
@@ -117,5 +108,4 @@ def _date(mail: Modmail) -> str:
 ROUTES = [
     Route("POST", "/api/mod/conversations", "modmail", create, status=201),
     Route("GET", "/api/mod/conversations", "modmail", conversations),
-    Route("GET", "/api/mod/conversations/{id}", "modmail", read),
 ]

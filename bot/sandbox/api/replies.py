@@ -1,6 +1,5 @@
-"""The bot's comments: writing, editing, distinguishing and deleting them."""
+"""The bot's comments: writing, editing and distinguishing them."""
 
-from bot.sandbox.api import inbox
 from bot.sandbox.api.protocol import (
     Json,
     Params,
@@ -23,8 +22,6 @@ MAX_TEXT = 10_000
 def reply(world: World, params: Params) -> Json:
     """Not idempotent: the same request twice makes two comments."""
     text = text_of(params, "text", MAX_TEXT)
-    if params.get("thing_id", "").startswith("t4_"):
-        return inbox.answer(world, params["thing_id"], text)
     parent = target_of(world, params, "thing_id")
     post = world.things.get(parent.item.post, parent)
     if parent.item.kind == "comment" and parent.removed_by == "deleted":
@@ -59,11 +56,6 @@ def distinguish(world: World, params: Params) -> Json:
     return done(shape(world, comment))
 
 
-def delete(world: World, params: Params) -> Json:
-    _own(world, params, "id").remove("deleted")
-    return {}
-
-
 def _own(world: World, params: Params, field: str) -> Thing:
     thing = target_of(world, params, field)
     if thing.item.author != BOT:
@@ -75,5 +67,4 @@ ROUTES = [
     Route("POST", "/api/comment", "submit", reply),
     Route("POST", "/api/editusertext", "edit", edit),
     Route("POST", "/api/distinguish", "modposts", distinguish),
-    Route("POST", "/api/del", "edit", delete),
 ]

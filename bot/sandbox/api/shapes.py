@@ -107,8 +107,7 @@ def _post(world: World, thing: Thing, text: str) -> Json:
 def _comment(world: World, thing: Thing, text: str) -> Json:
     item, reading = thing.item, thing.reading(world.clock.now())
     post = world.things.get(item.post)
-    young = reading.age_s < world.subreddits[item.community].hide_scores_s
-    hidden = thing.score_hidden or thing.stickied or young or thing.record.score is None
+    hidden = thing.score_hidden or thing.stickied or thing.record.score is None
     return {
         "body": text,
         "body_html": as_html(text),

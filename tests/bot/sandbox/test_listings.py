@@ -154,14 +154,9 @@ async def test_a_deleted_post_comes_back_as_a_stub(sandbox, praw):
 
 async def test_a_deleted_account_leaves_its_text_without_a_name(sandbox, praw):
     post = sandbox.people.post("sandbox", text="Kept", author="user_009")
-    account = (await look_up(praw, post))["author_fullname"]
-    assert [user.name async for user in praw.redditors.partial_redditors([account])] == ["user_009"]
     sandbox.people.delete_account("user_009")
     fields = await look_up(praw, post)
     assert (fields["author"], fields["selftext"], "author_fullname" in fields) == ("[deleted]", "Kept", False)
-    assert [user async for user in praw.redditors.partial_redditors([account])] == []
-    with pytest.raises(NotFound):
-        await praw.redditor("user_009", fetch=True)
 
 
 async def test_a_thread_is_a_tree_with_its_sticky_first(sandbox, praw, clock):
