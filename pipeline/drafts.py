@@ -6,12 +6,11 @@ from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.fields import item_from
 from pipeline.items import Item
-from pipeline.ledger import Ledger, items
+from pipeline.ledger import Ledger
 from pipeline.names import plain_name
 
 LONGEST_TITLE = 300  # Reddit's own limit.
 WEEK_S = 7 * DAY
-_RECALLED_POSTS = 500
 
 
 def draft(
@@ -38,12 +37,6 @@ def draft(
             "title": title,
             "selftext": text,
             "url": url.strip(),
-            "domain": host[1] if host and url else _own_domain(ledger, name),
+            "domain": host[1] if host and url else f"self.{name}",
         }
     )
-
-
-def _own_domain(ledger: Ledger, name: str) -> str:
-    """That of a text post. It has the community's own capitals, under which its record is kept."""
-    domains = (post.domain for post in items.latest(ledger, name, "post", _RECALLED_POSTS))
-    return next((domain for domain in domains if domain.lower() == f"self.{name}"), f"self.{name}")
