@@ -11,8 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import PrivateAttr, ValidationError, field_validator, model_validator
 
 from bot.actions.channel import Channel
-from bot.actions.flair import Flair
-from bot.actions.reply import Reply
+from bot.actions.public import Channels
 from bot.actions.wishes import Alert, Breakout, Digest, Overlooked, Trouble
 from bot.dashboard.settings import DashboardSettings
 from bot.reddit.settings import RedditSettings
@@ -28,11 +27,9 @@ DEFAULT_PATH = Path("config.toml")
 _MIXTURES = {"all", "friends", "mod", "popular"}
 
 
-class Subreddit(Section):
+class Subreddit(Channels):
     comments: bool = True
     commands: bool = False
-    flair: Flair = Flair()
-    reply: Reply = Reply()
     breakout: Breakout = Breakout()
     overlooked: Overlooked = Overlooked()
     trouble: Trouble = Trouble()

@@ -99,6 +99,12 @@ class Forum(Protocol):
     def wait_s(self, priority: Priority) -> float:
         """How long a request of this priority would have to wait now."""
 
+    def link(self, item: Item) -> str:
+        """Built from ids alone."""
+
+    def linked_item(self, text: str) -> str | None:
+        """The name of the first item that the text links to."""
+
     async def sign_in(self) -> str:
         """The name of the bot's account."""
 

@@ -1,7 +1,7 @@
 """What channels have in common. Each is one file.
 
-A private one is a module in `bot.actions.private` that defines an OUTLET. A public one subclasses
-Channel, whose fields are its settings, and is a field of `bot.config.Subreddit`.
+A private one is a module in `bot.actions.private` that defines an OUTLET. A public one is a module in
+`bot.actions.public` whose CHANNEL subclasses Channel, with its settings as fields.
 """
 
 from abc import abstractmethod

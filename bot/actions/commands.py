@@ -3,8 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from bot.forum import Message
-from bot.reddit.names import linked_item
+from bot.forum import Forum, Message
 from pipeline.items import Forecast
 from pipeline.models.reasons import Reason, span
 
@@ -21,7 +20,7 @@ class Command(NamedTuple):
     target: str = ""  # A subreddit, or an item's name.
 
 
-def parse(message: Message, account: str) -> Command | None:
+def parse(message: Message, account: str, forum: Forum) -> Command | None:
     """None for what is not addressed to the bot, such as a mere reply to one of its comments."""
     mention = re.compile(rf"/?\bu/{re.escape(account.lower())}(?![\w-])")
     written = message.text.lower().replace("\\", "")  # Reddit's editor escapes underscores.
@@ -31,7 +30,7 @@ def parse(message: Message, account: str) -> Command | None:
     if switch := _SWITCH.match(text) or (not message.community and _SWITCH.match(subject)):
         target = switch[2] or message.community or switch[3] or ""
         return Command("pause" if switch[1] == "pause" else "resume", target)
-    if name := linked_item(text):
+    if name := forum.linked_item(text):
         return Command("forecast", name)
     if message.community:
         return Command("forecast", message.parent)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from bot.actions.channel import GONE, WithheldError
-from bot.actions.quoting import link, quote
+from bot.actions.quoting import quote
 from bot.forum import DeferredError, Forum, Priority, RefusedError, Snapshot
 from pipeline.clock import Clock
 from pipeline.items import Item
@@ -46,7 +46,7 @@ class Delivery:
             return self.text
         seen = await self.look()
         quotation = "" if seen is None or seen.gone else f"{quote(seen.item)}\n\n"
-        return f"{self.text}\n\n{quotation}{link(self.item)}"
+        return f"{self.text}\n\n{quotation}{self.forum.link(self.item)}"
 
     async def once(self, step: str, send: Call, landed: Call | None) -> str:
         """Make a write, unless an earlier attempt did. Returns the name of what it made, or "".

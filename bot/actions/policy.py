@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bot.actions.alerts import Alerter
-from bot.actions.public import Publisher
+from bot.actions.publisher import Publisher
 from bot.config import Subreddit
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from bot.reddit.names import link as link
 from pipeline.items import Item
 
 LONGEST_QUOTE = 200
@@ -22,8 +23,3 @@ def inert(text: str, most: int = LONGEST_QUOTE) -> str:
 
 def quote(item: Item) -> str:
     return f"“{inert(item.title or item.body)}”" if item.title or item.body else "(no text kept)"
-
-
-def link(item: Item) -> str:
-    thread = f"https://www.reddit.com/comments/{(item.post or item.name)[3:]}/"
-    return f"{thread}-/{item.name[3:]}/" if item.post else thread

@@ -18,7 +18,7 @@ def backup(
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Copy the ledger and its models, without users' text or names, to one file. The daemon may be running."""
+    """Copy the ledger and models to one file, without users' text or names. The daemon may be running."""
     from bot.config import load_config
     from pipeline.ledger import Ledger, backups
 

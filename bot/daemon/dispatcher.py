@@ -11,7 +11,7 @@ import structlog
 from bot.actions.channel import PAUSED, STALE, SWITCHED_OFF, WithheldError
 from bot.actions.delivery import CHECK_AFTER_S, Delivery
 from bot.actions.private import OUTLETS
-from bot.actions.public import POPULAR, follow_up
+from bot.actions.publisher import POPULAR, follow_up
 from bot.config import Subreddit
 from bot.daemon.context import Context
 from bot.forum import DeferredError, ForumError, RefusedError

@@ -7,7 +7,6 @@ import structlog
 from bot.actions import commands
 from bot.actions.commands import Command
 from bot.actions.delivery import Delivery
-from bot.actions.quoting import link
 from bot.daemon.context import Context
 from bot.daemon.dispatcher import COMMAND, Dispatcher
 from bot.forum import Message, Priority, RefusedError
@@ -34,7 +33,9 @@ class Inbox:
         context, since = self._context, self._context.clock.now() - _HEEDED_FOR_S
         account, unread = await context.forum.sign_in(), await context.forum.unread(since)
         taken = {action.occasion for action in self._recorded(since)}
-        asked = [(m, c) for m in unread if m.name not in taken and (c := commands.parse(m, account))]
+        asked = [
+            (m, c) for m in unread if m.name not in taken and (c := commands.parse(m, account, context.forum))
+        ]
         teams = await self._teams() if asked else {}
         for message, command in asked:
             if theirs := [name for name, team in teams.items() if message.author.lower() in team]:
@@ -72,7 +73,8 @@ class Inbox:
         if command.verb == "forecast":
             item = await self._item(command.target)
             if item and item.community in theirs:
-                community, text = item.community, f"{self._forecast_or_apology(item)}\n\n{link(item)}"
+                community = item.community
+                text = f"{self._forecast_or_apology(item)}\n\n{context.forum.link(item)}"
             elif message.community and message.community not in theirs:
                 return  # Where they are no moderator, they are like anyone else.
             else:

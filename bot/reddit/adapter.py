@@ -9,6 +9,7 @@ from typing import Self
 from bot.forum import PAGE_SIZE, Page, Priority, Snapshot, Thread, UnavailableError
 from bot.reddit.budget import WINDOW_S, Budget
 from bot.reddit.desk import Desk
+from bot.reddit.names import link, linked_item
 from bot.reddit.settings import RedditSettings
 from bot.reddit.things import page_from
 from bot.reddit.transport import Transport
@@ -18,6 +19,9 @@ from pipeline.items import Item, Kind
 
 
 class Reddit(Desk):
+    link = staticmethod(link)
+    linked_item = staticmethod(linked_item)
+
     def __init__(self, settings: RedditSettings, secrets: Secrets, clock: Clock) -> None:
         self.budget = Budget(clock)
         self._api = Transport(settings, secrets, self.budget)

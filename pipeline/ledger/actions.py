@@ -78,10 +78,6 @@ def due(ledger: Ledger, now: float, ids: Iterable[int] | None = None) -> list[Ac
     )
 
 
-def latest(ledger: Ledger, limit: int) -> list[Action]:
-    return _select(ledger, "ORDER BY a.id DESC LIMIT ?", [limit])
-
-
 def page(ledger: Ledger, community: str, status: str, *, before: int, most: int) -> list[Action]:
     """Newest first, from just before an id. An empty status takes any."""
     # The plus keeps SQLite walking back by id, where the community's index would have it sort them all.

@@ -16,6 +16,11 @@ from pipeline.queue import connect
 from pipeline.signals.definitions import SIGNALS
 
 
+def recorded(ledger, community="sandbox"):
+    """Every action, newest first."""
+    return actions.page(ledger, community, "", before=2**62, most=-1)
+
+
 class Bot:
     def __init__(self, simulation):
         self.advance, self.context = simulation.advance, simulation.daemon.context

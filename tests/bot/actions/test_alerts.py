@@ -11,7 +11,8 @@ from bot.sandbox import SimulatedClock
 from bot.sandbox.webhook import Webhook
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.errors import UpdraftError
-from pipeline.ledger import actions, faults
+from pipeline.ledger import faults
+from tests.support.actions import recorded
 from tests.support.daemon import until
 
 EVERYWHERE = {"send_to": ["modmail", "report", "apprise"]}
@@ -49,7 +50,7 @@ async def test_a_signal_that_is_off_only_records_and_one_below_its_threshold_doe
         await updraft.forecast(strong, 0.55)
         await updraft.forecast(weak, 0.45)
         assert (updraft.fates(strong), updraft.fates(weak)) == ([("nowhere", "switched off")], [])
-        assert actions.latest(updraft.context.ledger, 1)[0].text.startswith("May take off")
+        assert recorded(updraft.context.ledger)[0].text.startswith("May take off")
     assert not [r for r in sandbox.requests if r.method == "POST" and "token" not in r.path]
 
 

@@ -2,17 +2,19 @@ import asyncio
 
 import pytest
 
-from bot.actions.reply import DISCLOSURE
+from bot.actions.public.reply import DISCLOSURE
 from pipeline.clock import HOUR, MINUTE
-from pipeline.ledger import actions, faults, items
+from pipeline.ledger import faults, items
 from pipeline.signals.comparison import is_unshown
+from tests.support.actions import recorded
 from tests.support.daemon import ALWAYS, shown_post, until
 
 pytestmark = pytest.mark.usefixtures("trained")
 
 
 def record(ledger):
-    return {(a.name, a.channel): (a.status, a.why) for a in actions.latest(ledger, 1000) if not a.occasion}
+    both = recorded(ledger) + recorded(ledger, "other")
+    return {(a.name, a.channel): (a.status, a.why) for a in both if not a.occasion}
 
 
 def writes(sandbox):
@@ -42,7 +44,7 @@ async def test_a_channel_that_is_off_only_records_what_it_would_have_done(daemon
     post = shown_post(sandbox)
     async with daemon(flair={"threshold": 0}, reply={"enabled": True, "threshold": 1}):
         assert record(ledger) == {(post, "flair"): ("withheld", "switched off")}
-    assert (actions.latest(ledger, 1)[0].text, writes(sandbox)) == ("Likely popular", [])
+    assert (recorded(ledger)[0].text, writes(sandbox)) == ("Likely popular", [])
 
 
 async def test_nothing_is_shown_without_a_model_or_on_a_stale_post(daemon, sandbox, ledger, clock):

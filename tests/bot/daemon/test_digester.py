@@ -6,7 +6,8 @@ from bot.sandbox import SimulatedClock
 from pipeline import forgetting
 from pipeline.clock import DAY, HOUR
 from pipeline.generated import START
-from pipeline.ledger import Ledger, actions, backups, thresholds
+from pipeline.ledger import Ledger, backups, thresholds
+from tests.support.actions import recorded
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ async def test_the_digest_goes_once_to_modmail_and_to_a_page_that_was_closed_fir
     ]
     assert writes == ["Nothing y", "closed", "# Updraft"]
     with Ledger(data_dir) as ledger:
-        assert [(action.status, action.text) for action in actions.latest(ledger, 9)] == [("done", "")] * 2
+        assert [(action.status, action.text) for action in recorded(ledger)] == [("done", "")] * 2
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ async def test_a_digest_that_was_stored_before_an_error_is_not_sent_again(daemon
     async with daemon(names=["sandbox"], digest={"send_to": ["modmail", "wiki"]}) as simulation:
         for _ in range(3):
             await simulation.advance(HOUR)
-        assert {action.status for action in actions.latest(simulation.daemon.context.ledger, 9)} == {"done"}
+        assert {action.status for action in recorded(simulation.daemon.context.ledger)} == {"done"}
     assert (len(sandbox.modmail), sum("wiki/edit" in request.path for request in sandbox.requests)) == (1, 2)
 
 
