@@ -85,7 +85,7 @@ class View:
         table = _table("Just settled", "Real score")
         for call in recent.calls(self._ledger, _ROWS, settled=True):
             right = (call.p_popular >= 0.5) == call.popular
-            verdict = Text(f"{call.score} {'right' if right else 'wrong'}", "green" if right else "red")
+            verdict = Text(f"{call.score}, {'right' if right else 'wrong'}", "green" if right else "red")
             table.add_row(_plain(call.text), f"{call.p_popular:.0%}", str(call.expected), verdict)
         return table
 
