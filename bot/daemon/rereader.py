@@ -59,7 +59,9 @@ class Rereader:
 
     async def settle(self) -> None:
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
-        async for page in self._due(context.queue.to_settle, put_off=self._behind()):
+        if (behind := self._behind()) == context.config.subreddits.keys():
+            return
+        async for page in self._due(context.queue.to_settle, put_off=behind):
             created = {item.name: item.created for item in page}
             snapshots = await context.forum.look_up(list(created), Priority.SETTLE)
             now = context.clock.now()
