@@ -15,9 +15,11 @@ class RedisServer:
     def __init__(self, directory):
         self._directory = directory
         self._process = None
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        # Bound but not listening: Redis can share it, and nothing else is given it while Redis is down.
+        self._reserved = socket.socket()
+        self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reserved.bind(("127.0.0.1", 0))
+        self.port = self._reserved.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
@@ -66,6 +68,7 @@ class RedisServer:
 
     def __exit__(self, *_):
         self.stop()
+        self._reserved.close()
 
 
 @pytest.fixture

@@ -65,9 +65,12 @@ async def test_a_running_daemon_writes_back_no_weights_and_no_model_in_training(
 ):
     sandbox.add(generate(days=8, posts_per_day=100, comments_per_post=0, start=clock.now()))
     clock.advance(8 * DAY)
+    monkeypatch.setattr("pipeline.models.schedule.trainings_due", lambda *_: [])
     async with daemon(names=["sandbox"]) as simulation:
         trainer = simulation.daemon.trainer
         await simulation.advance(DAY)  # It learns from what settles, and has not saved that yet.
+        monkeypatch.undo()
+        await trainer.plan()
         await until(lambda: trainer.job)
         forgetting.forget_community(ledger, "sandbox", clock.now())
         await simulation.finish_training()

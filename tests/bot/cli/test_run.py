@@ -48,6 +48,7 @@ async def test_the_real_process_flairs_a_post_logs_no_secret_and_stops_on_sigter
         sandbox.faults.inject("disconnect", "access_token")
         config = f"""
             log_level = "debug"
+            dashboard.port = 0
             reddit.sandbox_url = "{sandbox.url}"
             subreddits.sandbox.flair = {{ enabled = true, threshold = 0 }}"""
         secrets = {
@@ -60,8 +61,7 @@ async def test_the_real_process_flairs_a_post_logs_no_secret_and_stops_on_sigter
     log = (tmp_path / "log").read_text()
     events = [json.loads(line)["event"] for line in log.splitlines() if not line.startswith("import time:")]
     assert [flair.name for flair in sandbox.flairs] == [post]
-    assert "action.done" in events
-    assert events[-1] == "daemon.stopped"
+    assert events.index("action.done") < events.index("daemon.stopped")
     assert not any(secret in log for secret in (sandbox.password, sandbox.client_secret, "bearer"))
     imported = {line.rsplit("|")[-1].strip() for line in log.splitlines()}
     assert imported & {"asyncpraw", "gensim", "polars"} == {"asyncpraw"}

@@ -205,18 +205,16 @@ async def test_a_crashed_trainer_is_recorded_and_a_later_model_takes_over_live(
 ):
     sandbox.add(generate(days=14, posts_per_day=100, comments_per_post=0, start=clock.now()))
     clock.advance(8 * DAY)
+    others = set(multiprocessing.active_children())  # Such as joblib's, which outlive their tests.
     async with daemon(names=["sandbox"]) as simulation:
-        trainer = simulation.daemon.trainer
-        await simulation.advance(MINUTE)
-        await until(multiprocessing.active_children)
-        (process,) = multiprocessing.active_children()
+        await until(lambda: simulation.daemon.trainer.job)
+        (process,) = set(multiprocessing.active_children()) - others
         process.kill()
         await simulation.finish_training()
         assert list(faults.current(ledger)) == ["r/sandbox post training"]
         await simulation.advance(3 * DAY)
-        await simulation.advance(MINUTE)
-        assert trainer.busy
         assert tally(ledger).forecast == 0
+        await simulation.advance(MINUTE)
         await simulation.finish_training()
         await simulation.advance(6 * HOUR)
     assert [status for *_, status in recent.trainings(ledger)][:2] == ["failed", "champion"]

@@ -5,6 +5,7 @@ from pipeline.engine import Engine
 from pipeline.generated import generate
 from pipeline.ledger import faults, intake, items
 from pipeline.ledger.tally import tally
+from tests.support.daemon import until
 
 
 def burst(sandbox, number, subreddit="sandbox"):
@@ -99,7 +100,7 @@ async def test_a_post_approved_late_is_found_far_down_the_listing(daemon, sandbo
         assert not items.known(ledger, [late])
         for _ in range(60):
             await simulation.advance(MINUTE)
-    assert items.known(ledger, [late])
+        await until(lambda: items.known(ledger, [late]))  # `advance` does not wait for a deep look.
 
 
 async def test_a_closed_subreddit_is_named_and_the_others_carry_on(daemon, sandbox, ledger):

@@ -14,7 +14,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import chaos
-from bot.daemon.vitals import vitals
 from pipeline.clock import HOUR, MINUTE
 from pipeline.ledger import faults, items
 from pipeline.ledger.tally import tally
@@ -108,9 +107,10 @@ async def test_a_full_disk_is_told_once_and_waited_out_and_no_secret_shows(rig, 
     secrets = {"notice_urls": url, "dashboard_token": token, "redis_url": redis_url}
     daemon = await rig.daemon(f'log_level = "debug"\n{FLAIR}', **secrets)
     posts = [shown_post(sandbox)]
-    await daemon.until(lambda: sandbox.flairs and vitals(ledger, rig.clock.now()).state == "ok")
-    status, body = await fetch(daemon, "healthz")
-    assert (status, json.loads(body)["state"]) == (200, "ok")
+    await daemon.until(lambda: sandbox.flairs)
+    async with asyncio.timeout(120):  # On this clock, a stall of two seconds is a missing heartbeat.
+        while (answer := await fetch(daemon, "healthz"))[0] != 200 or json.loads(answer[1])["state"] != "ok":
+            await rig.clock.sleep(5)
 
     # No file may now be written past its first byte, the log's included.
     resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
