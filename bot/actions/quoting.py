@@ -3,7 +3,6 @@
 import re
 import unicodedata
 
-from bot.reddit.names import link as link
 from pipeline.items import Item
 
 LONGEST_QUOTE = 200

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
-from bot.reddit.names import plain_name
 from pipeline.errors import UpdraftError
+from pipeline.names import plain_name
 
 if TYPE_CHECKING:
     from pipeline.models.registry import Card

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
-from bot.reddit.names import plain_name
 from pipeline.errors import UpdraftError
+from pipeline.names import plain_name
 
 
 def report(

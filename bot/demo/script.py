@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from bot.actions.flair import Flair, Tier
-from bot.actions.reply import Reply
+from bot.actions.public.flair import Flair, Tier
+from bot.actions.public.reply import Reply
 from bot.actions.wishes import Breakout, Digest, Overlooked, Trouble
 from bot.config import Config, Subreddit
 from pipeline.clock import DAY, MINUTE

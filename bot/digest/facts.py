@@ -4,8 +4,9 @@ import math
 
 from msgspec import Struct
 
-from bot.actions.quoting import inert, link
+from bot.actions.quoting import inert
 from bot.config import Subreddit
+from bot.reddit.names import link
 from pipeline.clock import DAY, HOUR
 from pipeline.evaluation import Evaluation, evaluate
 from pipeline.items import STAGES, Item

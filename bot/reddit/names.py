@@ -3,7 +3,6 @@
 import re
 
 from pipeline.items import Item
-from pipeline.names import plain_name as plain_name
 
 _LINK = re.compile(r"(?:/comments/|redd\.it/)(?P<post>[0-9a-z]+)(?:/[^/?#\s]*/(?P<comment>[0-9a-z]+))?")
 

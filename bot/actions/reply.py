@@ -1,1 +1,0 @@
-from bot.actions.public.reply import Reply as Reply
