@@ -1,7 +1,7 @@
 """Text as hashed terms. No vocabulary is kept, so what is learned from them holds nobody's words."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -9,16 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_extraction import FeatureHasher
+from sklearn.utils import murmurhash3_32
 
+from pipeline.features.spans import Spans, Texts
 from pipeline.items import Item
 
 BITS = 17
 BUCKETS = 1 << BITS
 BODY_CHARACTERS = 1200  # Few readers get further before they vote.
-
-_TOKEN = re.compile(r"\w+|[?!$%>\[(\"*:]|[^\w\s\x00-\x7f]")
-_HASHER = FeatureHasher(BUCKETS, input_type="string", alternate_sign=False, dtype=np.float32)
+TITLE_CHARACTERS = 300
+PAIRED_WORDS = 30  # Of a comment. All of a title's words are paired.
 
 
 class Field(IntEnum):
@@ -31,30 +31,38 @@ class Field(IntEnum):
     TAGS = 4
 
 
-def tokens(text: str) -> list[str]:
-    return _TOKEN.findall(text[:BODY_CHARACTERS].lower())
+def _words(texts: Sequence[str]) -> Spans:
+    return Texts([text[:BODY_CHARACTERS].lower() for text in texts]).words()
 
 
-def _pairs(words: list[str]) -> Iterable[str]:
-    return map(" ".join, zip(["^", *words], [*words, "$"], strict=True))
+def _tags(item: Item) -> list[str]:
+    link = [] if "/comments/" in item.url else re.split(r"\W+", item.url.lower(), maxsplit=11)[1:11]
+    sites = (item.domain, item.domain.rpartition(".")[2])
+    return [f"#{item.flair}", *(f"@{site}" for site in sites), *(word for word in link if word.isalpha())]
 
 
-def _post_fields(item: Item) -> tuple[Iterable[str], ...]:
-    words = tokens(item.title)
-    title = f" {item.title[:300]} "
-    letters = [title[start : start + size] for size in (3, 4, 5) for start in range(len(title) - size + 1)]
-    link = (
-        [f"/{word}" for word in tokens(item.url)[1:12] if word.isalpha()]
-        if "/comments/" not in item.url
-        else []
-    )
-    tags = [f"@{item.domain}", f"@{item.domain.rpartition('.')[2]}", f"#{item.flair}", *link]
-    return words, _pairs(words), letters, [f"_{word}" for word in tokens(item.body)], tags
+def _post_fields(items: Sequence[Item]) -> dict[Field, Spans]:
+    words, tags = _words([item.title for item in items]), [_tags(item) for item in items]
+    return {
+        Field.WORDS: words,
+        Field.PAIRS: words.pairs(TITLE_CHARACTERS),
+        Field.LETTERS: Texts([f" {item.title[:TITLE_CHARACTERS]} " for item in items]).runs(3, 4, 5),
+        Field.BODY: _words([item.body for item in items]),
+        Field.TAGS: Spans(
+            np.arange(len(items)).repeat([len(own) for own in tags]),
+            Texts([tag for own in tags for tag in own]).wholes(),
+        ),
+    }
 
 
-def _comment_fields(item: Item) -> tuple[Iterable[str], ...]:
-    words = tokens(item.body)
-    return words, _pairs(words[:30])
+def _comment_fields(items: Sequence[Item]) -> dict[Field, Spans]:
+    words = _words([item.body for item in items])
+    return {Field.WORDS: words, Field.PAIRS: words.pairs(PAIRED_WORDS)}
+
+
+def _codes(field: Field, prints: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    hashes: NDArray[np.uint32] = murmurhash3_32(prints.view(np.int32), seed=field, positive=True)
+    return hashes & np.uint32(BUCKETS - 1) | np.uint32(field << BITS)
 
 
 @dataclass
@@ -67,11 +75,13 @@ class Terms:
     @classmethod
     def of(cls, items: Sequence[Item]) -> Self:
         """Hash items, which must all be of one kind."""
-        fields = _post_fields if items[0].kind == "post" else _comment_fields
-        hashed = _HASHER.transform(terms for item in items for terms in fields(item))
-        counts = np.diff(hashed.indptr).reshape(len(items), -1)
-        field = np.repeat(np.tile(np.arange(counts.shape[1]), len(items)), counts.ravel())
-        return cls((field << BITS | hashed.indices).astype("<u4"), counts.sum(axis=1))
+        fields = (_post_fields if items[0].kind == "post" else _comment_fields)(items)
+        keys = np.concatenate(
+            [rows << 32 | _codes(field, prints) for field, (rows, prints) in fields.items()]
+        )
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        return cls(keys.astype("<u4"), np.diff(keys.searchsorted(np.arange(len(items) + 1) << 32)))
 
     @classmethod
     def from_blobs(cls, blobs: Sequence[bytes]) -> Self:
