@@ -10,7 +10,7 @@ from pipeline.features.group import Array
 from pipeline.labels import Bar
 from pipeline.models.calibration import calibrated, tail_for
 from pipeline.models.examples import Examples
-from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model
+from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model, Parts
 from pipeline.models.network import Network, Scaler
 
 COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
@@ -24,15 +24,18 @@ GENERALIST_EFFORT = 0.6
 LEVEL_FIRMNESS, TRIAL_FIRMNESS = (0.1, 1e4), (800, 300)
 
 
-def fit(examples: Examples, trial: Examples, weights: Array, *, of_comments: bool) -> Model:
-    """Learn from `examples`, and calibrate on the later `trial`."""
+def fit(
+    examples: Examples, trial: Examples, weights: Array, *, of_comments: bool, start: Model | None = None
+) -> Model:
+    """Learn from `examples`, and calibrate on the later `trial`. An earlier model gives a head start."""
     scaler = Scaler.fit(examples.matrix[:: len(examples) // (4 * SAMPLE_ROWS) + 1])
     inputs, answers = scaler.apply(examples.matrix), _answers(examples, of_comments=of_comments)
-    network = _learn(examples, inputs, answers, weights * _emphasis(examples))
+    earlier = start.parts if start and start.names == examples.names else None
+    parts = _learn(examples, inputs, answers, weights * _emphasis(examples), earlier)
     # Blending shifts the odds, so they are first set level on what was learned.
     latest = slice(-SAMPLE_ROWS, None)
     network = calibrated(
-        network, inputs[latest], answers[latest], _emphasis(examples[latest]), LEVEL_FIRMNESS
+        _blend(*parts), inputs[latest], answers[latest], _emphasis(examples[latest]), LEVEL_FIRMNESS
     )
     inputs, answers = scaler.apply(trial.matrix), _answers(trial, of_comments=of_comments)
     network = calibrated(network, inputs, answers, _emphasis(trial), TRIAL_FIRMNESS)
@@ -42,26 +45,30 @@ def fit(examples: Examples, trial: Examples, weights: Array, *, of_comments: boo
         of_comments=of_comments,
         scaler=scaler,
         network=network,
+        parts=parts,
         side_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
         tail=tail_for(expit(network.log_odds(inputs)), trial.outcomes["score"], _emphasis(trial), bar),
     )
 
 
-def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array) -> Network:
-    """A specialist learns popularity and its near misses, and a generalist every output. They are blended."""
+def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array, earlier: Parts | None) -> Parts:
+    """A specialist learns popularity and its near misses, and a generalist every output."""
     standing, popular = examples.outcomes["standing"], answers[:, POPULAR]
     near_misses = np.column_stack([standing > 0.65, popular, popular, standing > 0.85])
-    from_specialist = np.zeros((near_misses.shape[1], answers.shape[1]))
-    from_specialist[:, POPULAR] = POPULAR_SHARE / near_misses.shape[1]
+    learn = partial(Network.fit, np.ascontiguousarray(inputs), weights=weights, items=len(examples.times))
+    specialist, generalist = earlier or (None, None)
+    return (
+        learn(near_misses, seed=0, start=specialist),
+        learn(answers, seed=1, effort=GENERALIST_EFFORT, start=generalist),
+    )
+
+
+def _blend(specialist: Network, generalist: Network) -> Network:
+    from_specialist = np.zeros((len(specialist.output_bias), len(generalist.output_bias)))
+    from_specialist[:, POPULAR] = POPULAR_SHARE / len(from_specialist)
     from_specialist[-1, BREAKOUT] = BREAKOUT_SHARE
     from_generalist = np.diag(1 - from_specialist.sum(axis=0))
-    learn = partial(Network.fit, inputs, weights=weights, items=len(examples.times))
-    return Network.joined(
-        [
-            (learn(near_misses, seed=0), from_specialist),
-            (learn(answers, seed=1, effort=GENERALIST_EFFORT), from_generalist),
-        ]
-    )
+    return Network.joined([(specialist, from_specialist), (generalist, from_generalist)])
 
 
 def _emphasis(examples: Examples) -> Array:

@@ -20,6 +20,8 @@ FORMAT = 1
 CUTS = np.array([0.1, 0.3, 0.5, 0.75, 0.95])
 POPULAR, BREAKOUT, SIDE = 3, 4, 5
 
+Parts = tuple[Network, Network]
+
 
 class CorruptModelError(Exception):
     """Stored bytes that are not the model that was written."""
@@ -39,6 +41,7 @@ class Model(Struct, frozen=True):
     of_comments: bool
     scaler: Scaler
     network: Network
+    parts: Parts  # The networks that were blended into it. The next training starts from them.
     side_steps: Array  # What reaching each SIDE output adds to the side outcome.
     tail: float = 0.1  # The chance left outside each end of the score range.
     topics: Array | None = None  # See `features.topics`.

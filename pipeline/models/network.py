@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from pipeline.features.group import Array
 
 UNITS = 64
-BATCH_ROWS = 256
-# The learning rate falls in stages, each taking a share of the steps.
-STAGES = ((3e-3, 0.6), (8e-4, 0.25), (2e-4, 0.15))
-FEWEST_STEPS, MOST_STEPS = 300, 1400
-DECAY, DECAY_ITEMS = 0.45, 35_000
+BATCH_ROWS = 512
+# The learning rate falls in stages, each taking a share of the steps. A head start needs half as many.
+STAGES = ((6e-3, 0.6), (1.5e-3, 0.25), (4e-4, 0.15))
+HEAD_START_STAGES = ((2e-3, 0.28), (4e-4, 0.19))
+FEWEST_STEPS, MOST_STEPS = 130, 600
+DECAY, DECAY_ITEMS = 0.9, 70_000
+INHERITED = 0.9  # The rest of a head start is random, so that a unit that has died can learn again.
 
 
 class Scaler(Struct, frozen=True):
@@ -56,9 +58,17 @@ class Network(Struct, frozen=True):
 
     @classmethod
     def fit(
-        cls, inputs: Array, answers: Array, weights: Array, *, items: int, seed: int, effort: float = 1
+        cls,
+        inputs: Array,
+        answers: Array,
+        weights: Array,
+        *,
+        items: int,
+        seed: int,
+        effort: float = 1,
+        start: Self | None = None,
     ) -> Self:
-        """Learn the log-odds of several yes-or-no answers at once.
+        """Learn the log-odds of several yes-or-no answers at once, from nothing or from an earlier network.
 
         `items` is how many independent items the rows describe. The cost stops growing with it.
         """
@@ -66,7 +76,7 @@ class Network(Struct, frozen=True):
         from sklearn.neural_network import MLPClassifier
 
         rows, shares, random = len(inputs), np.cumsum(weights), np.random.default_rng(seed)
-        batch, steps = min(BATCH_ROWS, rows // 4), min(MOST_STEPS, FEWEST_STEPS + items // 30)
+        batch, steps = min(BATCH_ROWS, rows // 4), min(MOST_STEPS, FEWEST_STEPS + items // 70)
         inputs, answers = np.ascontiguousarray(inputs), answers.astype(np.float32)  # Quick to draw rows from.
         learner = MLPClassifier(
             hidden_layer_sizes=[UNITS],
@@ -77,10 +87,15 @@ class Network(Struct, frozen=True):
             warm_start=True,
             random_state=seed,
         )
-        for rate, share in STAGES:
-            marks = (np.arange(size := int(effort * share * steps) * batch) + random.random()) / size
-            drawn = random.permutation(np.searchsorted(shares, marks * shares[-1]))  # Evenly, by weight.
-            with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+            if start:
+                hidden, output = learner.fit(inputs[:batch], answers[:batch]).coefs_  # Draws random weights.
+                hidden += INHERITED * (start.hidden - hidden)
+                output += INHERITED * (start.output - output)
+                learner.intercepts_ = [start.hidden_bias.copy(), start.output_bias.copy()]
+            for rate, share in HEAD_START_STAGES if start else STAGES:
+                marks = (np.arange(size := int(effort * share * steps) * batch) + random.random()) / size
+                drawn = random.permutation(np.searchsorted(shares, marks * shares[-1]))  # Evenly, by weight.
                 learner.set_params(learning_rate_init=rate).fit(inputs[drawn], answers[drawn])
         return cls(learner.coefs_[0], learner.intercepts_[0], learner.coefs_[1], learner.intercepts_[1])
 

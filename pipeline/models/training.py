@@ -18,6 +18,7 @@ from pipeline.models.shelf import Shelf
 from pipeline.models.trial import FEWEST_ITEMS, is_misleading, objection, score, split
 from pipeline.settings import ForecastSettings
 
+OWN = "own history"
 SMALL_ITEMS = 1000  # Below this, other communities' examples are tried as well.
 BORROWED_ROWS = 5000
 BORROWED_WEIGHT = 0.3
@@ -37,8 +38,10 @@ def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
     def tried(name: str, model: Model) -> Trial:
         return score(name, trial, model.forecast(trial.columns).p_popular)
 
+    # A head start suits more of the same. Not where the champion is in doubt, or the examples differ.
+    starts = {OWN: champion} if job.cause in ("schedule", "growth") else {}
     rivals = {
-        recipe: fit(rows, trial, weights, of_comments=job.stage == "comment")
+        recipe: fit(rows, trial, weights, of_comments=job.stage == "comment", start=starts.get(recipe))
         for recipe, rows, weights in _recipes(ledger, job, past, settings, replay_end)
     }
     results = {recipe: tried("this model", model) for recipe, model in rivals.items()}
@@ -76,7 +79,7 @@ def _recipes(
 ) -> Iterator[tuple[str, Examples, Array]]:
     """The ways worth trying to choose and weigh examples. The trial picks among them."""
     own = np.linspace(0.6, 1.4, len(past))  # Newer examples count for more.
-    yield "own history", past, own
+    yield OWN, past, own
     if job.cause == "slipped":
         recent = past.since(past.times[-max(FEWEST_ITEMS, len(past.times) // 8) :][0])
         yield "recent history", recent, np.linspace(0.2, 1.8, len(recent))

@@ -11,7 +11,7 @@ from pipeline.models.examples import Examples
 from pipeline.models.registry import Card, Job, Trial
 
 FEWEST_ITEMS = 200  # With fewer, a model would be a guess.
-FEWEST_TRIAL_ITEMS, MOST_TRIAL_ITEMS = 60, 2000
+FEWEST_TRIAL_ITEMS, MOST_TRIAL_ITEMS = 60, 1000
 # The newest items are also the most useful to learn from, so a trial is small. The first must prove more.
 SHARE, FIRST_SHARE = 0.06, 0.25
 AUC_TOLERANCE = 0.01  # A challenger this close to the champion wins on being fresher.

@@ -1,5 +1,6 @@
 from random import Random
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -10,8 +11,10 @@ from pipeline.generated import START, generate
 from pipeline.ledger import Ledger, communities
 from pipeline.metrics import auc
 from pipeline.models import registry
+from pipeline.models.examples import Examples
 from pipeline.models.fitting import fit
 from pipeline.models.registry import Job
+from pipeline.models.shelf import Shelf
 from pipeline.models.training import train
 from pipeline.models.trial import TooFewExamplesError
 from pipeline.replay import backfill
@@ -23,8 +26,8 @@ def posts(**details):
     return generate(comments_per_post=0, **details)
 
 
-def job(day):
-    return Job("sandbox", "post", START + day * DAY, "request")
+def job(day, cause="request"):
+    return Job("sandbox", "post", START + day * DAY, cause)
 
 
 @pytest.fixture
@@ -56,11 +59,24 @@ def test_a_sound_challenger_takes_over_after_a_trial_that_neither_has_seen(reign
     ],
     ids=["reversed in its history", "scrambled throughout"],
 )
-def test_a_challenger_trained_on_corrupted_labels_is_refused(reigning, damage):
+@pytest.mark.parametrize("cause", ["request", "schedule"], ids=["from nothing", "with a head start"])
+def test_a_challenger_trained_on_corrupted_labels_is_refused(reigning, damage, cause):
     ledger, champion = reigning
     ledger.run(f"UPDATE items SET {damage} AND popular NOTNULL")
-    assert train(ledger, job(27), SETTINGS).status == "refused"
+    assert train(ledger, job(27, cause), SETTINGS).status == "refused"
     assert registry.champion(ledger, "sandbox", "post") == champion
+
+
+def test_a_head_start_keeps_what_the_champion_knew_unless_the_features_have_changed(reigning):
+    ledger, card = reigning
+    champion, examples = Shelf(ledger).named(card.name), Examples.latest(ledger, "sandbox", "post", 1000)
+    marked = replace(champion, parts=tuple(replace(part, hidden=-part.hidden) for part in champion.parts))
+
+    def likeness(start):
+        model = fit(examples[:900], examples[900:], np.ones(900), of_comments=False, start=start)
+        return np.corrcoef(model.parts[0].hidden.ravel(), marked.parts[0].hidden.ravel())[0, 1]
+
+    assert likeness(replace(marked, names=marked.names[::-1])) < 0 < likeness(marked)
 
 
 def test_a_failed_training_leaves_the_champion_serving_and_is_not_retried_at_once(reigning):
