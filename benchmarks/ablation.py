@@ -36,6 +36,7 @@ GROUPS = {
     "Today's bar": ("bar.",),
     "Thread age, size and speed": ("thread_", "setting."),
     "Place and role in the thread": ("depth.", "order.", "parent_age.", "branch.", "role.", "setting."),
+    "Mood of the thread": ("mood.",),
     "Forecasts of the post and parent": ("post.", "parent."),
     "Early votes and front page": ("votes.", "ratio.", "front_page.", "discussion.per_vote"),
     "Early comments": ("discussion.",),

@@ -10,6 +10,7 @@ from pipeline.features.bar import TodaysBar
 from pipeline.features.echoes import Echoes
 from pipeline.features.group import Array, Batch, Columns, Group, Settled
 from pipeline.features.momentum import RIVALS, Momentum
+from pipeline.features.mood import Mood
 from pipeline.features.place import Lineage, Place
 from pipeline.features.records import Records
 from pipeline.features.style import CommentStyle, PostStyle
@@ -42,7 +43,7 @@ class Community:
                 PostStyle(),
                 self.topics,
                 Competition(self.arrivals),
-                Activity("post", "author", "site", "link", "opening"),
+                Activity(),
                 Echoes(),
                 Wording("post"),
                 Records(ledger, name, "post"),
@@ -51,11 +52,11 @@ class Community:
                 TodaysBar(self.bars["comment"]),
                 Calendar(),
                 CommentStyle(),
-                Activity("comment", "author"),
                 Place(self.threads, self.arrivals),
                 Wording("comment"),
                 Records(ledger, name, "comment"),
                 Lineage(self.threads),
+                Mood(self.threads),
             ],
         }
         self._unsaved: set[Kind] = set()

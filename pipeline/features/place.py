@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from math import isnan, nan
 
+import numpy as np
+
 from pipeline.clock import HOUR, MINUTE
 from pipeline.features.group import Batch, Columns, Group, columns_of, matrix_of
 from pipeline.features.threads import FROM_POST, NOWHERE, Threads
@@ -27,7 +29,15 @@ class Place(Group):
 
     def describe(self, batch: Batch) -> Columns:
         rows = [self._place(item) for item in batch.items]
-        return columns_of(list(rows[0]), map(dict.values, rows))
+        columns = columns_of(list(rows[0]), map(dict.values, rows))
+        level, siblings, wait_s = columns["depth.level"], columns["order.siblings"], columns["parent_age.s"]
+        return columns | {
+            "depth.top": level == 1,
+            "depth.second": level == 2,
+            "order.first": siblings == 0,
+            "order.rate": siblings * HOUR / (wait_s + 10 * MINUTE),
+            "parent_age.unseen": np.isnan(wait_s) & (level > 1),
+        }
 
     def recall(self, batch: Batch) -> None:
         for item in batch.items:
@@ -35,18 +45,22 @@ class Place(Group):
             thread.add(item.name, thread.node_for(item))
 
     def _place(self, item: Item) -> dict[str, float]:
-        thread, at = self._threads[item.post], item.created
+        thread, arrivals, at = self._threads[item.post], self._arrivals, item.created
         node, post, times = thread.node_for(item), thread.post, thread.times
         parent, branch, author = node.parent or post, node.branch or NOWHERE, node.author
         above, before = parent.parent or NOWHERE, bisect_left(times, at)
         hour = before - bisect_left(times, at - HOUR)
-        audience = self._arrivals.between("comment", at - HOUR, at)
+        audience = arrivals.between("comment", at - HOUR, at)
         since_first_s = at - times[0] if before else 0
         row = {
             "audience.hour": audience,
             "thread_age.s": at - post.created,
             "thread_age.since_first_s": since_first_s,
+            "thread_age.posts_since": nan
+            if isnan(post.created)
+            else arrivals.between("post", post.created, at),
             "thread_size.comments": before,
+            "thread_size.share": before / (arrivals.between("comment", at - since_first_s, at) + 1),
             "thread_size.voices": len(thread.spoken),
             "thread_size.top_level": post.replies,
             "thread_speed.half_minute": before - bisect_left(times, at - MINUTE / 2),
@@ -70,9 +84,7 @@ class Place(Group):
             "branch.percent": 100 * branch.descendants / (before + 1),
             "branch.of_largest": 100 * (branch.descendants + 1) / (thread.largest_branch + 1),
             "branch.age_s": at - branch.created,
-            "branch.heat": branch.heat_at(len(times)),
             "branch.speakers": branch.speakers,
-            "branch.parent_heat": parent.heat_at(len(times)),
             "branch.parent_speakers": parent.speakers,
             "branch.above_replies": above.replies,
             "branch.above_speakers": above.speakers,

@@ -4,12 +4,11 @@ from bisect import bisect_left, insort
 from dataclasses import dataclass, field
 from math import nan
 
-from pipeline.features.group import Batch, matrix_of
+from pipeline.features.group import Array, Batch, matrix_of
 from pipeline.items import Item
 
 MOST_COMMENTS = 300_000  # Per community. The longest idle threads make room.
 MOST_ANCESTORS = 12  # How far up a thread a reply is credited.
-HEAT_KEPT = 0.95  # By a comment, for each one that the thread gains elsewhere.
 
 # What a post's comments are told about it.
 FROM_POST = ("forecast.popular", "wording.merit", "wording.side", "format.self")
@@ -29,12 +28,7 @@ class Node:
     replies: int = 0
     descendants: int = 0
     speakers: int = 0  # Descendants that were their author's first comment in the thread.
-    heat: float = 0  # Descendants, fading as the thread moves on from `heated_at` comments.
-    heated_at: int = 0
     told: tuple[float, ...] = ()  # The columns that its replies are told.
-
-    def heat_at(self, comments: int) -> float:
-        return self.heat * HEAT_KEPT ** (comments - self.heated_at)
 
 
 NOWHERE = Node()
@@ -49,6 +43,7 @@ class Thread:
     spoken: dict[int, int] = field(default_factory=dict)  # By author.
     answered: dict[int, int] = field(default_factory=dict)
     largest_branch: int = 0
+    mood: Array | float = 0  # Running sums; see `mood.py`.
 
     @property
     def active_at(self) -> float:
@@ -64,7 +59,7 @@ class Thread:
         return Node(item.created, _voice(item), parent, branch, parent.depth + 1, rank, parent.detours + rank)
 
     def add(self, name: str, node: Node) -> None:
-        parent, size, newcomer = node.parent or self.post, len(self.times), node.author not in self.spoken
+        parent, newcomer = node.parent or self.post, node.author not in self.spoken
         self.comments[name] = node
         insort(self.times, node.created)
         if newcomer:
@@ -75,7 +70,6 @@ class Thread:
         for _ in range(min(node.depth - 1, MOST_ANCESTORS)):
             parent.descendants += 1
             parent.speakers += newcomer
-            parent.heat, parent.heated_at = parent.heat_at(size) + 1, size
             parent = parent.parent or self.post
         if node.branch:
             self.largest_branch = max(self.largest_branch, node.branch.descendants)

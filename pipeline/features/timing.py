@@ -76,18 +76,19 @@ class Competition(Group):
 
 
 class Activity(Group):
-    """How often a subject has turned up lately, settled or not: floods, reposts and rising sites."""
+    """How often a post's subjects have turned up lately, settled or not: floods, reposts and rising sites."""
 
     FAST_HALF_LIFE_S = 12 * HOUR
     SLOW_HALF_LIFE_S = 7 * DAY
+    WATCHED = ("author", "site", "link", "opening")
 
-    def __init__(self, kind: Kind, *subjects: str) -> None:
-        self._subjects, self._places = subjects, [list(SUBJECTS[kind]).index(subject) for subject in subjects]
+    def __init__(self) -> None:
+        self._places = [list(SUBJECTS["post"]).index(subject) for subject in self.WATCHED]
         self._seen: dict[int, tuple[float, float, float]] = {}  # Longest idle first.
 
     def describe(self, batch: Batch) -> Columns:
         names = [
-            f"{subject}_activity.{name}" for subject in self._subjects for name in ("idle_s", "today", "week")
+            f"{subject}_activity.{name}" for subject in self.WATCHED for name in ("idle_s", "today", "week")
         ]
         keys, times = batch.keys[:, self._places].ravel(), batch.created.repeat(len(self._places))
         return columns_of(names, map(self._see, keys.tolist(), times.tolist()))

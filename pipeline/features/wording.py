@@ -49,7 +49,7 @@ SETTINGS: dict[Kind, tuple[str, ...]] = {
         "parent_age.s",
         "parent_age.comments_since",
         "branch.percent",
-        "branch.heat",
+        "branch.size",
         "branch.age_s",
         "role.poster",
         "role.answers_back",

@@ -134,6 +134,7 @@ _LIKENESSES = {
     "length": "text of this length",
     "hour": "this time of day and week",
     "setting": "an item with this timing and place",
+    "mood": "a comment in a conversation like this",
     "parent": "a reply to such a comment",
     "post": "a comment on such a post",
 }

@@ -1,0 +1,39 @@
+"""What kind of conversation a comment joins: how its thread's earlier comments read, and who wrote them."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from pipeline.features.group import Batch, Columns, Group, matrix_of
+from pipeline.features.threads import Threads
+
+TRAITS = ("wording", "buried", "standing", "strangers", "length")
+PRIOR_COMMENTS = 2  # Averages are shrunk as if so many ordinary comments had come first.
+USUAL_CHARACTERS = 90
+
+_SOURCES = ("wording.merit", "wording.side", "author.standing", "author.count", "length.characters")
+
+
+class Mood(Group):
+    """Comes after the groups whose columns it averages."""
+
+    def __init__(self, threads: Threads) -> None:
+        self._threads = threads
+
+    def describe(self, batch: Batch) -> Columns:
+        merit, side, standing, count, length = np.nan_to_num(matrix_of(batch.columns, _SOURCES).T)
+        wordiness = np.log((length + 1) / USUAL_CHARACTERS)
+        own = np.column_stack([merit, side, standing, count < 1, wordiness, np.ones(len(merit))])
+        by_thread = defaultdict(list)
+        for row, item in enumerate(batch.items):
+            by_thread[item.post].append(row)
+        earlier = np.empty_like(own)
+        for name, rows in by_thread.items():
+            thread, added = self._threads[name], own[rows]
+            sums = added.cumsum(axis=0) + thread.mood
+            earlier[rows], thread.mood = sums - added, sums[-1].copy()
+        means = earlier[:, :-1] / (earlier[:, -1:] + PRIOR_COMMENTS)
+        return {f"mood.{trait}": column for trait, column in zip(TRAITS, means.T, strict=True)}
+
+    def recall(self, batch: Batch) -> None:
+        self.describe(batch)
