@@ -6,7 +6,7 @@ It reads no clock and knows no forum. Every call is idempotent, so work can safe
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 
 import numpy as np
@@ -23,6 +23,7 @@ from pipeline.models.reasons import Reason, reasons
 from pipeline.models.registry import Job
 from pipeline.models.shelf import Shelf
 from pipeline.settings import ForecastSettings
+from pipeline.settling import Waiting
 
 BATCH_ITEMS = 1000
 
@@ -66,7 +67,7 @@ class Engine:
             fresh.sort(key=attrgetter("community", "created", "name"))
             for name, own in groupby(fresh, attrgetter("community")):
                 made += self._forecast_items(self._community(name), list(own), now)
-            return made + self._forecast_readings(readings, now)
+            return made + self._forecast_readings(readings, now) if readings else made
 
     def preview(self, item: Item) -> tuple[Forecast, list[Reason]] | None:
         """Forecast an item, with reasons, but record nothing. None if no model is in service."""
@@ -141,10 +142,11 @@ class Engine:
             community, kind, [item.name for item in fresh], ages_s, batch.created, batch.columns
         )
         seen_at = np.maximum(batch.created, now).tolist()
-        ids = items.record(
-            self.ledger, fresh, seen_at, batch.terms.blobs(), [row.tobytes() for row in batch.keys]
+        block, keys = (
+            features.log(self.ledger, community.name, batch.columns),
+            [row.tobytes() for row in batch.keys],
         )
-        features.log(self.ledger, ids, ages_s, batch.columns)
+        ids = items.record(self.ledger, fresh, block, seen_at=seen_at, terms=batch.terms.blobs(), keys=keys)
         community.bars[kind].record(batch.created)
         tally.add(self.ledger, community.name, kind, "ingested", batch.created.tolist())
         if made:
@@ -156,29 +158,28 @@ class Engine:
         return made
 
     def _forecast_readings(self, readings: Sequence[Reading], now: float) -> list[Forecast]:
-        posts = {
-            post.name: post
-            for post in settling.waiting(self.ledger, [r.name for r in readings])
-            if post.kind == "post"
-        }
-        taken = [(posts[r.name], r) for r in readings if r.name in posts and r.age_s > 0]
-        taken.sort(key=lambda pair: (pair[0].community, pair[0].created + pair[1].age_s))
-        taken = [
-            (post, reading) for post, reading in taken if items.record_reading(self.ledger, post.id, reading)
-        ]
+        names = [reading.name for reading in readings if reading.age_s > 0]
+        posts = {post.name: post for post in settling.waiting(self.ledger, names) if post.kind == "post"}
+        taken = {(posts[r.name].id, r.age_s): r for r in readings if r.name in posts and r.age_s > 0}
+        known = items.ages_read(self.ledger, (post.id for post in posts.values()))
+        fresh = [(posts[reading.name], reading) for key, reading in taken.items() if key not in known]
+        fresh.sort(key=lambda pair: (pair[0].community, pair[0].created + pair[1].age_s))
         made: list[Forecast] = []
-        for name, pairs in groupby(taken, lambda pair: pair[0].community):
-            community, (own, fresh) = self._community(name), zip(*pairs, strict=True)
-            _, _, created, ids, names, _, _, layouts, rows, _ = zip(*own, strict=True)
-            ages_s = [reading.age_s for reading in fresh]
-            columns = features.decode(self.ledger, layouts, rows) | community.describe_readings(
-                fresh, created
-            )
-            features.log(self.ledger, ids, ages_s, columns)
-            if own_made := self._predict(community, "reading", names, ages_s, np.array(created), columns):
-                made_at = np.maximum(np.add(created, ages_s), now).tolist()
-                forecasts.record(self.ledger, zip(ids, made_at, own_made, strict=True))
-                made += own_made
+        for name, pairs in groupby(fresh, lambda pair: pair[0].community):
+            while batch := list(islice(pairs, BATCH_ITEMS)):
+                made += self._forecast_again(self._community(name), *zip(*batch, strict=True), now=now)
+        return made
+
+    def _forecast_again(
+        self, community: Community, posts: Sequence[Waiting], readings: Sequence[Reading], *, now: float
+    ) -> list[Forecast]:
+        _, _, created, ids, names, _, _, blocks, places, _ = zip(*posts, strict=True)
+        ages_s = [reading.age_s for reading in readings]
+        columns = features.read(self.ledger, blocks, places) | community.describe_readings(readings, created)
+        items.record_readings(self.ledger, ids, readings, features.log(self.ledger, community.name, columns))
+        if made := self._predict(community, "reading", names, ages_s, np.array(created), columns):
+            made_at = np.maximum(np.add(created, ages_s), now).tolist()
+            forecasts.record(self.ledger, zip(ids, made_at, made, strict=True))
         return made
 
     def _describe(self, community: Community, fresh: Sequence[Item], *, draft: bool = False) -> Batch:

@@ -1,5 +1,6 @@
 """Forecasts against what really happened. The daemon's reports and a replay's both come from here."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,19 @@ from pipeline import metrics
 from pipeline.items import Stage, kind_for
 from pipeline.ledger import Ledger
 
-_COMPARED = np.dtype(
-    [
-        (name, float)
-        for name in (
-            "popular",
-            "breakout",
-            "score",
-            "comments",
-            "p_popular",
-            "p_breakout",
-            "p_buried",
-            "median",
-            "low",
-            "high",
-            "expected_comments",
-        )
-    ]
-)
+_COMPARED = {
+    "popular": "i.popular",
+    "breakout": "i.breakout",
+    "score": "i.score",
+    "comments": "i.comments",
+    "p_popular": "f.p_popular",
+    "p_breakout": "f.p_breakout",
+    "p_buried": "f.p_buried",
+    "median": "f.score",
+    "low": "f.score_low",
+    "high": "f.score_high",
+    "expected_comments": "f.comments",
+}
 
 
 class Amounts(Struct, frozen=True):
@@ -69,18 +65,18 @@ def compared(
     since: float = 0,
     latest: int = -1,
     model: str | None = None,
+    fields: Collection[str] = _COMPARED.keys(),
 ) -> NDArray[Any]:
     """A record for each forecast of an item posted after `since` that has settled, newest first."""
     rows = ledger.db.execute(
-        """SELECT i.popular, i.breakout, i.score, i.comments, f.p_popular, f.p_breakout, f.p_buried,
-                  f.score, f.score_low, f.score_high, f.comments
+        f"""SELECT {", ".join(_COMPARED[field] for field in fields)}
            FROM items i CROSS JOIN forecasts f ON f.item = i.id
-           WHERE i.community = ? AND i.kind = ? AND i.created > ? AND i.score NOTNULL AND i.popular NOTNULL
+           WHERE i.community = ? AND i.kind = ? AND i.created > ? AND i.popular NOTNULL
                  AND (f.age_s > 0) = ? AND f.model = ifnull(?, f.model)
            ORDER BY i.created DESC LIMIT ?""",
         [community, kind_for(stage), since, stage == "reading", model, latest],
     )
-    return np.fromiter(rows, _COMPARED)
+    return np.fromiter(rows, [(field, float) for field in fields])
 
 
 def evaluate(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from pipeline.features.subjects import NOBODY, SUBJECTS, key_of
+from pipeline.features.subjects import SUBJECTS, keys_for
 from pipeline.items import Item
 from pipeline.ledger import Ledger, communities, erasures, items
 from pipeline.ledger.connection import as_list
@@ -35,7 +35,7 @@ def reconcile(ledger: Ledger, shown: Mapping[str, Item | None]) -> None:
         if gone:
             forget_texts(ledger, (item.name for item in gone))
             links = [SUBJECTS["post"]["link"](item) for item in gone if item.kind == "post"]
-            _drop_counters(ledger, [key_of(ledger.hash_key, "post", "link", link) for link in links])
+            _drop_counters(ledger, "link", links)
         if edited:
             ledger.run(f"UPDATE texts SET body = '' WHERE {_NAMED}", [as_list(edited)])
             ledger.run(f"UPDATE pending SET terms = x'' WHERE {_NAMED}", [as_list(edited)])
@@ -43,7 +43,7 @@ def reconcile(ledger: Ledger, shown: Mapping[str, Item | None]) -> None:
             named = [as_list(item.name for item in orphaned)]
             ledger.run(f"UPDATE texts SET author = '' WHERE {_NAMED}", named)
             ledger.run(f"UPDATE pending SET keys = zeroblob(length(keys)) WHERE {_NAMED}", named)
-            _drop_counters(ledger, [key for item in orphaned for key in _keys(ledger, item.author)])
+            _drop_counters(ledger, "author", [item.author.lower() for item in orphaned])
 
 
 def forget_user(ledger: Ledger, user: str) -> dict[str, int]:
@@ -54,7 +54,7 @@ def forget_user(ledger: Ledger, user: str) -> dict[str, int]:
             [user],
         )
         reconcile(ledger, dict.fromkeys(name for (name,) in rows))
-        return {"texts": len(rows), "records": _drop_counters(ledger, _keys(ledger, user))}
+        return {"texts": len(rows), "records": _drop_counters(ledger, "author", [user.lower()])}
 
 
 def forget_community(ledger: Ledger, community: str, now: float) -> dict[str, int]:
@@ -65,15 +65,13 @@ def forget_community(ledger: Ledger, community: str, now: float) -> dict[str, in
     return {"items": counts.ingested, "models": counts.trainings}
 
 
-def _keys(ledger: Ledger, user: str) -> list[int]:
-    return [key_of(ledger.hash_key, kind, "author", user.lower()) for kind in SUBJECTS]
-
-
-def _drop_counters(ledger: Ledger, keys: list[int]) -> int:
-    if not (keys := [key for key in keys if key != NOBODY]):
-        return 0
-    return ledger.run(
-        """DELETE FROM counters WHERE community IN (SELECT value FROM json_each(?))
-                                  AND key IN (SELECT value FROM json_each(?))""",
-        [as_list(items.communities(ledger)), as_list(keys)],
+def _drop_counters(ledger: Ledger, subject: str, values: list[str]) -> int:
+    """In every community."""
+    secret = ledger.hash_key
+    keys = (
+        key
+        for community in items.communities(ledger)
+        for kind in SUBJECTS
+        for key in keys_for(secret, community, kind, subject, values).tolist()
     )
+    return ledger.run("DELETE FROM counters WHERE key IN (SELECT value FROM json_each(?))", [as_list(keys)])

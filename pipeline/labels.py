@@ -32,11 +32,16 @@ class Bar:
     shares_below: NDArray[Any]  # One longer than `scores`, from 0 to 1.
 
     @classmethod
-    def of(cls, sample: NDArray[Any]) -> Self:
-        popular, breakout = np.quantile(sample, [POPULAR, BREAKOUT]).tolist()
-        scores, counts = np.unique(sample, return_counts=True)
-        shares_below = np.concatenate([[0], np.cumsum(counts)]) / len(sample)
-        return cls(popular, breakout, float(np.mean(sample > popular)), scores, shares_below)
+    def of(cls, sample: NDArray[Any], repeats: NDArray[Any] | None = None) -> Self:
+        """From scores, each of which may stand for several items."""
+        scores, counts = _counted(sample, repeats).T
+        below = np.concatenate([[0], np.cumsum(counts)])
+        ranks = np.column_stack([below[:-1], below[1:] - 1]).ravel()  # Each score's first and last.
+        wanted = np.array([POPULAR, BREAKOUT]) * (below[-1] - 1)
+        popular, breakout = np.interp(wanted, ranks, scores.repeat(2)).tolist()
+        return cls(
+            popular, breakout, float(counts[scores > popular].sum() / below[-1]), scores, below / below[-1]
+        )
 
     def standing(self, scores: NDArray[Any]) -> NDArray[Any]:
         """Each score's percentile, from 0 to 1. Ties share the middle of their range."""
@@ -81,23 +86,32 @@ class Bars:
             [(*self._lane, day, bar.popular, bar.breakout) for day in days if (bar := self.on(day))],
         )
 
-    def reconsider(self, created: float) -> None:
-        """An item posted at this time has settled, perhaps late: drop the bars that should count it."""
-        self._cache = {day: bar for day, bar in self._cache.items() if (day - 1) * DAY <= created}
+    def count(self, day: int, scores: NDArray[Any]) -> None:
+        """Take in the settled scores of items posted on a day."""
+        counts = np.concatenate([self._counts(day, day + 1), _counted(scores)])
+        values = [*self._lane, day, _counted(*counts.T).tobytes()]
+        self._ledger.run("REPLACE INTO scores VALUES (?, ?, ?, ?)", values)
+        # They may have settled late, after a bar that should count them was measured.
+        self._cache = {other: bar for other, bar in self._cache.items() if other - 1 <= day}
 
     def _measure(self, day: int) -> Bar | None:
-        end = (day - 1) * DAY
-        settled = "FROM items WHERE community = ? AND kind = ? AND created < ? AND score NOTNULL"
-        # One string crosses from SQLite far faster than a row for each score.
-        window = self._ledger.value(
-            f"SELECT group_concat(score) {settled} AND created >= ?",
-            [*self._lane, end, end - WINDOW_DAYS * DAY],
+        scores, counts = self._counts(day - 1 - WINDOW_DAYS, day - 1).T
+        if counts.sum() >= FEWEST_ITEMS:
+            return Bar.of(scores, counts)
+        latest = self._ledger.rows(
+            """SELECT score FROM items WHERE community = ? AND kind = ? AND created < ? AND score NOTNULL
+               ORDER BY created DESC LIMIT ?""",
+            [*self._lane, (day - 1) * DAY, FEWEST_ITEMS],
         )
-        if not window or window.count(",") < FEWEST_ITEMS - 1:
-            window = self._ledger.value(
-                f"SELECT group_concat(score) FROM (SELECT score {settled} ORDER BY created DESC LIMIT ?)",
-                [*self._lane, end, FEWEST_ITEMS],
-            )
-        if not window:
-            return None
-        return Bar.of(np.fromstring(window, np.int64, sep=","))
+        return Bar.of(np.ravel(latest)) if latest else None
+
+    def _counts(self, first_day: int, end_day: int) -> NDArray[Any]:
+        query = "SELECT counts FROM scores WHERE community = ? AND kind = ? AND day >= ? AND day < ?"
+        days = self._ledger.rows(query, [*self._lane, first_day, end_day])
+        return np.frombuffer(b"".join(counts for (counts,) in days), "<i8").reshape(-1, 2)
+
+
+def _counted(scores: NDArray[Any], repeats: NDArray[Any] | None = None) -> NDArray[Any]:
+    """A row for each distinct score, ascending: the score, and how many items have it."""
+    distinct, places = np.unique(scores, return_inverse=True)
+    return np.column_stack([distinct, np.bincount(places, repeats)]).astype("<i8")

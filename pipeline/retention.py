@@ -4,10 +4,16 @@ from pipeline.clock import DAY
 from pipeline.ledger import Ledger
 
 COUNTERS_LAST_S = 365 * DAY
+_SLICES = 16  # Looking through every counter would hold up the daemon, so each day takes a slice of the keys.
 
 
 def expire(ledger: Ledger, now: float, retention_s: float) -> None:
     expired = "FROM texts WHERE created < ?"
     ledger.run(f"UPDATE pending SET terms = x'' WHERE item IN (SELECT item {expired})", [now - retention_s])
     ledger.run(f"DELETE {expired}", [now - retention_s])
-    ledger.run("DELETE FROM counters WHERE updated_at < ?", [now - COUNTERS_LAST_S])
+    width = 2**64 // _SLICES
+    first = int(now // DAY) % _SLICES * width - 2**63
+    ledger.run(
+        "DELETE FROM counters WHERE key BETWEEN ? AND ? AND updated_at < ?",
+        [first, first + width - 1, now - COUNTERS_LAST_S + _SLICES * DAY],
+    )

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pipeline.clock import DAY
 from pipeline.features.community import Community
 from pipeline.features.group import Array, Settled
 from pipeline.features.terms import Terms
@@ -28,19 +29,18 @@ class Waiting(NamedTuple):
     name: str
     terms: bytes
     keys: bytes
-    layout: int
-    row: bytes
+    block: int
+    place: int
     p_popular: float | None
 
 
 def waiting(ledger: Ledger, names: Sequence[str]) -> list[Waiting]:
     """Those of the named items that are still waiting, by community and kind, oldest first."""
     rows = ledger.rows(
-        """SELECT i.community, i.kind, i.created, i.id, i.name, p.terms, p.keys, x.layout, x.row, f.p_popular
-           FROM items i JOIN pending p ON p.item = i.id JOIN features x ON x.item = i.id AND x.age_s = 0
-           LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0
-           WHERE i.name IN (SELECT value FROM json_each(?))""",
-        [as_list(names)],
+        """SELECT i.community, i.kind, i.created, i.id, i.name, p.terms, p.keys, i.block, i.place, f.p_popular
+           FROM json_each(?) j CROSS JOIN items i ON i.name = j.value CROSS JOIN pending p ON p.item = i.id
+           LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0""",
+        [as_list(dict.fromkeys(names))],
     )
     return sorted(map(Waiting._make, rows))
 
@@ -49,7 +49,7 @@ def settle(
     ledger: Ledger, community: Community, items: Sequence[Waiting], finals: Mapping[str, Reading], now: float
 ) -> None:
     """Settle items of one kind, posted on one UTC day."""
-    _, (kind, *_), times, ids, names, terms, keys, layouts, rows, chances = zip(*items, strict=True)
+    _, (kind, *_), times, ids, names, terms, keys, blocks, places, chances = zip(*items, strict=True)
     created = np.array(times)
     scores, comments = [finals[name].score for name in names], [finals[name].comments for name in names]
     score, bars = np.array(scores), community.bars[kind]
@@ -61,7 +61,7 @@ def settle(
     )
     ledger.run("DELETE FROM pending WHERE item IN (SELECT value FROM json_each(?))", [as_list(ids)])
     bars.record(created)
-    bars.reconsider(times[0])
+    bars.count(int(times[0] // DAY), score)
     tally.add(ledger, community.name, kind, "settled", times)
     if np.isnan(standing).any():
         return
@@ -82,7 +82,7 @@ def settle(
             now=now,
             terms=Terms.from_blobs(terms),
             keys=np.frombuffer(b"".join(keys), "<i8").reshape(len(items), -1),
-            columns=features.decode(ledger, layouts, rows),
+            columns=features.read(ledger, blocks, places),
             standing=standing,
             merit=merit(standing, popular),
             side=discussed if kind == "post" else score <= 0,

@@ -1,7 +1,5 @@
 """Reposts and near-duplicates: how much a title resembles recent ones, and how those did."""
 
-from itertools import count
-
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
@@ -17,7 +15,7 @@ class Echoes(Group):
     """Compares titles by the cosine of their TF-IDF vectors."""
 
     def __init__(self) -> None:
-        self._names: list[str] = []
+        self._names = np.empty(0, np.int64)  # Hashed.
         self._titles = csr_array((0, WORDS), dtype=np.float32)
         self._created = np.empty(0)
         self._standing = np.empty(0)
@@ -58,7 +56,7 @@ class Echoes(Group):
             (np.ones(len(words.codes), np.float32), (words.rows, words.buckets % WORDS)),
             shape=(len(words), WORDS),
         )
-        self._names = [*self._names, *(item.name for item in batch.items)]
+        self._names = np.append(self._names, [hash(item.name) for item in batch.items])
         self._titles = vstack([self._titles, titles], format="csr")
         self._created = np.append(self._created, batch.created)
         self._standing = np.append(
@@ -66,19 +64,13 @@ class Echoes(Group):
         )
 
     def learn(self, settled: Settled) -> None:
-        places = dict(zip(self._names, count()))
-        for name, standing in zip(settled.names, settled.standing, strict=True):
-            if name in places:
-                self._standing[places[name]] = standing
+        _, kept, given = np.intersect1d(self._names, list(map(hash, settled.names)), return_indices=True)
+        self._standing[kept] = settled.standing[given]
 
     def expire(self, before: float) -> None:
         self._keep(np.flatnonzero(self._created >= before))
 
     def _keep(self, places: Array) -> None:
         if len(places) < len(self._names):
-            self._names = [self._names[place] for place in places.tolist()]
-            self._titles, self._created, self._standing = (
-                self._titles[places],
-                self._created[places],
-                self._standing[places],
-            )
+            self._names, self._titles = self._names[places], self._titles[places]
+            self._created, self._standing = self._created[places], self._standing[places]

@@ -1,5 +1,7 @@
 """How the earlier items of an author, site, flair or link have settled."""
 
+from itertools import repeat
+
 import numpy as np
 from scipy.special import expit
 
@@ -49,26 +51,23 @@ class Records(Group):
         updated_at, tallies = self._read(keys)
         tallies *= 0.5 ** (np.maximum(settled.now - updated_at, 0)[:, None] / HALF_LIVES_S)
         np.add.at(tallies, places, gains[:, None, :])
+        known = keys != NOBODY
+        rows = map(bytearray, tallies[known].astype("<f4").view(f"V{4 * len(HALF_LIVES_S)}").ravel().tolist())
         self._ledger.run_many(
-            "INSERT OR REPLACE INTO counters VALUES (?, ?, ?, ?)",
-            (
-                (self._community, key, settled.now, row.tobytes())
-                for key, row in zip(keys.tolist(), tallies.astype("<f4"), strict=True)
-                if key != NOBODY
-            ),
+            "REPLACE INTO counters VALUES (?, ?, ?, ?)",
+            zip(keys[known].tolist(), repeat(self._community), repeat(settled.now), rows),
         )
 
     def _read(self, keys: Array) -> tuple[Array, Array]:
-        """When each of the sorted keys was last updated, and its sums at that time."""
+        """When each key was last updated, and its sums at that time."""
         updated_at, tallies = np.zeros(len(keys)), np.zeros((len(keys), len(HALF_LIVES_S)))
         rows = self._ledger.rows(
-            """SELECT key, updated_at, tallies FROM counters
-               WHERE community = ? AND key IN (SELECT value FROM json_each(?))""",
-            [self._community, as_list(keys.tolist())],
+            "SELECT j.key, updated_at, tallies FROM json_each(?) j CROSS JOIN counters c ON c.key = j.value",
+            [as_list(keys.tolist())],
         )
         if rows:
             found, times, blobs = zip(*rows, strict=True)
-            places = np.searchsorted(keys, found)
+            places = np.array(found)
             updated_at[places] = times
             tallies[places] = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
         return updated_at, tallies

@@ -7,12 +7,12 @@ from hashlib import blake2b
 import numpy as np
 
 from pipeline.features.group import Array
-from pipeline.features.terms import tokens
 from pipeline.items import Item, Kind
 
 NOBODY = 0  # The key of a subject that an item lacks.
 
 _LINK_NOISE = re.compile(r"^https?://(www\.|m\.)?|[?&]utm_.*|#.*|/$")
+_OPENING = re.compile(r"\w+|[^\w\s]")
 
 
 def _link(item: Item) -> str:
@@ -25,7 +25,7 @@ SUBJECTS: dict[Kind, dict[str, Callable[[Item], str]]] = {
         "site": lambda item: item.domain,
         "flair": lambda item: item.flair,
         "link": _link,
-        "opening": lambda item: " ".join(tokens(item.title)[:2]),
+        "opening": lambda item: " ".join(_OPENING.findall(item.title[:100].lower())[:2]),
     },
     "comment": {
         "author": lambda item: item.author.lower(),
@@ -33,19 +33,21 @@ SUBJECTS: dict[Kind, dict[str, Callable[[Item], str]]] = {
 }
 
 
-def key_of(secret: bytes, kind: Kind, subject: str, value: str) -> int:
-    if not value:
-        return NOBODY
-    digest = blake2b(f"{kind} {subject} {value}".encode(errors="replace"), key=secret, digest_size=8).digest()
-    return int.from_bytes(digest, "little", signed=True)
+def keys_for(secret: bytes, community: str, kind: Kind, subject: str, values: Sequence[str]) -> Array:
+    begun = blake2b(f"{community} {kind} {subject} ".encode(), key=secret, digest_size=8)
+    digests = {"": NOBODY.to_bytes(8)}
+    for value in set(values) - {""}:
+        (hasher := begun.copy()).update(value.encode(errors="replace"))
+        digests[value] = hasher.digest()
+    return np.frombuffer(b"".join(map(digests.__getitem__, values)), "<i8")
 
 
 def keys_of(secret: bytes, items: Sequence[Item]) -> Array:
-    """A row for each item, with a column for each subject of its kind."""
-    kind = items[0].kind
-    columns = []
-    for subject, value_of in SUBJECTS[kind].items():
-        values = [value_of(item) for item in items]
-        keys = {value: key_of(secret, kind, subject, value) for value in set(values)}
-        columns.append([keys[value] for value in values])
-    return np.array(columns, dtype="<i8").T
+    """A row for each item of one community and kind, with a column for each subject."""
+    community, kind = items[0].community, items[0].kind
+    return np.column_stack(
+        [
+            keys_for(secret, community, kind, subject, list(map(value_of, items)))
+            for subject, value_of in SUBJECTS[kind].items()
+        ]
+    )

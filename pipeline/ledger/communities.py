@@ -68,22 +68,20 @@ def adopt(ledger: Ledger, source: Path, community: str) -> bool:
             if is_live(ledger, community):
                 return False
             erase(ledger, community)
+            # Numbers that would clash go on from the highest here.
             parameters = {
                 "community": community,
-                "shift": ledger.value("SELECT ifnull(max(id), 0) FROM items"),
+                "item": ledger.value("SELECT ifnull(max(id), 0) FROM items"),
+                "block": ledger.value("SELECT ifnull(max(block), 0) FROM features"),
             }
+            shifted = {"id": "t.id + :item", "item": "t.item + :item", "block": "t.block + :block"}
             ledger.run("INSERT OR IGNORE INTO layouts SELECT * FROM source.layouts")
             for table, columns in _tables(ledger).items():
-                if "community" in columns:
-                    rows, key = f"source.{table} t WHERE", "id" if table == "items" else ""
-                elif "item" in columns:
-                    rows, key = f"source.{table} t JOIN source.items i ON i.id = t.item WHERE", "item"
-                else:
-                    continue
-                values = ", ".join(f"t.{name} + :shift" if name == key else f"t.{name}" for name in columns)
-                ledger.run(
-                    f"INSERT INTO main.{table} SELECT {values} FROM {rows} community = :community", parameters
-                )
+                if "community" in columns or "item" in columns:
+                    join = "" if "community" in columns else "CROSS JOIN source.items i ON i.id = t.item"
+                    values = ", ".join(shifted.get(name, f"t.{name}") for name in columns)
+                    rows = f"SELECT {values} FROM source.{table} t {join} WHERE +community = :community"
+                    ledger.run(f"INSERT INTO main.{table} {rows}", parameters)
             return True
     finally:
         ledger.run("DETACH source")

@@ -14,7 +14,7 @@ ITEM_COLUMNS = """
 
 def known(ledger: Ledger, names: Iterable[str]) -> set[str]:
     """Those of the names that have been recorded."""
-    query = "SELECT name FROM items WHERE name IN (SELECT value FROM json_each(?))"
+    query = "SELECT name FROM json_each(?) CROSS JOIN items ON name = value"
     return {name for (name,) in ledger.rows(query, [as_list(names)])}
 
 
@@ -72,18 +72,31 @@ def latest_votes(ledger: Ledger, community: str, posts: int) -> list[tuple[Readi
 def record(
     ledger: Ledger,
     items: Sequence[Item],
+    block: int,
+    *,
     seen_at: Sequence[float],
     terms: Sequence[bytes],
     keys: Sequence[bytes],
 ) -> range:
-    """Store new items of one kind as waiting to settle, and return their ids."""
+    """Store new items of one kind, whose features are in a block, as waiting to settle. Returns their ids."""
     first = ledger.value("SELECT ifnull(max(id), 0) + 1 FROM items")
     ids, kind = range(first, first + len(items)), items[0].kind
     ledger.run_many(
-        """INSERT INTO items (id, name, community, kind, created, seen_at, post, parent)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO items (id, name, community, kind, created, seen_at, post, parent, block, place)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
-            (key, item.name, item.community, kind, item.created, at, item.post, item.parent)
+            (
+                key,
+                item.name,
+                item.community,
+                kind,
+                item.created,
+                at,
+                item.post,
+                item.parent,
+                block,
+                key - first,
+            )
             for key, item, at in zip(ids, items, seen_at, strict=True)
         ),
     )
@@ -99,7 +112,16 @@ def record(
     return ids
 
 
-def record_reading(ledger: Ledger, item: int, reading: Reading) -> bool:
-    """Store a reading. False if it was already there."""
-    values = [item, reading.age_s, reading.score, reading.comments, reading.ratio]
-    return bool(ledger.run("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)", values))
+def ages_read(ledger: Ledger, ids: Iterable[int]) -> set[tuple[int, float]]:
+    query = "SELECT item, age_s FROM readings WHERE item IN (SELECT value FROM json_each(?))"
+    return set(ledger.rows(query, [as_list(ids)]))
+
+
+def record_readings(ledger: Ledger, ids: Sequence[int], readings: Sequence[Reading], block: int) -> None:
+    ledger.run_many(
+        "INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            (item, reading.age_s, reading.score, reading.comments, reading.ratio, block, place)
+            for place, (item, reading) in enumerate(zip(ids, readings, strict=True))
+        ),
+    )

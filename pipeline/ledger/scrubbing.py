@@ -5,7 +5,7 @@ write-ahead log, and the odd stale copy that SQLite left behind when it once mov
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import stamina
@@ -37,28 +37,24 @@ def rewrite(ledger: Ledger) -> Iterator[float]:
     key, and each overlaps the last.
     """
     for table in _PERSONAL:
-        key = ledger.rows("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", [table])
-        top: Sequence[object] | None = ()
+        top = ledger.value(f"SELECT max(rowid) FROM {table}")
         while top is not None:
             began = time.monotonic()
-            top = _rewrite_slice(ledger, table, [name for (name,) in key], top)
+            top = _rewrite_slice(ledger, table, top)
             yield time.monotonic() - began
 
 
-def _rewrite_slice(
-    ledger: Ledger, table: str, columns: list[str], top: Sequence[object]
-) -> Sequence[object] | None:
-    """From the key `top` down, or from the end if that is empty. Returns the next slice's top, if any."""
-    key, down = ", ".join(columns), ", ".join(f"{column} DESC" for column in columns)
-    below = f"WHERE ({key}) <= ({', '.join('?' * len(top))})" if top else ""
+def _rewrite_slice(ledger: Ledger, table: str, top: int) -> int | None:
+    """From the key `top` down. Returns the next slice's top, if there is one."""
     with ledger.transaction():
-        rows = f"SELECT * FROM {table} {below} ORDER BY {down} LIMIT {_SLICE_ROWS}"
-        ledger.run(f"CREATE TEMP TABLE kept AS {rows}", top)
-        taken = ledger.run(f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM kept)")
-        ledger.run(f"INSERT INTO {table} SELECT * FROM kept ORDER BY rowid DESC")
-        overlap = ledger.rows(f"SELECT {key} FROM kept WHERE rowid = ?", [_SLICE_ROWS - _OVERLAP_ROWS])
-        ledger.run("DROP TABLE kept")
-    return overlap[0] if taken == _SLICE_ROWS else None
+        query = f"SELECT rowid FROM {table} WHERE rowid <= ? ORDER BY rowid DESC LIMIT {_SLICE_ROWS}"
+        if keys := [key for (key,) in ledger.rows(query, [top])]:
+            rows = f"FROM {table} WHERE rowid BETWEEN {keys[-1]} AND {top}"
+            ledger.run(f"CREATE TEMP TABLE kept AS SELECT * {rows}")
+            ledger.run(f"DELETE {rows}")
+            ledger.run(f"INSERT INTO {table} SELECT * FROM kept")
+            ledger.run("DROP TABLE kept")
+    return keys[-_OVERLAP_ROWS] if len(keys) == _SLICE_ROWS else None
 
 
 @stamina.retry(on=LogInUseError, attempts=6)

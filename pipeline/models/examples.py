@@ -12,14 +12,21 @@ from pipeline.ledger import Ledger, features
 
 MOST_ROWS = 150_000
 
+_CHUNK_ROWS = 10_000
+
 _OUTCOME = np.dtype(
-    [(name, float) for name in ("created", "score", "comments", "standing", "popular", "breakout")]
+    [
+        (name, float)
+        for name in ("created", "score", "comments", "standing", "popular", "breakout", "block", "place")
+    ]
 )
-_SETTLED = """
-    FROM items i CROSS JOIN features x ON x.item = i.id
-    WHERE i.community = :community AND i.kind = :kind AND i.score NOTNULL AND i.popular NOTNULL
-          AND (x.age_s > 0) = :reading
-"""
+
+
+def _settled(stage: Stage, columns: str) -> str:
+    """A query of a community's examples. `{logged}` in the columns is the table that points to features."""
+    logged, join = ("r", "CROSS JOIN readings r ON r.item = i.id") if stage == "reading" else ("i", "")
+    return f"""SELECT {columns.format(logged=logged)} FROM items i {join}
+               WHERE i.community = :community AND i.kind = '{kind_for(stage)}' AND i.popular NOTNULL"""
 
 
 @dataclass(frozen=True)
@@ -32,20 +39,19 @@ class Examples:
 
     @classmethod
     def latest(cls, ledger: Ledger, community: str, stage: Stage, most: int) -> Self:
-        cursor = ledger.db.execute(
-            f"""SELECT i.created, i.score, i.comments, i.standing, i.popular, i.breakout, x.layout, x.row
-                {_SETTLED} ORDER BY i.created DESC LIMIT :most""",
-            {"community": community, "kind": kind_for(stage), "reading": stage == "reading", "most": most},
-        )
-        names: list[str] = []
-        matrices, outcomes = [], [np.empty(0, _OUTCOME)]
-        while chunk := cursor.fetchmany(features.CHUNK_ROWS):
-            columns = features.decode(ledger, [row[6] for row in chunk], [row[7] for row in chunk])
-            names = names or list(columns)
-            matrices.append(matrix_of(columns, names)[::-1])
-            outcomes.append(np.array([row[:6] for row in chunk], _OUTCOME)[::-1])
-        matrix = np.concatenate(matrices[::-1]) if matrices else np.empty((0, 0), np.float32)
-        return cls(names, matrix, np.concatenate(outcomes[::-1]))
+        wanted = "created, i.score, i.comments, standing, popular, breakout, {logged}.block, {logged}.place"
+        query = f"{_settled(stage, wanted)} ORDER BY created DESC LIMIT :most"
+        outcomes = np.fromiter(ledger.db.execute(query, {"community": community, "most": most}), _OUTCOME)[
+            ::-1
+        ]
+        names = list(features.read(ledger, outcomes["block"][-1:], outcomes["place"][-1:]))
+        matrix = np.empty((len(outcomes), len(names)), np.float32)
+        for start in range(0, len(outcomes), _CHUNK_ROWS):
+            rows = slice(start, start + _CHUNK_ROWS)
+            matrix[rows] = matrix_of(
+                features.read(ledger, outcomes["block"][rows], outcomes["place"][rows]), names
+            )
+        return cls(names, matrix, outcomes)
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -74,13 +80,7 @@ class Examples:
 def count_since(ledger: Ledger, community: str, stage: Stage, since: float, most: int) -> int:
     """How many of the items posted after a time have examples, counting no further than `most`."""
     count: int = ledger.value(
-        f"SELECT count(*) FROM (SELECT DISTINCT i.created {_SETTLED} AND i.created > :since LIMIT :most)",
-        {
-            "community": community,
-            "kind": kind_for(stage),
-            "reading": stage == "reading",
-            "since": since,
-            "most": most,
-        },
+        f"SELECT count(*) FROM ({_settled(stage, 'DISTINCT created')} AND created > :since LIMIT :most)",
+        {"community": community, "since": since, "most": most},
     )
     return count

@@ -13,7 +13,7 @@ from pipeline.models.registry import Card, Cause, Job
 from pipeline.models.trial import FEWEST_ITEMS, FEWEST_TRIAL_ITEMS
 from pipeline.settings import ForecastSettings
 
-GROWTH = 0.5
+GROWTH = 0.33
 RETRY = 0.25  # Of the schedule, after a training that changed nothing.
 REST_S = DAY  # The least time between trainings, once a champion serves.
 
@@ -62,7 +62,15 @@ def _cause(
 def _has_slipped(ledger: Ledger, champion: Card, since: float) -> bool:
     """Whether ranking or calibration has fallen short of the card by more than chance explains."""
     fewest, most = WATCHED_ROWS
-    rows = compared(ledger, champion.community, champion.stage, since=since, latest=most, model=champion.name)
+    rows = compared(
+        ledger,
+        champion.community,
+        champion.stage,
+        since=since,
+        latest=most,
+        model=champion.name,
+        fields=("popular", "p_popular"),
+    )
     # A sudden change shows first in the newest few; a mild one only in many.
     return len(rows) >= fewest and any(
         _is_poor(rows[:size], champion) for size in {len(rows), max(len(rows) // 5, fewest)}

@@ -151,3 +151,13 @@ def test_an_item_whose_text_expired_while_it_waited_still_settles(seasoned):
     seasoned.expire(NOW + 31 * DAY)
     assert seasoned.ledger.rows("SELECT terms FROM pending") == [(b"",)]
     assert seasoned.settle([Reading(POST.name, 31 * DAY, 3)], NOW + 31 * DAY) == 1
+
+
+def test_an_idle_record_goes_within_a_year_and_not_much_sooner(seasoned):
+    def records_after(days):
+        for day in days:
+            seasoned.expire(START + day * DAY)
+        return seasoned.ledger.value("SELECT count(*) FROM counters")
+
+    assert records_after([]) == records_after(range(320, 345)) > 0
+    assert records_after(range(345, 365 + 27)) == 0

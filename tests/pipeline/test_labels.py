@@ -35,3 +35,12 @@ def test_a_score_comes_back_from_its_standing(sample):
     scores = np.array(sample)
     bar = Bar.of(scores)
     assert bar.score_at(bar.standing(scores)).tolist() == sample
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.tuples(st.integers(-5, 30), st.integers(1, 9)), min_size=1))
+def test_a_bar_from_counted_scores_is_their_quantile(counted):
+    scores, repeats = np.transpose(counted)
+    bar, sample = Bar.of(scores, repeats), scores.repeat(repeats)
+    assert [bar.popular, bar.breakout] == pytest.approx(np.quantile(sample, [0.75, 0.95]))
+    assert bar.popular_share == np.mean(sample > bar.popular)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pipeline.clock import DAY, HOUR
 from pipeline.generated import START
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, features
 from tests.support.history import month, played
 
 MOMENT = START + 18 * DAY + 8.5 * HOUR  # In the middle of one of the replay's steps.
@@ -15,13 +15,20 @@ MOMENT = START + 18 * DAY + 8.5 * HOUR  # In the middle of one of the replay's s
 
 def known_before(data_dir, moment):
     with Ledger(data_dir) as ledger:
-        return ledger.rows(
-            """SELECT i.name, x.age_s, x.row, f.p_popular, f.p_breakout, f.p_buried, f.score, f.score_low,
-                      f.score_high, f.comments, f.model
-               FROM items i JOIN features x ON x.item = i.id LEFT JOIN forecasts f USING (item, age_s)
+        rows = ledger.rows(
+            """SELECT i.name, x.age_s, x.block, x.place, f.p_popular, f.p_breakout, f.p_buried, f.score,
+                      f.score_low, f.score_high, f.comments, f.model
+               FROM items i JOIN (
+                   SELECT id AS item, 0 AS age_s, block, place FROM items
+                   UNION ALL SELECT item, age_s, block, place FROM readings
+               ) x ON x.item = i.id LEFT JOIN forecasts f USING (item, age_s)
                WHERE i.created + x.age_s < ? ORDER BY 1, 2""",
             [moment],
         )
+        return [
+            (name, age_s, np.ravel([*features.read(ledger, [block], [place]).values()]).tobytes(), *said)
+            for name, age_s, block, place, *said in rows
+        ]
 
 
 def assert_same_until(moment, original, changed):

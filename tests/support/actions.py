@@ -33,7 +33,7 @@ class Bot:
         key = ledger.value("SELECT id FROM items WHERE name = ?", [name])
         forecasts.record(ledger, [(key, now, forecast)])
         if score is not None:
-            items.record_reading(ledger, key, Reading(name, age_s, score, 0))
+            items.record_readings(ledger, [key], [Reading(name, age_s, score, 0)], block=0)
         item = items.find(self.context.ledger, [forecast.name])[forecast.name]
         policy.decide(self.context.engine, self.context.config.subreddits, [(item, forecast)], now)
 

@@ -42,7 +42,7 @@ async def test_a_backup_made_while_the_daemon_writes_is_whole(daemon, sandbox, d
         updraft(tmp_path / path.stem, "restore", path)
         with Ledger(tmp_path / path.stem) as ledger:
             counts.append(tally(ledger).ingested)
-            tables = ("items", "features WHERE age_s = 0")
+            tables = ("items", "items JOIN features USING (block)")
             assert {ledger.value(f"SELECT count(*) FROM {table}") for table in tables} == {counts[-1]}
     assert counts[-1] > 0
 

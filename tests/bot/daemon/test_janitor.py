@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.features.subjects import key_of
+from pipeline.features.subjects import keys_for
 from pipeline.ledger import faults, items
 from pipeline.queue import connect
 from tests.support.daemon import until
@@ -12,7 +12,7 @@ def kept(ledger):
 
 
 def has_record(ledger, author):
-    key = key_of(ledger.hash_key, "post", "author", author)
+    (key,) = keys_for(ledger.hash_key, "sandbox", "post", "author", [author]).tolist()
     return bool(ledger.value("SELECT 1 FROM counters WHERE key = ?", [key]))
 
 

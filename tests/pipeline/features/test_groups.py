@@ -57,6 +57,15 @@ def test_a_comment_knows_its_place_in_the_thread(engine):
     assert np.isnan(logged(engine, "t1_e")["parent_age.s"])
 
 
+def test_a_threads_mood_comes_from_its_earlier_comments_however_they_are_batched(engine):
+    essay = Item("t1_long", "sandbox", START + 30, "zoe", body="x" * 899, post="t3_p", parent="t3_p")
+    elsewhere = Item("t1_far", "sandbox", START + 45, "zoe", body="y", post="t3_q", parent="t3_q")
+    engine.forecast([THREAD[0], essay, elsewhere, THREAD[1]], START)
+    engine.forecast([THREAD[2]], START)
+    moods = [logged(engine, f"t1_{name}")["mood.length"] for name in ("long", "far", "a", "b")]
+    assert moods == pytest.approx([0, 0, np.log(10) / 3, np.log(10 / 15) / 4], abs=1e-6)
+
+
 def test_a_reading_counts_only_the_comments_that_had_arrived(engine):
     engine.forecast([*THREAD, Reading("t3_p", 200, score=None)], START)
     read = logged(engine, "t3_p", 200)
@@ -96,10 +105,7 @@ def test_hashed_terms_survive_being_stored():
 
 def test_rows_logged_before_a_feature_existed_read_it_as_unknown(engine):
     ledger = engine.ledger
-    engine.forecast([post("a", 0)], START)
-    features.log(ledger, [1], [10], {"old.one": np.array([1])})
-    features.log(ledger, [1], [20], {"new.one": np.array([2]), "old.one": np.array([3])})
-    columns = features.decode(
-        ledger, *zip(*ledger.rows("SELECT layout, row FROM features WHERE age_s"), strict=True)
-    )
-    np.testing.assert_array_equal([columns["old.one"], columns["new.one"]], [[1, 3], [np.nan, 2]])
+    old = features.log(ledger, "sandbox", {"old.one": np.array([0, 1])})
+    new = features.log(ledger, "sandbox", {"new.one": np.array([2, 4]), "old.one": np.array([3, 5])})
+    columns = features.read(ledger, [new, old, new], [1, 1, 0])
+    np.testing.assert_array_equal([columns["old.one"], columns["new.one"]], [[5, 1, 3], [4, np.nan, 2]])

@@ -13,7 +13,7 @@ ROWS = 12_000
 INSERTS = {
     "texts": "INSERT INTO texts VALUES (?1, 0, '', '', ?2, '', '', '')",
     "pending": "INSERT INTO pending VALUES (?1, ?2, x'')",
-    "counters": "INSERT INTO counters VALUES (?1 % 3, ?1 * 7919 % 100003, 0, substr(?2, 1, 32))",
+    "counters": "INSERT INTO counters VALUES (?1 * 7919 % 100003, 'a', 0, substr(?2, 1, 32))",
 }
 
 
@@ -22,7 +22,7 @@ def fill(ledger, table, random):
     numbers = range(1, ROWS + 1)
     comments = [Item(f"t1_{number}", "a", number) for number in numbers]
     with ledger.transaction():
-        items.record(ledger, comments, [0] * ROWS, [b""] * ROWS, [b""] * ROWS)
+        items.record(ledger, comments, 0, seen_at=[0] * ROWS, terms=[b""] * ROWS, keys=[b""] * ROWS)
         ledger.run(f"DELETE FROM {table}")
         ledger.run_many(
             INSERTS[table], ((n, f"<{n:06}>" * int(1 + random.expovariate(1 / 25))) for n in numbers)
@@ -39,7 +39,7 @@ def in_files(folder):
 def test_no_copy_of_a_deleted_row_is_left_even_after_pages_were_balanced(tmp_path, monkeypatch, table):
     monkeypatch.setattr("pipeline.ledger.scrubbing._SLICE_ROWS", 1000)  # For many seams.
     random, stale = Random(1), set()
-    where = "community = ?1 % 3 || '' AND key = ?1 * 7919 % 100003" if table == "counters" else "item = ?"
+    where = "key = ? * 7919 % 100003" if table == "counters" else "item = ?"
     with Ledger(tmp_path) as ledger:
         alive = fill(ledger, table, random)
         for _ in range(3):

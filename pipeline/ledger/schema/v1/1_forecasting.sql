@@ -8,6 +8,8 @@ CREATE TABLE items (
     seen_at REAL NOT NULL,
     post TEXT NOT NULL,
     parent TEXT NOT NULL,
+    block INTEGER NOT NULL,                 -- where its features are: which block, and which row of it
+    place INTEGER NOT NULL,
     state TEXT NOT NULL DEFAULT 'pending',  -- pending, settled, or why no score: missing, deleted, hidden
     settled_at REAL,
     score INTEGER,
@@ -16,7 +18,7 @@ CREATE TABLE items (
     popular INTEGER,                        -- NULL until settled, and while the community has no bar yet
     breakout INTEGER
 );
-CREATE INDEX items_by_time ON items (community, kind, created, score);
+CREATE INDEX items_by_time ON items (community, kind, created);
 
 -- What people wrote, and who. Deleted when the retention window ends, or sooner.
 CREATE TABLE texts (
@@ -44,6 +46,8 @@ CREATE TABLE readings (
     score INTEGER,
     comments INTEGER,
     ratio REAL,
+    block INTEGER NOT NULL,
+    place INTEGER NOT NULL,
     PRIMARY KEY (item, age_s)
 ) WITHOUT ROWID;
 
@@ -53,13 +57,12 @@ CREATE TABLE layouts (
     names TEXT NOT NULL                     -- a JSON list
 );
 
--- What was known at posting (age 0) and at each reading.
+-- What was known at posting and at each reading: a block of rows for each batch that was forecast.
 CREATE TABLE features (
-    item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
-    age_s REAL NOT NULL,
+    block INTEGER PRIMARY KEY,
+    community TEXT NOT NULL,
     layout INTEGER NOT NULL REFERENCES layouts,
-    row BLOB NOT NULL,                      -- little-endian float32
-    PRIMARY KEY (item, age_s)
+    rows BLOB NOT NULL                      -- little-endian float32
 );
 
 -- What was said from those features. There is no row where no model was in service.
@@ -92,6 +95,15 @@ CREATE TABLE tallies (
     PRIMARY KEY (community, kind, day)
 ) WITHOUT ROWID;
 
+-- How often each score was reached, by the UTC day of posting. The bars are drawn from these.
+CREATE TABLE scores (
+    community TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    day INTEGER NOT NULL,
+    counts BLOB NOT NULL,                   -- pairs of little-endian int64: a score, and how many items
+    PRIMARY KEY (community, kind, day)
+);
+
 -- The scores that an item posted on a UTC day had to beat.
 CREATE TABLE bars (
     community TEXT NOT NULL,
@@ -102,14 +114,13 @@ CREATE TABLE bars (
     PRIMARY KEY (community, kind, day)
 ) WITHOUT ROWID;
 
--- The fading record of an author, site, flair or link, under a keyed hash.
+-- The fading record of an author, site, flair or link, under a keyed hash that differs between communities.
 CREATE TABLE counters (
+    key INTEGER PRIMARY KEY,
     community TEXT NOT NULL,
-    key INTEGER NOT NULL,
     updated_at REAL NOT NULL,
-    tallies BLOB NOT NULL,
-    PRIMARY KEY (community, key)
-) WITHOUT ROWID;
+    tallies BLOB NOT NULL
+);
 
 -- The weights that learn as items settle.
 CREATE TABLE weights (
