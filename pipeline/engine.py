@@ -15,7 +15,7 @@ from pipeline import retention, settling
 from pipeline.clock import DAY
 from pipeline.features.community import Community
 from pipeline.features.group import Array, Batch, Columns
-from pipeline.items import Forecast, Item, Reading, Stage, kind_for
+from pipeline.items import Forecast, Item, Kind, Reading, Stage, kind_for
 from pipeline.ledger import Ledger, erasures, features, forecasts, items, tally
 from pipeline.models import schedule
 from pipeline.models.issuing import issue
@@ -127,10 +127,13 @@ class Engine:
         return self._communities[name]
 
     def _forecast_items(self, community: Community, fresh: Sequence[Item], now: float) -> list[Forecast]:
-        community.arrivals.add(fresh)
+        by_kind: dict[Kind, list[Item]] = {"post": [], "comment": []}
+        for item in fresh:
+            by_kind[item.kind].append(item)
+        for kind, own in by_kind.items():
+            community.arrivals.add(kind, np.array([item.created for item in own]))
         made: list[Forecast] = []
-        for kind in ("post", "comment"):  # Posts first: their comments are told their forecasts.
-            own = [item for item in fresh if item.kind == kind]
+        for own in by_kind.values():  # Posts first: their comments are told their forecasts.
             for start in range(0, len(own), BATCH_ITEMS):
                 made += self._forecast_batch(community, own[start : start + BATCH_ITEMS], now)
         return made

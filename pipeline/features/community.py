@@ -103,7 +103,7 @@ class Community:
                     array[...] = saved[name]
         for recalled, columns in features.recent(self._ledger, self.name, kind, *RECALLED[kind]):
             batch = Batch(recalled, keys_of(self._secret, recalled), columns)
-            self.arrivals.add(recalled)
+            self.arrivals.add(kind, batch.created)
             for group in self._groups[kind]:
                 group.recall(batch)
             if kind == "post":

@@ -22,32 +22,37 @@ class Echoes(Group):
 
     def describe(self, batch: Batch) -> Columns:
         self.recall(batch)
-        titles, first = self._titles, len(self._names) - len(batch.items)
-        # Rarity comes from earlier batches only, so that a later title cannot inform an earlier forecast.
-        counts = np.bincount(titles.indices[: titles.indptr[first]], minlength=WORDS)
-        rarity = np.log((first + 2) / (counts[titles.indices] + 1)).astype(np.float32)
-        weighted = csr_array((rarity, titles.indices, titles.indptr), shape=titles.shape)
-        norms = np.sqrt(weighted.power(2).sum(axis=1)) + 1e-9
-        similarity = (weighted @ weighted[first:].T).toarray().T / norms / norms[first:, None]
-        age_s = batch.created[:, None] - self._created
-        similarity[(age_s <= 0)] = 0
-        today = np.where(age_s < DAY, similarity, 0)
+        age_s = (batch.created[:, None] - self._created).astype(np.float32)
+        similarity = self._similarity(len(self._names) - len(batch.items)) * (age_s > 0)
+        today, pull = similarity * (age_s < DAY), similarity**2
         known = ~np.isnan(self._standing)
-        pull = similarity[:, known] ** 2
-        sharp = pull**2
-        outcome = self._standing[known] - 0.5
-        nearest = similarity.argmax(axis=1)
+        outcomes = np.array([np.where(known, self._standing - 0.5, 0), known], np.float32).T
+        (broad, broad_weight), (close, close_weight) = (pull @ outcomes).T, (pull**2 @ outcomes).T
+        nearest = np.arange(len(age_s)), similarity.argmax(axis=1)
         return {
-            "repost.hours": np.where(age_s < 3 * HOUR, similarity, 0).max(axis=1),
+            "repost.hours": (today * (age_s < 3 * HOUR)).max(axis=1),
             "repost.today": today.max(axis=1),
-            "repost.week": np.where(age_s < 7 * DAY, similarity, 0).max(axis=1),
-            "repost.ever": similarity.max(axis=1),
-            "repost.age_s": age_s[np.arange(len(nearest)), nearest],
+            "repost.week": (similarity * (age_s < 7 * DAY)).max(axis=1),
+            "repost.ever": similarity[nearest],
+            "repost.age_s": age_s[nearest],
             "buzz.today": (today**2).sum(axis=1),
-            "buzz.month": (similarity**2).sum(axis=1),
-            "lookalikes.broad": pull @ outcome / (pull.sum(axis=1) + 0.1),
-            "lookalikes.close": sharp @ outcome / (sharp.sum(axis=1) + 0.02),
+            "buzz.month": pull.sum(axis=1),
+            "lookalikes.broad": broad / (broad_weight + 0.1),
+            "lookalikes.close": close / (close_weight + 0.02),
         }
+
+    def _similarity(self, first: int) -> Array:
+        """Of each title from `first` on, to every title."""
+        words, edges = self._titles.indices, self._titles.indptr
+        # Rarity comes from earlier batches only, so that a later title cannot inform an earlier forecast.
+        counts = np.bincount(words[: edges[first]], minlength=WORDS)
+        rarity = np.log((first + 2) / (counts[words] + 1), dtype=np.float32)
+        squares = csr_array((rarity**2, words, edges), shape=self._titles.shape)
+        norms = np.sqrt(squares @ np.ones(WORDS, np.float32)) + 1e-9
+        new = np.unique(words[edges[first] :])  # No other word can be shared, so these go in a dense matrix.
+        shared = squares[:, new] @ self._titles[first:][:, new].toarray().T
+        similarity: Array = np.ascontiguousarray(shared.T) / norms / norms[first:, None]
+        return similarity
 
     def recall(self, batch: Batch) -> None:
         self._keep(np.arange(len(self._names))[-MOST_TITLES:])

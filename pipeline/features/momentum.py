@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from math import exp, log1p, log10, nan, sqrt
 from typing import NamedTuple
 
+import numpy as np
+
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.features.group import Columns, columns_of
 from pipeline.features.threads import Thread, Threads
@@ -36,7 +38,10 @@ class Momentum:
     def describe(self, readings: Sequence[Reading], created: Sequence[float]) -> Columns:
         """Readings come in the order that they were taken, each with its post's time."""
         rows = [self._votes(*pair) | self._discussion(*pair) for pair in zip(readings, created, strict=True)]
-        return columns_of(list(rows[0]), map(dict.values, rows))
+        columns, posted = columns_of(list(rows[0]), map(dict.values, rows)), np.array(created)
+        read_at = posted + [reading.age_s for reading in readings]
+        columns["discussion.share"] /= self._arrivals.between("comment", posted, read_at) + 1
+        return columns | {"competition.since": self._arrivals.between("post", posted, read_at)}
 
     def _votes(self, reading: Reading, created: float) -> dict[str, float]:
         age_s, score = reading.age_s, nan if reading.score is None else max(reading.score, 0)
@@ -79,6 +84,5 @@ class Momentum:
             "discussion.voices": bisect_left(thread.joined, at),
             "discussion.recent": thread.between(at - reading.age_s / 3, at),
             "discussion.first_s": thread.times[0] - created if arrived else nan,
-            "discussion.share": arrived / (self._arrivals.between("comment", created, at) + 1),
-            "competition.since": self._arrivals.between("post", created, at),
+            "discussion.share": arrived,  # Of all the community's, which `describe` counts.
         }

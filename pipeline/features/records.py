@@ -53,8 +53,8 @@ class Records(Group):
         np.add.at(tallies, places, gains[:, None, :])
         known = keys != NOBODY
         rows = map(bytearray, tallies[known].astype("<f4").view(f"V{4 * len(HALF_LIVES_S)}").ravel().tolist())
-        self._ledger.run_many(
-            "REPLACE INTO counters VALUES (?, ?, ?, ?)",
+        self._ledger.insert(
+            "REPLACE INTO counters",
             zip(keys[known].tolist(), repeat(self._community), repeat(settled.now), rows),
         )
 

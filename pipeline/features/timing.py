@@ -1,7 +1,5 @@
 """When an item was posted, and how busy its community, author and site were."""
 
-from bisect import bisect_left, insort
-from collections.abc import Iterable
 from copy import copy
 from itertools import takewhile
 from math import nan
@@ -10,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from pipeline.clock import DAY, HOUR
-from pipeline.features.group import Batch, Columns, Group, columns_of
+from pipeline.features.group import Array, Batch, Columns, Group, columns_of
 from pipeline.features.subjects import NOBODY, SUBJECTS
-from pipeline.items import Item, Kind
+from pipeline.items import Kind
 
 MEMORY_S = 7 * DAY
 MOST_ARRIVALS = 500_000
@@ -22,19 +20,21 @@ class Arrivals:
     """When a community's recent posts and comments arrived. Answers only ever look backwards."""
 
     def __init__(self) -> None:
-        self._times: dict[Kind, list[float]] = {"post": [], "comment": []}
+        self._times: dict[Kind, Array] = {"post": np.empty(0), "comment": np.empty(0)}
 
-    def add(self, items: Iterable[Item]) -> None:
-        for item in items:
-            insort(self._times[item.kind], item.created)
-
-    def between(self, kind: Kind, start: float, end: float) -> int:
+    def add(self, kind: Kind, created: Array) -> None:
+        """Takes times in order."""
         times = self._times[kind]
-        return bisect_left(times, end) - bisect_left(times, start)
+        self._times[kind] = np.insert(times, times.searchsorted(created), created)
+
+    def between(self, kind: Kind, starts: Array, ends: Array) -> Array:
+        """How many arrived in each span. Unknown where its start is."""
+        times = self._times[kind]
+        return np.where(np.isnan(starts), np.nan, times.searchsorted(ends) - times.searchsorted(starts))
 
     def expire(self, before: float) -> None:
-        for times in self._times.values():
-            del times[: max(bisect_left(times, before), len(times) - MOST_ARRIVALS)]
+        for kind, times in self._times.items():
+            self._times[kind] = times[times.searchsorted(before) :][-MOST_ARRIVALS:]
 
 
 class Calendar(Group):
@@ -52,27 +52,21 @@ class Calendar(Group):
 class Competition(Group):
     """How many posts were fighting for the same readers, and how many readers were about."""
 
-    NAMES = (
-        "competition.hour",
-        "competition.six_hours",
-        "competition.day",
-        "competition.trend",
-        "audience.hour",
-        "audience.day",
-    )
-
     def __init__(self, arrivals: Arrivals) -> None:
         self._arrivals = arrivals
 
     def describe(self, batch: Batch) -> Columns:
-        return columns_of(self.NAMES, (self._row(item.created) for item in batch.items))
+        def lately(kind: Kind, span_s: float) -> Array:
+            return self._arrivals.between(kind, batch.created - span_s, batch.created)
 
-    def _row(self, at: float) -> tuple[float, ...]:
-        hour, six_hours, day, week = (
-            self._arrivals.between("post", at - span_s, at) for span_s in (HOUR, 6 * HOUR, DAY, MEMORY_S)
-        )
-        comments = (self._arrivals.between("comment", at - span_s, at) for span_s in (HOUR, DAY))
-        return hour, six_hours, day, (day + 1) / (week / 7 + 1), *comments
+        return {
+            "competition.hour": lately("post", HOUR),
+            "competition.six_hours": lately("post", 6 * HOUR),
+            "competition.day": lately("post", DAY),
+            "competition.trend": (lately("post", DAY) + 1) / (lately("post", MEMORY_S) / 7 + 1),
+            "audience.hour": lately("comment", HOUR),
+            "audience.day": lately("comment", DAY),
+        }
 
 
 class Activity(Group):
