@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata, spearmanr
+from scipy.stats import spearmanr
 from sklearn import metrics
 
 
@@ -61,9 +61,10 @@ def decisions(truth: ArrayLike, answers: ArrayLike) -> Decisions:
 
 def auc(truth: ArrayLike, scores: ArrayLike) -> float | None:
     """The chance that a true case outranks a false one, from the Mann-Whitney statistic."""
-    truth = np.asarray(truth, bool)
-    yes = int(truth.sum())
-    return _share(float(rankdata(scores)[truth].sum()) - yes * (yes + 1) / 2, yes * (len(truth) - yes))
+    truth, scores = np.asarray(truth, bool), np.asarray(scores)
+    yes, no = np.sort(scores[truth]), np.sort(scores[~truth])
+    beaten = no.searchsorted(yes, "left").sum() + no.searchsorted(yes, "right").sum()  # A tie is half a win.
+    return _share(int(beaten) / 2, len(yes) * len(no))
 
 
 def auc_error(truth: ArrayLike) -> float:

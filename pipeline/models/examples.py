@@ -10,9 +10,7 @@ from pipeline.features.group import Array, Columns, matrix_of
 from pipeline.items import Stage, kind_for
 from pipeline.ledger import Ledger, features
 
-MOST_ROWS = 150_000
-
-_CHUNK_ROWS = 10_000
+MOST_ROWS = 100_000
 
 _OUTCOME = np.dtype(
     [
@@ -41,17 +39,9 @@ class Examples:
     def latest(cls, ledger: Ledger, community: str, stage: Stage, most: int) -> Self:
         wanted = "created, i.score, i.comments, standing, popular, breakout, {logged}.block, {logged}.place"
         query = f"{_settled(stage, wanted)} ORDER BY created DESC LIMIT :most"
-        outcomes = np.fromiter(ledger.db.execute(query, {"community": community, "most": most}), _OUTCOME)[
-            ::-1
-        ]
-        names = list(features.read(ledger, outcomes["block"][-1:], outcomes["place"][-1:]))
-        matrix = np.empty((len(outcomes), len(names)), np.float32)
-        for start in range(0, len(outcomes), _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
-            matrix[rows] = matrix_of(
-                features.read(ledger, outcomes["block"][rows], outcomes["place"][rows]), names
-            )
-        return cls(names, matrix, outcomes)
+        newest_first = ledger.db.execute(query, {"community": community, "most": most})
+        outcomes = np.fromiter(newest_first, _OUTCOME)[::-1]
+        return cls(*features.read_matrix(ledger, outcomes["block"], outcomes["place"]), outcomes)
 
     def __len__(self) -> int:
         return len(self.outcomes)

@@ -21,7 +21,7 @@ POPULAR_SHARE, BREAKOUT_SHARE = 0.7, 0.5
 GENERALIST_EFFORT = 0.6
 
 # A trial covers a few hours or days, whose luck must not become the model's standing belief.
-LEVEL_FIRMNESS, TRIAL_FIRMNESS = (0.1, 1e4), (800, 300)
+LEVEL_FIRMNESS, TRIAL_FIRMNESS = (0.1, 1e4), (1500, 500)
 
 
 def fit(
@@ -55,7 +55,7 @@ def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array, ea
     """A specialist learns popularity and its near misses, and a generalist every output."""
     standing, popular = examples.outcomes["standing"], answers[:, POPULAR]
     near_misses = np.column_stack([standing > 0.65, popular, popular, standing > 0.85])
-    learn = partial(Network.fit, np.ascontiguousarray(inputs), weights=weights, items=len(examples.times))
+    learn = partial(Network.fit, inputs, weights=weights, items=len(examples.times))
     specialist, generalist = earlier or (None, None)
     return (
         learn(near_misses, seed=0, start=specialist),

@@ -12,12 +12,13 @@ from pipeline.features.group import Array
 
 UNITS = 64
 BATCH_ROWS = 512
-# The learning rate falls in stages, each taking a share of the steps. A head start needs half as many.
+# The learning rate falls in stages, each taking a share of the steps. A head start needs under a third.
 STAGES = ((6e-3, 0.6), (1.5e-3, 0.25), (4e-4, 0.15))
-HEAD_START_STAGES = ((2e-3, 0.28), (4e-4, 0.19))
-FEWEST_STEPS, MOST_STEPS = 130, 600
-DECAY, DECAY_ITEMS = 0.9, 70_000
-INHERITED = 0.9  # The rest of a head start is random, so that a unit that has died can learn again.
+HEAD_START_STAGES = ((3e-3, 0.18), (5e-4, 0.12))
+FEWEST_STEPS, MOST_STEPS = 250, 600
+DECAY, DECAY_ITEMS = 0.9, 55_000
+INHERITED = 0.97  # The rest of a head start is random, so that a unit that has died can learn again.
+CACHED_ROWS = 512  # So many fit in a processor's cache, which makes several passes over them cheap.
 
 
 class Scaler(Struct, frozen=True):
@@ -36,11 +37,11 @@ class Scaler(Struct, frozen=True):
         return cls(centres, np.where(spreads > 1e-4, spreads + 1e-3, np.inf).astype(np.float32))
 
     def apply(self, matrix: Array) -> Array:
-        scaled = _squash(matrix)
-        scaled -= self.centres
-        scaled /= self.spreads
-        scaled.clip(-4, 4, out=scaled)
-        scaled[np.isnan(scaled)] = 0
+        scaled = np.empty(matrix.shape, np.float32)
+        for start in range(0, len(matrix), CACHED_ROWS):
+            part = (_squash(matrix[start : start + CACHED_ROWS]) - self.centres) / self.spreads
+            # These two take NaN for 0, and are much faster than a mask.
+            scaled[start : start + CACHED_ROWS] = (np.fmax(part, 0) + np.fmin(part, 0)).clip(-4, 4)
         return scaled
 
 
@@ -76,7 +77,7 @@ class Network(Struct, frozen=True):
         from sklearn.neural_network import MLPClassifier
 
         rows, shares, random = len(inputs), np.cumsum(weights), np.random.default_rng(seed)
-        batch, steps = min(BATCH_ROWS, rows // 4), min(MOST_STEPS, FEWEST_STEPS + items // 70)
+        batch, steps = min(BATCH_ROWS, rows // 4), min(MOST_STEPS, FEWEST_STEPS + items // 120)
         inputs, answers = np.ascontiguousarray(inputs), answers.astype(np.float32)  # Quick to draw rows from.
         learner = MLPClassifier(
             hidden_layer_sizes=[UNITS],

@@ -78,7 +78,7 @@ def _recipes(
     ledger: Ledger, job: Job, past: Examples, settings: ForecastSettings, replay_end: float
 ) -> Iterator[tuple[str, Examples, Array]]:
     """The ways worth trying to choose and weigh examples. The trial picks among them."""
-    own = np.linspace(0.6, 1.4, len(past))  # Newer examples count for more.
+    own = np.linspace(0.4, 1.6, len(past))  # Newer examples count for more.
     yield OWN, past, own
     if job.cause == "slipped":
         recent = past.since(past.times[-max(FEWEST_ITEMS, len(past.times) // 8) :][0])

@@ -67,16 +67,15 @@ def test_a_challenger_trained_on_corrupted_labels_is_refused(reigning, damage, c
     assert registry.champion(ledger, "sandbox", "post") == champion
 
 
-def test_a_head_start_keeps_what_the_champion_knew_unless_the_features_have_changed(reigning):
+def test_a_head_start_is_taken_unless_the_features_have_changed(reigning):
     ledger, card = reigning
     champion, examples = Shelf(ledger).named(card.name), Examples.latest(ledger, "sandbox", "post", 1000)
-    marked = replace(champion, parts=tuple(replace(part, hidden=-part.hidden) for part in champion.parts))
-
-    def likeness(start):
-        model = fit(examples[:900], examples[900:], np.ones(900), of_comments=False, start=start)
-        return np.corrcoef(model.parts[0].hidden.ravel(), marked.parts[0].hidden.ravel())[0, 1]
-
-    assert likeness(replace(marked, names=marked.names[::-1])) < 0 < likeness(marked)
+    cold, changed, warm = (
+        fit(examples[:800], examples[800:], np.ones(800), of_comments=False, start=start)
+        for start in (None, replace(champion, names=champion.names[::-1]), champion)
+    )
+    assert changed.to_bytes() == cold.to_bytes() != warm.to_bytes()
+    assert auc(examples[800:].outcomes["popular"], warm.forecast(examples[800:].columns).p_popular) > 0.7
 
 
 def test_a_failed_training_leaves_the_champion_serving_and_is_not_retried_at_once(reigning):
