@@ -10,7 +10,7 @@ from pipeline.engine import Engine
 from pipeline.items import Forecast, Item, Reading, Record
 
 # History moves in steps. An outcome is revealed at the start of the next one, so never early.
-STEP_S = 6 * HOUR
+STEP_S = 12 * HOUR
 LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
 
 

@@ -6,6 +6,8 @@ Only when it has finished does the result join the operator's ledger.
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
@@ -36,7 +38,7 @@ class Replayed(Struct, frozen=True):
     community: str
     tally: Tally
     evaluations: list[Evaluation]
-    kept: bool = True  # False where the data directory already follows the community live.
+    kept: bool  # False where the data directory already follows the community live.
 
 
 def play(engine: Engine, records: Iterable[Record]) -> Iterator[tuple[int, list[Forecast]]]:
@@ -62,24 +64,22 @@ def replay(
     progress: Callable[[int], object] = int,
 ) -> list[Replayed]:
     """Play a history and keep the result. With several jobs, each community is played alone."""
-    with Ledger(data_dir) as ledger, TemporaryDirectory(prefix="replay-", dir=data_dir) as scratch:
-        alone = sorted(history.communities) if jobs > 1 and len(history.communities) > 1 else []
-        folders = [Path(scratch, str(number)) for number in range(len(alone) or 1)]
-        key = ledger.hash_key
-        results: Iterable[list[Replayed]]
-        if alone:
-            results = Parallel(jobs, return_as="generator")(
-                delayed(_replay_in)(folder, key, settings, history, name)
-                for folder, name in zip(folders, alone, strict=True)
+    with Ledger(data_dir) as ledger:
+        play_in = partial(_replay_in, ledger.hash_key, settings, history)
+    alone = sorted(history.communities) if jobs > 1 and len(history.communities) > 1 else []
+    with TemporaryDirectory(prefix="replay-", dir=data_dir) as scratch:
+        folders = (
+            Parallel(jobs, return_as="generator")(
+                delayed(play_in)(Path(scratch, str(number)), name) for number, name in enumerate(alone)
             )
-        else:
-            results = [_replay_in(folders[0], key, settings, history, None, progress)]
+            if alone
+            else [play_in(Path(scratch), None, progress)]
+        )
         report = []
-        for folder, replayed in zip(folders, results, strict=True):
-            for each in replayed:
-                kept = communities.adopt(ledger, folder / FILE_NAME, each.community)
-                report.append(msgspec.structs.replace(each, kept=kept))
-                progress(each.tally.ingested if alone else 0)
+        for folder in folders:
+            for replayed in _hand_over(folder, data_dir):
+                report.append(replayed)
+                progress(replayed.tally.ingested if alone else 0)
             if forecasts:
                 with (folder / _FORECASTS).open("rb") as part:
                     shutil.copyfileobj(part, forecasts)
@@ -87,13 +87,13 @@ def replay(
 
 
 def _replay_in(
-    folder: Path,
     hash_key: bytes,
     settings: ForecastSettings,
     history: "History",
+    folder: Path,
     community: str | None,
     progress: Callable[[int], object] = int,
-) -> list[Replayed]:
+) -> Path:
     encoder = msgspec.json.Encoder()
     with Ledger(folder) as ledger, (folder / _FORECASTS).open("wb") as lines:
         # If this ledger is lost the replay is simply run again, so it need not survive a crash.
@@ -107,14 +107,21 @@ def _replay_in(
             progress(taken)
         communities.mark_replayed(ledger)
         ledger.run("COMMIT")
-        return [
-            Replayed(
-                name,
-                tally(ledger, name),
-                list(filter(None, (evaluate(ledger, name, stage) for stage in STAGES))),
-            )
-            for name in items.communities(ledger)
-        ]
+    return folder
+
+
+def _hand_over(folder: Path, data_dir: Path) -> Iterator[Replayed]:
+    """Judge each community of a finished replay, while SQLite copies it on another core."""
+
+    def adopt(name: str) -> bool:
+        with Ledger(data_dir) as ledger:
+            return communities.adopt(ledger, folder / FILE_NAME, name)
+
+    with Ledger(folder) as played, ThreadPoolExecutor(1) as copier:
+        for name in items.communities(played):
+            kept = copier.submit(adopt, name)
+            evaluations = list(filter(None, (evaluate(played, name, stage) for stage in STAGES)))
+            yield Replayed(name, tally(played, name), evaluations, kept.result())
 
 
 def backfill(engine: Engine, records: Sequence[Record], now: float) -> None:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ FILE_NAME = "ledger.sqlite3"
 FORMAT = 1
 _SCHEMA = Path(__file__).with_name("schema")  # Folder vN holds the scripts that lead from format N-1 to N.
 _OUTAGES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CORRUPT")
+_AT_ONCE = 24
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -69,6 +71,14 @@ class Ledger:
 
     def run_many(self, sql: str, rows: Iterable[Parameters]) -> None:
         self.db.executemany(sql, rows)
+
+    def insert(self, head: str, rows: Iterable[Sequence[Any]]) -> None:
+        """Run a statement that ends just before VALUES. Taking rows in dozens nearly halves its cost."""
+        if rows := list(rows):
+            marks, whole = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _AT_ONCE
+            dozens = zip(*[chain.from_iterable(rows[:whole])] * (_AT_ONCE * len(rows[0])), strict=True)
+            self.run_many(f"{head} VALUES {', '.join([marks] * _AT_ONCE)}", dozens)
+            self.run_many(f"{head} VALUES {marks}", rows[whole:])
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         return self.db.execute(sql, parameters).fetchall()

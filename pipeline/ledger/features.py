@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,26 +26,38 @@ def log(ledger: Ledger, community: str, columns: Columns) -> int:
 
 
 def read(ledger: Ledger, blocks: ArrayLike, places: ArrayLike) -> Columns:
-    """Logged rows as columns. A feature that did not exist when a row was logged reads as unknown."""
+    names, matrix = read_matrix(ledger, blocks, places)
+    return dict(zip(names, matrix.T, strict=True))
+
+
+def read_matrix(ledger: Ledger, blocks: ArrayLike, places: ArrayLike) -> tuple[list[str], Array]:
+    """Logged rows, with the features of the latest. One that a row was logged without is unknown."""
     blocks, places = np.asarray(blocks, np.intp), np.asarray(places, np.intp)
-    by_layout: dict[int, dict[int, bytes]] = defaultdict(dict)
-    for layout, block, rows in ledger.db.execute(
-        "SELECT layout, block, rows FROM features WHERE block IN (SELECT value FROM json_each(?)) ORDER BY 2",
-        [as_list(np.unique(blocks).tolist())],
-    ):
-        by_layout[layout][block] = rows
-    columns: Columns = {}
-    for layout, stored in by_layout.items():
-        names = json.loads(ledger.value("SELECT names FROM layouts WHERE id = ?", [layout]))
-        matrix = np.frombuffer(b"".join(stored.values()), "<f4").reshape(-1, len(names))
-        firsts = np.cumsum([0, *map(len, stored.values())]) // matrix[0].nbytes
-        own = np.isin(blocks, list(stored)) if len(by_layout) > 1 else slice(None)
-        found = matrix[firsts[np.searchsorted(list(stored), blocks[own])] + places[own]]
-        if len(by_layout) == 1:
-            return dict(zip(names, found.T, strict=True))
-        for name, values in zip(names, found.T, strict=True):
-            columns.setdefault(name, np.full(len(blocks), np.nan, np.float32))[own] = values
-    return columns
+    query = "SELECT layout FROM features WHERE block = ?"
+    names = _names(ledger, ledger.value(query, [int(blocks.max())])) if len(blocks) else []
+    matrix = np.empty((len(blocks), len(names)), np.float32)
+    for start in range(0, len(blocks), CHUNK_ROWS):
+        chunk = slice(start, start + CHUNK_ROWS)
+        wanted, owners = np.unique(blocks[chunk], return_inverse=True)
+        stored = ledger.rows(
+            "SELECT layout, rows FROM json_each(?) CROSS JOIN features ON block = value",
+            [as_list(wanted.tolist())],
+        )
+        layouts = {layout: _names(ledger, layout) for layout in {layout for layout, _ in stored}}
+        parts = [_arranged(rows, layouts[layout], names) for layout, rows in stored]
+        firsts = np.cumsum([0, *map(len, parts)])
+        matrix[chunk] = np.concatenate(parts)[firsts[owners] + places[chunk]]
+    return names, matrix
+
+
+def _names(ledger: Ledger, layout: int) -> list[str]:
+    names: list[str] = json.loads(ledger.value("SELECT names FROM layouts WHERE id = ?", [layout]))
+    return names
+
+
+def _arranged(rows: bytes, logged: list[str], wanted: list[str]) -> Array:
+    matrix = np.frombuffer(rows, "<f4").reshape(-1, len(logged))
+    return matrix if logged == wanted else matrix_of(dict(zip(logged, matrix.T, strict=True)), wanted)
 
 
 def of_item(ledger: Ledger, name: str, age_s: float) -> Columns:

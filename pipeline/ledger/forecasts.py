@@ -19,8 +19,8 @@ def forecast_from(row: Iterable[Any]) -> Forecast:
 
 def record(ledger: Ledger, forecasts: Iterable[tuple[int, float, Forecast]]) -> None:
     """Store forecasts, each given with its item's id and the time at which it was made."""
-    ledger.run_many(
-        f"INSERT INTO forecasts (item, made_at, {', '.join(_FIELDS[1:])}) VALUES (?{', ?' * len(_FIELDS)})",
+    ledger.insert(
+        f"INSERT INTO forecasts (item, made_at, {', '.join(_FIELDS[1:])})",
         ((item, made_at, *astuple(forecast)[1:]) for item, made_at, forecast in forecasts),
     )
 

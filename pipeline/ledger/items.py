@@ -81,34 +81,22 @@ def record(
     """Store new items of one kind, whose features are in a block, as waiting to settle. Returns their ids."""
     first = ledger.value("SELECT ifnull(max(id), 0) + 1 FROM items")
     ids, kind = range(first, first + len(items)), items[0].kind
-    ledger.run_many(
-        """INSERT INTO items (id, name, community, kind, created, seen_at, post, parent, block, place)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+    ledger.insert(
+        "INSERT INTO items (id, name, community, kind, created, seen_at, post, parent, block, place)",
         (
-            (
-                key,
-                item.name,
-                item.community,
-                kind,
-                item.created,
-                at,
-                item.post,
-                item.parent,
-                block,
-                key - first,
-            )
-            for key, item, at in zip(ids, items, seen_at, strict=True)
+            (key, i.name, i.community, kind, i.created, at, i.post, i.parent, block, key - first)
+            for key, i, at in zip(ids, items, seen_at, strict=True)
         ),
     )
-    ledger.run_many(
-        """INSERT INTO texts (item, created, author, title, body, url, domain, flair)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+    ledger.insert(
+        "INSERT INTO texts (item, created, author, title, body, url, domain, flair)",
         (
             (key, item.created, item.author, item.title, item.body, item.url, item.domain, item.flair)
             for key, item in zip(ids, items, strict=True)
         ),
     )
-    ledger.run_many("INSERT INTO pending VALUES (?, ?, ?)", zip(ids, terms, keys, strict=True))
+    # sqlite3 binds a bytearray directly, but looks for an adapter for bytes.
+    ledger.insert("INSERT INTO pending", zip(ids, map(bytearray, terms), map(bytearray, keys), strict=True))
     return ids
 
 
@@ -118,8 +106,8 @@ def ages_read(ledger: Ledger, ids: Iterable[int]) -> set[tuple[int, float]]:
 
 
 def record_readings(ledger: Ledger, ids: Sequence[int], readings: Sequence[Reading], block: int) -> None:
-    ledger.run_many(
-        "INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)",
+    ledger.insert(
+        "INSERT INTO readings",
         (
             (item, reading.age_s, reading.score, reading.comments, reading.ratio, block, place)
             for place, (item, reading) in enumerate(zip(ids, readings, strict=True))
