@@ -17,7 +17,7 @@ COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
 SAMPLE_ROWS = 5000  # Enough for a mean, a spread or a percentile.
 
 # The specialist's share in the odds of each of the outputs that it helps with.
-POPULAR_SHARE, BREAKOUT_SHARE = 0.7, 0.5
+POPULAR_SHARE, BREAKOUT_SHARE = 0.7, 0.6
 GENERALIST_EFFORT = 0.6
 
 # A trial covers a few hours or days, whose luck must not become the model's standing belief.
@@ -31,7 +31,7 @@ def fit(
     scaler = Scaler.fit(examples.matrix[:: len(examples) // (4 * SAMPLE_ROWS) + 1])
     inputs, answers = scaler.apply(examples.matrix), _answers(examples, of_comments=of_comments)
     earlier = start.parts if start and start.names == examples.names else None
-    parts = _learn(examples, inputs, answers, weights * _emphasis(examples), earlier)
+    parts = _learn(examples, inputs, answers, weights, earlier)
     # Blending shifts the odds, so they are first set level on what was learned.
     latest = slice(-SAMPLE_ROWS, None)
     network = calibrated(
@@ -52,14 +52,14 @@ def fit(
 
 
 def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array, earlier: Parts | None) -> Parts:
-    """A specialist learns popularity and its near misses, and a generalist every output."""
+    """A specialist learns popularity and its near misses early on, and a generalist everything."""
     standing, popular = examples.outcomes["standing"], answers[:, POPULAR]
     near_misses = np.column_stack([standing > 0.65, popular, popular, standing > 0.85])
-    learn = partial(Network.fit, inputs, weights=weights, items=len(examples.times))
+    learn = partial(Network.fit, inputs, items=len(examples.times))
     specialist, generalist = earlier or (None, None)
     return (
-        learn(near_misses, seed=0, start=specialist),
-        learn(answers, seed=1, effort=GENERALIST_EFFORT, start=generalist),
+        learn(near_misses, weights * _emphasis(examples), seed=0, start=specialist),
+        learn(answers, weights, seed=1, effort=GENERALIST_EFFORT, start=generalist),
     )
 
 
