@@ -48,18 +48,27 @@ class Track:
         since: float = 0,
         until: float = math.inf,
         fresh_for_s: float = FRESH_FOR_S,
+        settle_after_s: float = DAY,
         most: int | None = None,
     ) -> Self:
         """The latest items that were posted after `since` and had settled by `until`."""
         cursor = ledger.db.execute(
             f"""SELECT i.id, i.created, f.age_s, {signal.strength}, {signal.right},
-                       iif({signal.right}, ifnull({signal.plain_at}, i.settled_at - i.created), 0)
-                FROM (SELECT id, community, created, settled_at, score, standing, breakout FROM items
+                       iif({signal.right}, ifnull({signal.plain_at}, ?7), 0)
+                FROM (SELECT id, community, created, score, standing, breakout FROM items
                       WHERE community = ?1 AND kind = ?2 AND created > ?3 AND created < ?4
                             AND settled_at <= ?4 AND popular NOTNULL
                       ORDER BY created DESC LIMIT ?5) i
                 CROSS JOIN forecasts f ON f.item = i.id AND f.age_s <= ?6""",
-            [community, signal.kind, since, until, most or MOST_ITEMS[signal.kind], fresh_for_s],
+            [
+                community,
+                signal.kind,
+                since,
+                until,
+                most or MOST_ITEMS[signal.kind],
+                fresh_for_s,
+                settle_after_s,
+            ],
         )
         rows = np.fromiter(cursor, _ROW)
         return cls(signal, rows[np.lexsort((rows["age_s"], rows["item"]))])

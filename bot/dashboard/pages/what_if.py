@@ -38,7 +38,10 @@ def page(visit: Visit) -> dict[str, Any]:
 def track_of(visit: Visit, signal: Signal) -> Track:
     """In a demo, only forecasts made at posting count, since later ones rest on invented growth."""
     fresh_for_s = 0 if visit.demo else visit.wish(signal.name).stale_after.total_seconds()
-    return Track.load(visit.ledger, visit.community, signal, fresh_for_s=fresh_for_s)
+    settle_after_s = visit.config.forecast.settle_after_s
+    return Track.load(
+        visit.ledger, visit.community, signal, fresh_for_s=fresh_for_s, settle_after_s=settle_after_s
+    )
 
 
 def in_force(visit: Visit, track: Track) -> Threshold:
