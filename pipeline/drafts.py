@@ -1,7 +1,5 @@
 """A post that has not been made yet, as an item that can be forecast."""
 
-import re
-
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.fields import item_from
@@ -18,25 +16,28 @@ def draft(
 ) -> Item:
     """A draft as if posted now.
 
-    Where the ledger ends more than a week ago, as after a replay, it is dated to that end.
-    Otherwise the model would see a community that had gone silent.
+    Where the ledger ends more than a week ago, as after a replay, it is dated as the next post after
+    that end. Otherwise the model would see a community that had gone silent.
     """
     if len(title) > LONGEST_TITLE:
         raise UpdraftError(
             f"A title has at most {LONGEST_TITLE} characters, and this one has {len(title):,}."
         )
     name = plain_name(community, "r/")
-    last = ledger.value("SELECT max(created) FROM items WHERE community = ? AND kind = 'post'", [name]) or now
-    host = re.match(r"(?:\w+://)?(?:www\.)?([^/?#:]*)", url.strip().lower())
+    ((last, gap_s),) = ledger.rows(
+        """SELECT ifnull(max(created), ?2), ifnull((max(created) - min(created)) / count(*), 0) FROM (
+               SELECT created FROM items WHERE community = ?1 AND kind = 'post' ORDER BY 1 DESC LIMIT 100)""",
+        [name, now],
+    )
     return item_from(
         {
             "id": "draft",
             "subreddit": name,
-            "created_utc": now if now - last < WEEK_S else last + 1,
+            "created_utc": now if now - last < WEEK_S else last + gap_s + 1,
             "author": plain_name(author, "u/"),
             "title": title,
             "selftext": text,
             "url": url.strip(),
-            "domain": host[1] if host and url else f"self.{name}",
+            "domain": "" if url.strip() else f"self.{name}",
         }
     )

@@ -65,8 +65,12 @@ def _say(cause: str, facts: Facts, *, well: bool) -> str:
     return f"its {cause.replace('_', ' ')}"
 
 
+def _subject(noun: str, facts: Facts) -> str:
+    return "a text post" if noun == "site" and facts["format.self"] == 1 else f"this {noun}"
+
+
 def _record(cause: str, facts: Facts) -> str:
-    subject, count, standing = _RECORDS[cause], facts[f"{cause}.count"], facts[f"{cause}.standing"]
+    subject, count, standing = _subject(cause, facts), facts[f"{cause}.count"], facts[f"{cause}.standing"]
     if isnan(count):
         return "its author is not known" if cause == "author" else f"it has no {cause}"
     if count < 0.5:
@@ -85,11 +89,11 @@ def _either(name: str, known: Callable[[float], str], unknown: str) -> Callable[
     return lambda facts: unknown if isnan(facts[name]) else known(facts[name])
 
 
-def _lately(subject: str, cause: str) -> Callable[[Facts], str]:
+def _lately(noun: str) -> Callable[[Facts], str]:
     return lambda facts: (
-        f"{subject} was last seen here {span(idle_s)} earlier"
-        if (idle_s := facts[f"{cause}.idle_s"]) < 30 * DAY
-        else f"{subject} has not been seen here lately"
+        f"{_subject(noun, facts)} was last seen here {span(idle_s)} earlier"
+        if (idle_s := facts[f"{noun}_activity.idle_s"]) < 30 * DAY
+        else f"{_subject(noun, facts)} has not been seen here lately"
     )
 
 
@@ -124,7 +128,7 @@ _SAME_AS = {
     "link": "link_activity",
 }
 
-_RECORDS = {"author": "this author", "site": "this site", "flair": "this flair"}
+_RECORDS = ("author", "site", "flair")
 
 _LIKENESSES = {
     "wording": "wording like this",
@@ -158,9 +162,9 @@ _FACTS: dict[str, Callable[[Facts], str]] = {
     ),
     "competition": lambda f: f"{_count(f['competition.six_hours'], 'other post')} in the six hours before",
     "audience": lambda f: f"{_count(f['audience.hour'], 'comment')} across the community in the hour before",
-    "author_activity": _lately("this author", "author_activity"),
-    "site_activity": _lately("this site", "site_activity"),
-    "link_activity": _lately("this link", "link_activity"),
+    "author_activity": _lately("author"),
+    "site_activity": _lately("site"),
+    "link_activity": _lately("link"),
     "thread_age": _either(
         "thread_age.s", lambda s: f"the thread was {span(s)} old", "the thread's age is unknown"
     ),
