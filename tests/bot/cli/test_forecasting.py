@@ -52,12 +52,12 @@ def test_a_replay_reports_writes_forecasts_and_gives_the_same_again(tmp_path):
 
 
 def test_communities_replayed_at_once_get_the_forecasts_that_they_get_alone(tmp_path):
-    files = [dump(tmp_path / f"{name}.jsonl", name) for name in ("one", "two")]
+    files = [dump(tmp_path / f"{name}.jsonl", name, days=16) for name in ("one", "two")]
     updraft("replay", *files, "--jobs", 2, "--forecasts", "both.out")
     for file in files:
         updraft("replay", file, "--data-dir", "alone", "--forecasts", f"{file.stem}.out")
     both, one, two = ((tmp_path / f"{name}.out").read_text() for name in ("both", "one", "two"))
-    assert one
+    assert all([one, two])
     assert both == one + two
     last = json.loads(two.splitlines()[-1])
     assert updraft("explain", last["name"], "--json").items() >= last.items()

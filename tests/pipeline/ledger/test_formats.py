@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.clock import DAY
 from pipeline.engine import Engine
-from pipeline.items import STAGES, Item
+from pipeline.items import STAGES, Item, Reading
 from pipeline.ledger import Ledger, features, forecasts
 from pipeline.ledger.connection import FILE_NAME, FORMAT
 from pipeline.models import registry
@@ -17,16 +18,18 @@ from pipeline.models.examples import Examples
 from tests.support.history import SETTINGS
 
 ROWS = {
-    "items": 1426,
-    "texts": 1426,
-    "readings": 2132,
-    "features": 3558,
-    "forecasts": 1256,
+    "items": 1427,
+    "texts": 1427,
+    "pending": 1,
+    "readings": 2133,
+    "features": 1620,
+    "forecasts": 1457,
+    "scores": 32,
     "counters": 739,
     "weights": 2,
-    "models": 8,
-    "actions": 135,
-    "steps": 97,
+    "models": 12,
+    "actions": 154,
+    "steps": 131,
 }
 
 
@@ -75,3 +78,9 @@ def test_its_weights_and_records_are_used_for_new_items(released):
     logged = features.of_item(released, "t3_new", 0)
     assert logged["wording.merit"] != 0
     assert logged["author.count"] > 0
+
+
+def test_its_unsettled_item_settles_against_the_bar_of_its_scores(released):
+    now = released.value("SELECT max(created) FROM items") + DAY
+    assert Engine(released, SETTINGS).settle([Reading("t3_waiting", DAY, 10_000)], now) == 1
+    assert released.value("SELECT breakout FROM items WHERE name = 't3_waiting'") == 1
