@@ -1,4 +1,4 @@
 """What is known about an item at the moment of its forecast, as numbers.
 
-Each module holds one group of features. `community.py` lists the groups that serve posts and comments.
+`groups/` holds the features of posts and comments, and `momentum.py` those of early readings.
 """

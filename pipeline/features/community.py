@@ -6,59 +6,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.clock import DAY
-from pipeline.features.bar import TodaysBar
-from pipeline.features.echoes import Echoes
-from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.arrivals import MEMORY_S
+from pipeline.features.group import Array, Batch, Columns, Settled
+from pipeline.features.groups import groups_for
+from pipeline.features.groups.topics import Topics
 from pipeline.features.momentum import RIVALS, Momentum
-from pipeline.features.mood import Mood
-from pipeline.features.place import Lineage, Place
-from pipeline.features.records import Records
-from pipeline.features.style import CommentStyle, PostStyle
+from pipeline.features.scene import Scene
 from pipeline.features.subjects import keys_of
-from pipeline.features.threads import Threads
-from pipeline.features.timing import MEMORY_S, Activity, Arrivals, Calendar, Competition
-from pipeline.features.topics import Topics
-from pipeline.features.wording import Wording
 from pipeline.items import Item, Kind, Reading
-from pipeline.labels import Bars
 from pipeline.ledger import Ledger, features, items
 
 # How far back, and how many items, a restart recalls.
 RECALLED: dict[Kind, tuple[float, int]] = {"post": (30 * DAY, 10_000), "comment": (MEMORY_S, 50_000)}
 
 
-class Community:
-    """Turns items into columns, and outcomes into knowledge. To add a feature, list its group here."""
+class Community(Scene):
+    """Turns items into columns, and outcomes into knowledge."""
 
     def __init__(self, ledger: Ledger, name: str) -> None:
-        self.name = name
-        self._ledger, self._secret = ledger, ledger.hash_key
-        self.bars: dict[Kind, Bars] = {kind: Bars(ledger, name, kind) for kind in RECALLED}
-        self.arrivals, self.threads, self.topics = Arrivals(), Threads(), Topics()
+        super().__init__(ledger, name)
+        self._secret = ledger.hash_key
         self._momentum = Momentum(self.threads, self.arrivals, self.bars["post"])
-        self._groups: dict[Kind, list[Group]] = {
-            "post": [
-                TodaysBar(self.bars["post"]),
-                Calendar(),
-                PostStyle(),
-                self.topics,
-                Competition(self.arrivals),
-                Activity(),
-                Echoes(),
-                Wording("post"),
-                Records(ledger, name, "post"),
-            ],
-            "comment": [
-                TodaysBar(self.bars["comment"]),
-                Calendar(),
-                CommentStyle(),
-                Place(self.threads, self.arrivals),
-                Wording("comment"),
-                Records(ledger, name, "comment"),
-                Lineage(self.threads),
-                Mood(self.threads),
-            ],
-        }
+        self._groups = {kind: groups_for(self, kind) for kind in RECALLED}
+        self.topics = next(group for group in self._groups["post"] if isinstance(group, Topics))
         self._unsaved: set[Kind] = set()
         for kind in self._groups:
             self._restore(kind)
@@ -91,17 +61,17 @@ class Community:
         for kind in self._unsaved:
             archive = io.BytesIO()
             np.savez(archive, allow_pickle=False, **self._weights(kind))
-            self._ledger.run("REPLACE INTO weights VALUES (?, ?, ?)", [self.name, kind, archive.getvalue()])
+            self.ledger.run("REPLACE INTO weights VALUES (?, ?, ?)", [self.name, kind, archive.getvalue()])
         self._unsaved.clear()
 
     def _restore(self, kind: Kind) -> None:
         query = "SELECT arrays FROM weights WHERE community = ? AND kind = ?"
-        if archive := self._ledger.value(query, [self.name, kind]):
+        if archive := self.ledger.value(query, [self.name, kind]):
             saved = np.load(io.BytesIO(archive), allow_pickle=False)
             for name, array in self._weights(kind).items():
                 if name in saved and saved[name].shape == array.shape:  # A changed feature learns afresh.
                     array[...] = saved[name]
-        for recalled, columns in features.recent(self._ledger, self.name, kind, *RECALLED[kind]):
+        for recalled, columns in features.recent(self.ledger, self.name, kind, *RECALLED[kind]):
             batch = Batch(recalled, keys_of(self._secret, recalled), columns)
             self.arrivals.add(kind, batch.created)
             for group in self._groups[kind]:

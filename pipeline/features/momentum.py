@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.features.arrivals import Arrivals
 from pipeline.features.group import Columns, columns_of
 from pipeline.features.threads import Thread, Threads
-from pipeline.features.timing import Arrivals
 from pipeline.items import Reading
 from pipeline.labels import Bars
 

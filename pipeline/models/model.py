@@ -44,7 +44,7 @@ class Model(Struct, frozen=True):
     parts: Parts  # The networks that were blended into it. The next training starts from them.
     side_steps: Array  # What reaching each SIDE output adds to the side outcome.
     tail: float = 0.1  # The chance left outside each end of the score range.
-    topics: Array | None = None  # See `features.topics`.
+    topics: Array | None = None  # See `features.groups.topics`.
     topics_at: float = 0
 
     def forecast(self, columns: Columns) -> Outlook:

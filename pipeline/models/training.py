@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pipeline.clock import DAY
 from pipeline.features.group import Array
-from pipeline.features.topics import find_topics
+from pipeline.features.groups.topics import find_topics
 from pipeline.ledger import Ledger, communities, items
 from pipeline.models import registry
 from pipeline.models.examples import MOST_ROWS, Examples

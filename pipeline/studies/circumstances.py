@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.clock import DAY
 from pipeline.features.group import Array, Batch, matrix_of
-from pipeline.features.timing import Calendar
+from pipeline.features.groups.timing import Calendar
 from pipeline.items import Item
 
 SETTLES_S = DAY

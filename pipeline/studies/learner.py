@@ -10,10 +10,10 @@ import numpy as np
 
 from pipeline import labels
 from pipeline.features.group import Array, Batch, Settled, matrix_of
-from pipeline.features.style import CommentStyle, PostStyle
+from pipeline.features.groups.style import CommentStyle, PostStyle
+from pipeline.features.groups.topics import Topics, find_topics
+from pipeline.features.groups.wording import Wording
 from pipeline.features.terms import Field, Terms
-from pipeline.features.topics import Topics, find_topics
-from pipeline.features.wording import Wording
 from pipeline.items import Item, Kind
 from pipeline.models.network import Network, Scaler
 from pipeline.studies.circumstances import circumstances

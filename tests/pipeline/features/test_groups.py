@@ -1,8 +1,11 @@
+from textwrap import dedent
+
 import numpy as np
 import pytest
 
 from pipeline.clock import DAY, HOUR
 from pipeline.engine import Engine
+from pipeline.features import groups
 from pipeline.features.terms import Terms
 from pipeline.generated import START
 from pipeline.items import Item, Reading
@@ -109,3 +112,23 @@ def test_rows_logged_before_a_feature_existed_read_it_as_unknown(engine):
     new = features.log(ledger, "sandbox", {"new.one": np.array([2, 4]), "old.one": np.array([3, 5])})
     columns = features.read(ledger, [new, old, new], [1, 1, 0])
     np.testing.assert_array_equal([columns["old.one"], columns["new.one"]], [[5, 1, 3], [4, np.nan, 2]])
+
+
+def test_a_new_feature_is_one_file_and_may_build_on_others(engine, tmp_path, monkeypatch):
+    (tmp_path / "a_double.py").write_text(
+        dedent("""
+            from pipeline.features.group import Group
+
+            AFTER = ("style",)
+
+            class Double(Group):
+                def describe(self, batch):
+                    return {"double.length": 2 * batch.columns["length.characters"]}
+
+            def groups(scene, kind):
+                return [Double()]
+        """)
+    )
+    monkeypatch.setattr(groups, "__path__", [str(tmp_path), *groups.__path__])
+    engine.forecast(THREAD, START)
+    assert logged(engine, "t1_a")["double.length"] == 2 * len("Hello")

@@ -11,8 +11,9 @@ from scipy.sparse import csr_array
 
 from pipeline.clock import DAY
 from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.scene import Scene
 from pipeline.features.terms import Field, Terms
-from pipeline.items import Item
+from pipeline.items import Item, Kind
 
 TOPICS = 20
 WORDS = 1 << 13
@@ -85,3 +86,7 @@ class Topics(Group):
         self._updated_at[0] = settled.now
         one = np.ones(len(settled.names))
         self._tallies += (_bags(settled.terms).T @ np.column_stack([one, settled.standing - 0.5, one])).T
+
+
+def groups(_scene: Scene, kind: Kind) -> list[Group]:
+    return [Topics()] if kind == "post" else []

@@ -5,7 +5,11 @@ from collections import defaultdict
 import numpy as np
 
 from pipeline.features.group import Batch, Columns, Group, matrix_of
+from pipeline.features.scene import Scene
 from pipeline.features.threads import Threads
+from pipeline.items import Kind
+
+AFTER = ("records", "style", "wording")
 
 TRAITS = ("wording", "buried", "standing", "strangers", "length")
 PRIOR_COMMENTS = 2  # Averages are shrunk as if so many ordinary comments had come first.
@@ -15,8 +19,6 @@ _SOURCES = ("wording.merit", "wording.side", "author.standing", "author.count", 
 
 
 class Mood(Group):
-    """Comes after the groups whose columns it averages."""
-
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
 
@@ -37,3 +39,7 @@ class Mood(Group):
 
     def recall(self, batch: Batch) -> None:
         self.describe(batch)
+
+
+def groups(scene: Scene, kind: Kind) -> list[Group]:
+    return [Mood(scene.threads)] if kind == "comment" else []

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from pipeline.clock import DAY
 from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.scene import Scene
 from pipeline.features.subjects import NOBODY, SUBJECTS
 from pipeline.items import Kind
 from pipeline.ledger import Ledger
@@ -71,3 +72,7 @@ class Records(Group):
             updated_at[places] = times
             tallies[places] = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
         return updated_at, tallies
+
+
+def groups(scene: Scene, kind: Kind) -> list[Group]:
+    return [Records(scene.ledger, scene.name, kind)]

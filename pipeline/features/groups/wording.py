@@ -8,8 +8,11 @@ from scipy.sparse import csr_array, hstack
 from scipy.special import expit
 
 from pipeline.features.group import Array, Batch, Columns, Group, Settled, matrix_of
+from pipeline.features.scene import Scene
 from pipeline.features.terms import BUCKETS, Field, Terms
 from pipeline.items import Kind
+
+AFTER = ("place", "style", "timing")  # They make the setting.
 
 # A head for each outcome in `Settled`. All see the item's setting as well, so that its words are credited
 # only with what the setting does not explain.
@@ -60,7 +63,7 @@ SETTINGS: dict[Kind, tuple[str, ...]] = {
 
 
 class Wording(Group):
-    """Logistic regression by Adagrad on hashed terms. Comes after the groups that make its setting."""
+    """Logistic regression by Adagrad on hashed terms."""
 
     def __init__(self, kind: Kind) -> None:
         self._kind, self._setting = kind, SETTINGS[kind]
@@ -129,3 +132,7 @@ def _matrix(terms: Terms) -> csr_array:
     values = FIELD_WEIGHTS[terms.fields] / np.sqrt(np.bincount(slots) + 2, dtype=np.float32)[slots]
     edges = np.concatenate([[0], np.cumsum(terms.sizes)])
     return csr_array((values, terms.buckets, edges), shape=(len(terms), BUCKETS))
+
+
+def groups(_scene: Scene, kind: Kind) -> list[Group]:
+    return [Wording(kind)]

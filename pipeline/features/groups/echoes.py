@@ -5,7 +5,9 @@ from scipy.sparse import csr_array, vstack
 
 from pipeline.clock import DAY, HOUR
 from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.scene import Scene
 from pipeline.features.terms import Field
+from pipeline.items import Kind
 
 MOST_TITLES = 3000
 WORDS = 1 << 15
@@ -79,3 +81,7 @@ class Echoes(Group):
         if len(places) < len(self._names):
             self._names, self._titles = self._names[places], self._titles[places]
             self._created, self._standing = self._created[places], self._standing[places]
+
+
+def groups(_scene: Scene, kind: Kind) -> list[Group]:
+    return [Echoes()] if kind == "post" else []

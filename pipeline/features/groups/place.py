@@ -1,4 +1,4 @@
-"""Where a comment sits in its thread, how the thread is going, and what was said of what it answers."""
+"""Where a comment sits in its thread, and how the thread is going."""
 
 from bisect import bisect_left
 from math import isnan, nan
@@ -6,21 +6,11 @@ from math import isnan, nan
 import numpy as np
 
 from pipeline.clock import HOUR, MINUTE
-from pipeline.features.group import Batch, Columns, Group, columns_of, matrix_of
-from pipeline.features.threads import FROM_POST, NOWHERE, Threads
-from pipeline.features.timing import Arrivals
-from pipeline.items import Item
-
-# The first two sum to the parent's own forecast by the online model.
-FROM_PARENT = (
-    "setting.merit",
-    "wording.merit",
-    "wording.side",
-    "length.characters",
-    "style.questions",
-    "author.surprise",
-    "author.side",
-)
+from pipeline.features.arrivals import Arrivals
+from pipeline.features.group import Batch, Columns, Group, columns_of
+from pipeline.features.scene import Scene
+from pipeline.features.threads import NOWHERE, Threads
+from pipeline.items import Item, Kind
 
 
 class Place(Group):
@@ -100,27 +90,5 @@ class Place(Group):
         return row
 
 
-class Lineage(Group):
-    """Tells a comment about its post and parent. Comes after the groups whose columns it passes on."""
-
-    NAMES = tuple(
-        f"{source}.{name.replace('.', '_')}"
-        for source, names in (("parent", FROM_PARENT), ("post", FROM_POST))
-        for name in names
-    )
-
-    def __init__(self, threads: Threads) -> None:
-        self._threads = threads
-
-    def describe(self, batch: Batch) -> Columns:
-        no_parent, no_post = (nan,) * len(FROM_PARENT), (nan,) * len(FROM_POST)
-        rows = []
-        for item, told in zip(batch.items, matrix_of(batch.columns, FROM_PARENT).tolist(), strict=True):
-            thread = self._threads[item.post]
-            parent = thread.comments.get(item.parent, NOWHERE)
-            rows.append((parent.told or no_parent) + (thread.post.told or no_post))
-            thread.comments[item.name].told = tuple(told)
-        return columns_of(self.NAMES, rows)
-
-    def recall(self, batch: Batch) -> None:
-        self.describe(batch)
+def groups(scene: Scene, kind: Kind) -> list[Group]:
+    return [Place(scene.threads, scene.arrivals)] if kind == "comment" else []

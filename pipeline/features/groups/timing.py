@@ -8,33 +8,11 @@ from typing import Self
 import numpy as np
 
 from pipeline.clock import DAY, HOUR
+from pipeline.features.arrivals import MEMORY_S, Arrivals
 from pipeline.features.group import Array, Batch, Columns, Group, columns_of
+from pipeline.features.scene import Scene
 from pipeline.features.subjects import NOBODY, SUBJECTS
 from pipeline.items import Kind
-
-MEMORY_S = 7 * DAY
-MOST_ARRIVALS = 500_000
-
-
-class Arrivals:
-    """When a community's recent posts and comments arrived. Answers only ever look backwards."""
-
-    def __init__(self) -> None:
-        self._times: dict[Kind, Array] = {"post": np.empty(0), "comment": np.empty(0)}
-
-    def add(self, kind: Kind, created: Array) -> None:
-        """Takes times in order."""
-        times = self._times[kind]
-        self._times[kind] = np.insert(times, times.searchsorted(created), created)
-
-    def between(self, kind: Kind, starts: Array, ends: Array) -> Array:
-        """How many arrived in each span. Unknown where its start is."""
-        times = self._times[kind]
-        return np.where(np.isnan(starts), np.nan, times.searchsorted(ends) - times.searchsorted(starts))
-
-    def expire(self, before: float) -> None:
-        for kind, times in self._times.items():
-            self._times[kind] = times[times.searchsorted(before) :][-MOST_ARRIVALS:]
 
 
 class Calendar(Group):
@@ -108,3 +86,7 @@ class Activity(Group):
         slow *= 0.5 ** (idle_s / self.SLOW_HALF_LIFE_S)
         self._seen[key] = (last + idle_s, fast + 1, slow + 1)
         return idle_s, fast, slow
+
+
+def groups(scene: Scene, kind: Kind) -> list[Group]:
+    return [Calendar(), Competition(scene.arrivals), Activity()] if kind == "post" else [Calendar()]

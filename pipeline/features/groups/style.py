@@ -3,7 +3,8 @@
 import string
 
 from pipeline.features.group import Batch, Columns, Group, columns_of
-from pipeline.items import Item
+from pipeline.features.scene import Scene
+from pipeline.items import Item, Kind
 
 _CAPITALS = string.ascii_uppercase.encode()
 _DIGITS = string.digits.encode()
@@ -81,3 +82,7 @@ class PostStyle(Group):
 class CommentStyle(Group):
     def describe(self, batch: Batch) -> Columns:
         return columns_of(_TEXT + _BODY, (_text(item.body) + _body(item.body) for item in batch.items))
+
+
+def groups(_scene: Scene, kind: Kind) -> list[Group]:
+    return [PostStyle() if kind == "post" else CommentStyle()]

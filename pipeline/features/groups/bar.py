@@ -3,6 +3,8 @@
 import numpy as np
 
 from pipeline.features.group import Batch, Columns, Group
+from pipeline.features.scene import Scene
+from pipeline.items import Kind
 from pipeline.labels import Bars
 
 USUAL_SHARE = 0.2  # Above this the share only wobbles, and a model would take the wobble for the date.
@@ -17,3 +19,7 @@ class TodaysBar(Group):
         for bar, rows in self._bars.over(batch.created):
             score[rows], shortfall[rows] = bar.popular, max(USUAL_SHARE - bar.popular_share, 0)
         return {"bar.score": score, "bar.shortfall": shortfall}
+
+
+def groups(scene: Scene, kind: Kind) -> list[Group]:
+    return [TodaysBar(scene.bars[kind])]
