@@ -33,7 +33,7 @@ class Tenure:
             context.health.fail("lease", "another daemon holds it")
             await asyncio.sleep(_AGAIN_S)
         if self._relieving:
-            backups.mark_restored(context.ledger, context.clock.now())
+            backups.mark_restored(context.ledger, context.clock.now(), "another daemon was at work")
             log.warning("daemon.took_over", why="another ledger was in use, so earlier items get no action")
         await context.queue.serve(self._name)
         self._relieving = False

@@ -45,29 +45,28 @@ def _fill(draft: Ledger, source: Path) -> None:
 
 
 def restore(source: Path, data_dir: Path, now: float) -> None:
-    """Replace the ledger, which may be damaged. Nothing else may have it open.
-
-    The backup does not know what the bot did after it was made. So that none of that is done again,
-    its open intents are dropped, and no item posted before now is acted on.
-    """
+    """Replace the ledger, which may be damaged. Nothing else may have it open."""
     with TemporaryDirectory(prefix=".restore-", dir=data_dir) as folder:
         _copy_checked(source, Path(folder, FILE_NAME))
-        with Ledger(Path(folder)) as draft, draft.transaction():
-            mark_restored(draft, now)
-            draft.run(
-                """UPDATE actions SET status = 'withheld', why = 'restored from a backup', closed_at = ?
-                   WHERE status = 'intended'""",
-                [now],
-            )
-            draft.run("UPDATE actions SET awaiting = 0 WHERE awaiting")
+        with Ledger(Path(folder)) as draft:
+            mark_restored(draft, now, "restored from a backup")
         for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
             (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         draft.path.replace(data_dir / FILE_NAME)
 
 
-def mark_restored(ledger: Ledger, now: float) -> None:
-    """Until now, another ledger was the record. What was posted earlier may have been acted on."""
-    ledger.run("REPLACE INTO meta VALUES ('restored_at', ?)", [now])
+def mark_restored(ledger: Ledger, now: float, why: str) -> None:
+    """Until now, another ledger was the record, and it may have acted.
+
+    So that none of that is done again, open intents are dropped, and no item posted before now is acted on.
+    """
+    with ledger.transaction():
+        ledger.run("REPLACE INTO meta VALUES ('restored_at', ?)", [now])
+        ledger.run(
+            "UPDATE actions SET status = 'withheld', why = ?, closed_at = ? WHERE status = 'intended'",
+            [why, now],
+        )
+        ledger.run("UPDATE actions SET awaiting = 0 WHERE awaiting")
 
 
 def restored_at(ledger: Ledger) -> float | None:

@@ -52,6 +52,21 @@ async def test_a_daemon_with_another_ledger_takes_over_and_repeats_no_alert(
     assert alerted(sandbox) == sorted(posts)
 
 
+async def test_an_alert_that_was_open_when_the_ledger_was_copied_goes_out_once(
+    alerting, sandbox, data_dir, tmp_path
+):
+    async with alerting() as first:
+        await first.daemon.shift.dispatcher.finish(0)
+        post = sandbox.people.post("sandbox")
+        await first.advance(MINUTE)
+    assert not alerted(sandbox)
+    shutil.copytree(data_dir, tmp_path / "copy")
+    for folder in (data_dir, tmp_path / "copy"):
+        async with alerting(folder=folder) as simulation:
+            await simulation.advance(2 * MINUTE)
+    assert alerted(sandbox) == [post]
+
+
 async def test_what_another_ledger_left_in_the_queue_is_not_taken(alerting, ledger, tmp_path, redis_server):
     async with alerting(folder=tmp_path / "unrelated") as other:
         now = other.clock.now()
