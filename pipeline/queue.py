@@ -103,9 +103,9 @@ class DueSet:
         if names:
             await self._client.zrem(self.key, *names)
 
-    async def due(self, now: float, limit: int) -> list[str]:
+    async def due(self, now: float, limit: int, *, skip: int = 0) -> list[str]:
         """Those whose time has come, earliest first."""
-        earliest = await self._client.zrange(self.key, 0, limit - 1, withscores=True)
+        earliest = await self._client.zrange(self.key, skip, skip + limit - 1, withscores=True)
         return [name.decode() for name, at in earliest if at <= now]
 
     async def depth(self) -> int:

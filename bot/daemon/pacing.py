@@ -20,6 +20,7 @@ _SHARE = 0.9  # Of the quota. The rest is for actions and early readings.
 _LEAST_SPARE = 0.05  # Of the quota, so that a busy listing cannot starve the quiet ones.
 _SHORTEST_S = {"post": 5, "comment": 15}
 _LONGEST_S = 5 * MINUTE
+_HOPELESS_FAILURES = 120  # About four hours, by when a forecast is too late to be judged anyway.
 _MEMORY_S = 30
 _LONG_MEMORY_S = 10 * MINUTE  # The quota is reckoned over as long, and absorbs a shorter surge.
 
@@ -57,10 +58,14 @@ class Feed:
             self.sustained_per_s += trust * (fresh / elapsed_s - self.sustained_per_s)
         self.polled_at, self.failures, self.refused = now, 0, False
 
+    @property
+    def is_shut(self) -> bool:
+        """Whether it is no use waiting for it."""
+        return self.refused or self.failures >= _HOPELESS_FAILURES
+
     def is_unread(self, now: float) -> bool:
         """Whether a backlog may be waiting in it, as after downtime or in an outage."""
-        wanted = (self.failures > 0 or self.due_at <= now) and not self.refused
-        return wanted and now - (self.polled_at or 0) > 2 * _LONGEST_S
+        return (self.failures > 0 or self.due_at <= now) and now - (self.polled_at or 0) > 2 * _LONGEST_S
 
     def page_size(self, now: float) -> int:
         """Enough for what is expected. Small pages keep a quiet daemon's CPU low."""

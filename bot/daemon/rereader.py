@@ -88,7 +88,8 @@ class Rereader:
         return {
             feed.community
             for feed in self._feeds
-            if feed.is_unread(now) or feed.queued - intake.handled(ledger, feed.queued, now)
+            if not feed.is_shut
+            and (feed.is_unread(now) or feed.queued - intake.handled(ledger, feed.queued, now))
         }
 
     def _seen_late(self, page: Sequence[Pending]) -> list[str]:
@@ -120,10 +121,11 @@ class Rereader:
     async def _due(self, due_set: DueSet, put_off: Collection[str] = ()) -> AsyncIterator[list[Pending]]:
         """Pages of items, outside the communities to put off. The caller takes each out, or moves it."""
         began = self._context.clock.now()  # Chasing what falls due meanwhile would send half-empty requests.
-        while names := await due_set.due(began, PAGE_SIZE):
+        passed = 0  # Those that are put off keep their places, so that they settle in order.
+        while names := await due_set.due(began, PAGE_SIZE, skip=passed):
             pending = intake.pending(self._context.ledger, names)
             await due_set.remove(list({*names} - {item.name for item in pending}))
-            await due_set.put({item.name: began + _LATE_S for item in pending if item.community in put_off})
+            passed += sum(item.community in put_off for item in pending)
             if page := [item for item in pending if item.community not in put_off]:
                 yield page
             await asyncio.sleep(0)  # The embedded queue never suspends.

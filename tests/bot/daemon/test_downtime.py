@@ -1,5 +1,7 @@
 """What was posted while the daemon was away, or since a replay's end, must not flatter its record."""
 
+import asyncio
+
 import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
@@ -41,3 +43,45 @@ async def test_no_outcome_is_learned_before_what_was_posted_earlier_is_forecast(
             await simulation.advance(5 * MINUTE)
     assert features.of_item(ledger, missed, 0)["author.count"] == 0
     assert ledger.value("SELECT count(*) FROM pending") == 1
+
+
+async def test_what_was_put_off_still_settles_in_order(daemon, sandbox, ledger, clock):
+    old = sandbox.people.post("sandbox")
+    async with daemon():
+        pass
+    clock.advance(3 * DAY)
+    new = sandbox.people.post("sandbox")
+    clock.advance(2 * DAY)
+    sandbox.faults.outage(path="/r/sandbox/new", for_s=20)
+    async with daemon() as simulation:
+        for _ in range(12):
+            await simulation.advance(30)
+    times = dict(ledger.rows("SELECT name, settled_at FROM items"))
+    assert times[old] <= times[new]
+
+
+async def test_a_listing_that_stays_broken_holds_up_settling_only_so_long(
+    daemon, sandbox, ledger, monkeypatch
+):
+    monkeypatch.setattr("bot.daemon.pacing._HOPELESS_FAILURES", 8)
+    post, states = sandbox.people.post("sandbox"), []
+    async with daemon() as simulation:
+        sandbox.faults.outage(path="/r/sandbox/comments")
+        for seconds in (DAY, *[HOUR] * 9):
+            await simulation.advance(seconds)
+            states.append(ledger.value("SELECT state FROM items WHERE name = ?", [post]))
+    assert (states[1], states[-1]) == ("pending", "settled")
+
+
+async def test_a_batch_lost_just_before_a_subreddit_closes_does_not_stop_its_settling(
+    daemon, sandbox, ledger, monkeypatch
+):
+    post = sandbox.people.post("sandbox")
+    async with daemon() as simulation:
+        with monkeypatch.context() as patch:
+            patch.setattr(simulation.daemon.context.queue.events, "add", lambda _: asyncio.sleep(0))
+            sandbox.people.post("sandbox")
+            await simulation.advance(MINUTE)
+        sandbox.faults.set_access("sandbox", "private")
+        await simulation.advance(2 * DAY)
+    assert ledger.value("SELECT state FROM items WHERE name = ?", [post]) == "missing"
