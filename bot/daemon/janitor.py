@@ -36,6 +36,7 @@ class Janitor:
         self._context = context
         self._grace_from: float | None = None
         self._next_scrub: dict[str, float] = {}
+        self._rewritten_at = 0.0
         self.due_at = 0.0
 
     async def run(self) -> None:
@@ -117,8 +118,11 @@ class Janitor:
             self._next_scrub[key] = time.monotonic() + _SCRUBS_APART_S
 
     async def _scrub_ledger(self) -> None:
-        for rest_s in scrubbing.rewrite(self._context.ledger):
-            await asyncio.sleep(rest_s)
+        """A long reader can keep the log from being emptied. That alone is then tried again."""
+        if abs((now := self._context.clock.now()) - self._rewritten_at) >= _SCRUB_S:
+            for rest_s in scrubbing.rewrite(self._context.ledger):
+                await asyncio.sleep(rest_s)
+            self._rewritten_at = now
         await asyncio.to_thread(scrubbing.empty_log, self._context.config.data_dir)
 
 
