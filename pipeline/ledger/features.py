@@ -73,7 +73,7 @@ def of_item(ledger: Ledger, name: str, age_s: float) -> Columns:
 def recent(
     ledger: Ledger, community: str, kind: Kind, span_s: float, most: int
 ) -> Iterator[tuple[list[Item], Columns]]:
-    """The last items whose text is kept, oldest first, with their features, forecast and outcome."""
+    """The last items, oldest first, with any text that is kept and their features, forecast and outcome."""
     cursor = ledger.db.execute(
         f"""WITH last AS (
                 SELECT id, created FROM items WHERE community = :community AND kind = :kind AND created >= (
@@ -81,7 +81,7 @@ def recent(
                 ) - :span_s ORDER BY created DESC LIMIT :most
             )
             SELECT i.block, i.place, f.p_popular, i.standing, {ITEM_COLUMNS}
-            FROM last CROSS JOIN items i USING (id) JOIN texts t ON t.item = i.id
+            FROM last CROSS JOIN items i USING (id) LEFT JOIN texts t ON t.item = i.id
             LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0
             ORDER BY i.created, i.id""",
         {"community": community, "kind": kind, "span_s": span_s, "most": most},

@@ -69,6 +69,13 @@ def test_a_threads_mood_comes_from_its_earlier_comments_however_they_are_batched
     assert moods == pytest.approx([0, 0, np.log(10) / 3, np.log(10 / 15) / 4], abs=1e-6)
 
 
+def test_a_thread_is_recalled_even_when_its_text_is_gone(engine):
+    engine.forecast(THREAD[:4], START)
+    engine.ledger.run("DELETE FROM texts")
+    Engine(engine.ledger, SETTINGS).forecast([THREAD[4]], START)
+    assert logged(engine, "t1_d").items() >= {"depth.level": 3, "audience.hour": 3}.items()
+
+
 def test_a_reading_counts_only_the_comments_that_had_arrived(engine):
     engine.forecast([*THREAD, Reading("t3_p", 200, score=None)], START)
     read = logged(engine, "t3_p", 200)
