@@ -178,7 +178,7 @@ class Engine:
     ) -> list[Forecast]:
         _, _, created, ids, names, _, _, blocks, places, _ = zip(*posts, strict=True)
         ages_s = [reading.age_s for reading in readings]
-        columns = features.read(self.ledger, blocks, places) | community.describe_readings(readings, created)
+        columns = community.describe_readings(readings, created, features.read(self.ledger, blocks, places))
         items.record_readings(self.ledger, ids, readings, features.log(self.ledger, community.name, columns))
         if made := self._predict(community, "reading", names, ages_s, np.array(created), columns):
             made_at = np.maximum(np.add(created, ages_s), now).tolist()

@@ -10,7 +10,7 @@ from pipeline.features.arrivals import MEMORY_S
 from pipeline.features.group import Array, Batch, Columns, Settled
 from pipeline.features.groups import groups_for
 from pipeline.features.groups.topics import Topics
-from pipeline.features.momentum import RIVALS, Momentum
+from pipeline.features.momentum import RIVALS, Momentum, pace
 from pipeline.features.scene import Scene
 from pipeline.features.subjects import keys_of
 from pipeline.items import Item, Kind, Reading
@@ -42,8 +42,12 @@ class Community(Scene):
             batch.columns |= (group.scratch() if draft else group).describe(batch)
         return batch
 
-    def describe_readings(self, readings: Sequence[Reading], created: Sequence[float]) -> Columns:
-        return self._momentum.describe(readings, created)
+    def describe_readings(
+        self, readings: Sequence[Reading], created: Sequence[float], posted: Columns
+    ) -> Columns:
+        """Adds to what was known of each post when it was posted."""
+        columns = posted | self._momentum.describe(readings, created)
+        return columns | pace(columns)
 
     def learn(self, kind: Kind, settled: Settled) -> None:
         for group in self._groups[kind]:

@@ -24,6 +24,18 @@ def hot(score: float, created: float) -> float:
     return log10(max(score, 1)) + created / HOT_DECADE_S
 
 
+def pace(columns: Columns) -> Columns:
+    """Votes an hour, shrunk towards what was to be expected, since a first vote or two may be luck."""
+    gained, hours = np.maximum(columns["votes.score"] - 1, 0), columns["votes.age_s"] / HOUR
+    records = np.nan_to_num(columns["author.surprise"]) + np.nan_to_num(columns["site.surprise"])
+    promise = columns["wording.merit"] + columns["setting.merit"] + 3 * records  # In log-odds.
+    return {
+        "votes.pace": np.log((gained + 1.2) / (hours + 0.8)),
+        "votes.pace_for_promise": np.log((gained + 2) / (hours + 2 * np.exp(-(promise + 1) / 2))),
+        "votes.for_root_hours": np.log(gained + 2) / np.sqrt(hours + 0.2),
+    }
+
+
 class _Sighting(NamedTuple):
     age_s: float
     score: float

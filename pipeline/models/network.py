@@ -14,9 +14,9 @@ UNITS = 64
 BATCH_ROWS = 512
 # The learning rate falls in stages, each taking a share of the steps. A head start needs under a third.
 STAGES = ((6e-3, 0.6), (1.5e-3, 0.25), (4e-4, 0.15))
-HEAD_START_STAGES = ((3e-3, 0.18), (5e-4, 0.12))
+HEAD_START_STAGES = ((2.5e-3, 0.18), (4e-4, 0.12))
 FEWEST_STEPS, MOST_STEPS = 250, 600
-DECAY, DECAY_ITEMS = 0.9, 60_000
+DECAY, DECAY_ITEMS = 1.2, 60_000
 INHERITED = 0.97  # The rest of a head start is random, so that a unit that has died can learn again.
 CACHED_ROWS = 512  # So many fit in a processor's cache, which makes several passes over them cheap.
 
