@@ -9,7 +9,7 @@ from pipeline.labels import Bar
 from pipeline.models.model import quantiles
 from pipeline.models.network import Network
 
-COVERAGE = 0.82  # Aimed a little over 80%, since tomorrow always differs from the trial.
+COVERAGE = 0.83  # Aimed a little over 80%, since tomorrow always differs from the trial.
 TAIL_FIRMNESS = 200  # In examples.
 
 
@@ -34,7 +34,7 @@ def calibrated(
 def tail_for(chances: Array, scores: Array, weights: Array, bar: Bar) -> float:
     """How much chance to leave outside each end of the range, so that it holds 80% of scores.
 
-    Scores are whole numbers, so a plain 10% can cover far more. A small trial moves it only a little.
+    Scores are whole numbers, so a plain 10% can cover far more. A small sample moves it only a little.
     """
     tails = np.linspace(0.04, 0.3, 27)
     low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))

@@ -39,7 +39,13 @@ def fit(
     )
     inputs, answers = scaler.apply(trial.matrix), _answers(trial, of_comments=of_comments)
     network = calibrated(network, inputs, answers, _emphasis(trial), TRIAL_FIRMNESS)
-    bar = Bar.of(trial.after(examples[-1000:]).outcomes["score"])
+    # A busy community's trial may be one odd thread. So the range is also tried on the last few examples.
+    more = len(examples) // 25
+    lately, bar = (
+        trial.after(examples[-more:]),
+        Bar.of(trial.after(examples[-1000 - more :]).outcomes["score"]),
+    )
+    chances = expit(network.log_odds(scaler.apply(lately.matrix)))
     return Model(
         names=examples.names,
         of_comments=of_comments,
@@ -47,7 +53,7 @@ def fit(
         network=network,
         parts=parts,
         side_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
-        tail=tail_for(expit(network.log_odds(inputs)), trial.outcomes["score"], _emphasis(trial), bar),
+        tail=tail_for(chances, lately.outcomes["score"], _emphasis(lately), bar),
     )
 
 
