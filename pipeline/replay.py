@@ -110,18 +110,20 @@ def _replay_in(
     return folder
 
 
-def _hand_over(folder: Path, data_dir: Path) -> Iterator[Replayed]:
-    """Judge each community of a finished replay, while SQLite copies it on another core."""
+def _hand_over(folder: Path, data_dir: Path) -> list[Replayed]:
+    """Judge a finished replay, while SQLite copies it on another core."""
 
-    def adopt(name: str) -> bool:
+    def adopt() -> list[str]:
         with Ledger(data_dir) as ledger:
-            return communities.adopt(ledger, folder / FILE_NAME, name)
+            return communities.adopt(ledger, folder / FILE_NAME, names)
 
     with Ledger(folder) as played, ThreadPoolExecutor(1) as copier:
-        for name in items.communities(played):
-            kept = copier.submit(adopt, name)
-            evaluations = list(filter(None, (evaluate(played, name, stage) for stage in STAGES)))
-            yield Replayed(name, tally(played, name), evaluations, kept.result())
+        names = items.communities(played)
+        kept = copier.submit(adopt)
+        judged = {
+            name: list(filter(None, (evaluate(played, name, stage) for stage in STAGES))) for name in names
+        }
+        return [Replayed(name, tally(played, name), judged[name], name in kept.result()) for name in names]
 
 
 def backfill(engine: Engine, records: Sequence[Record], now: float) -> None:

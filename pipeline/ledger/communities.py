@@ -1,11 +1,12 @@
-"""Whole communities: erasing one, and taking one over from a replay's ledger."""
+"""Whole communities: erasing one, and taking some over from a replay's ledger."""
 
 import io
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.ledger import rechecks
-from pipeline.ledger.connection import Ledger
+from pipeline.ledger.connection import Ledger, as_list
 
 
 def erase(ledger: Ledger, community: str) -> None:
@@ -60,17 +61,17 @@ def replay_end(ledger: Ledger, community: str) -> float:
     return until or 0
 
 
-def adopt(ledger: Ledger, source: Path, community: str) -> bool:
-    """Replace a community with another ledger's. False, and no change, if it is followed live."""
+def adopt(ledger: Ledger, source: Path, names: Iterable[str]) -> list[str]:
+    """Replace communities with another ledger's, but none that is followed live. Returns those replaced."""
     ledger.run("ATTACH ? AS source", [str(source)])
     try:
         with ledger.transaction():
-            if is_live(ledger, community):
-                return False
-            erase(ledger, community)
+            taken = [name for name in names if not is_live(ledger, name)]
+            for name in taken:
+                erase(ledger, name)
             # Numbers that would clash go on from the highest here.
             parameters = {
-                "community": community,
+                "taken": as_list(taken),
                 "item": ledger.value("SELECT ifnull(max(id), 0) FROM items"),
                 "block": ledger.value("SELECT ifnull(max(block), 0) FROM features"),
             }
@@ -80,9 +81,12 @@ def adopt(ledger: Ledger, source: Path, community: str) -> bool:
                 if "community" in columns or "item" in columns:
                     join = "" if "community" in columns else "CROSS JOIN source.items i ON i.id = t.item"
                     values = ", ".join(shifted.get(name, f"t.{name}") for name in columns)
-                    rows = f"SELECT {values} FROM source.{table} t {join} WHERE +community = :community"
-                    ledger.run(f"INSERT INTO main.{table} {rows}", parameters)
-            return True
+                    ledger.run(
+                        f"""INSERT INTO main.{table} SELECT {values} FROM source.{table} t {join}
+                            WHERE +community IN (SELECT value FROM json_each(:taken))""",  # In stored order.
+                        parameters,
+                    )
+            return taken
     finally:
         ledger.run("DETACH source")
 

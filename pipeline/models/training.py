@@ -18,7 +18,7 @@ from pipeline.models.shelf import Shelf
 from pipeline.models.trial import FEWEST_ITEMS, is_misleading, objection, score, split
 from pipeline.settings import ForecastSettings
 
-OWN = "own history"
+OWN, BORROWED = "own history", "own and borrowed history"
 SMALL_ITEMS = 1000  # Below this, other communities' examples are tried as well.
 BORROWED_ROWS = 5000
 BORROWED_WEIGHT = 0.3
@@ -39,7 +39,7 @@ def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
         return score(name, trial, model.forecast(trial.columns).p_popular)
 
     # A head start suits more of the same. Not where the champion is in doubt, or the examples differ.
-    starts = {OWN: champion} if job.cause in ("schedule", "growth") else {}
+    starts = {OWN: champion, BORROWED: champion} if job.cause in ("schedule", "growth") else {}
     rivals = {
         recipe: fit(rows, trial, weights, of_comments=job.stage == "comment", start=starts.get(recipe))
         for recipe, rows, weights in _recipes(ledger, job, past, settings, replay_end)
@@ -93,7 +93,7 @@ def _recipes(
             if lent := Examples.latest(ledger, lender, job.stage, BORROWED_ROWS // len(others) + 1):
                 pooled = pooled.after(lent)
         if borrowed := len(pooled) - len(past):
-            yield "own and borrowed history", pooled, np.append(np.full(borrowed, BORROWED_WEIGHT), own)
+            yield BORROWED, pooled, np.append(np.full(borrowed, BORROWED_WEIGHT), own)
 
 
 def _with_topics(model: Model, champion: Model | None, ledger: Ledger, job: Job) -> Model:
