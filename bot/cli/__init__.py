@@ -58,10 +58,15 @@ app.command()(backup.restore)
 app.command()(forget.forget)
 
 
-def main() -> None:
+def tune_process() -> None:
+    """To be called before NumPy is loaded."""
     # The matrices are small, so more threads only spin, and would make sums depend on the number of cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000)  # At the default of 700, looking for cycles took a twentieth of a replay.
+
+
+def main() -> None:
+    tune_process()
     try:
         app()
     except UpdraftError as error:
