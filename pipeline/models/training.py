@@ -20,7 +20,7 @@ from pipeline.settings import ForecastSettings
 
 OWN, BORROWED = "own history", "own and borrowed history"
 SMALL_ITEMS = 1000  # Below this, other communities' examples are tried as well.
-BORROWED_ROWS = 5000
+BORROWED_ROWS = 2500
 BORROWED_WEIGHT = 0.3
 
 TOPIC_ITEMS = 2000
