@@ -4,6 +4,7 @@ It reads no clock and knows no forum. Every call is idempotent, so work can safe
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby, islice
@@ -151,10 +152,10 @@ class Engine:
         )
         ids = items.record(self.ledger, fresh, block, seen_at=seen_at, terms=batch.terms.blobs(), keys=keys)
         community.bars[kind].record(batch.created)
-        tally.add(self.ledger, community.name, kind, "ingested", batch.created.tolist())
+        for day, count in Counter((batch.created // DAY).astype(int).tolist()).items():
+            tally.add(self.ledger, community.name, kind, day, ingested=count, forecast=count if made else 0)
         if made:
             forecasts.record(self.ledger, zip(ids, seen_at, made, strict=True))
-            tally.add(self.ledger, community.name, kind, "forecast", batch.created.tolist())
             batch.columns["forecast.popular"] = np.array([forecast.p_popular for forecast in made])
         if kind == "post":
             community.threads.open(batch)

@@ -61,17 +61,21 @@ def settle(
     )
     ledger.run("DELETE FROM pending WHERE item IN (SELECT value FROM json_each(?))", [as_list(ids)])
     bars.record(created)
-    bars.count(int(times[0] // DAY), score)
-    tally.add(ledger, community.name, kind, "settled", times)
+    bars.count(day := int(times[0] // DAY), score)
+    p_popular = np.array(chances, float)
+    judged = ~np.isnan(p_popular + popular)
+    tally.add(
+        ledger,
+        community.name,
+        kind,
+        day,
+        settled=len(items),
+        judged=int(judged.sum()),
+        popular=int(popular[judged].sum()),
+        correct=int(np.sum(judged & (popular == (p_popular >= 0.5)))),
+    )
     if np.isnan(standing).any():
         return
-    p_popular = np.array(chances, float)
-    judged = ~np.isnan(p_popular)
-    tally.add(ledger, community.name, kind, "judged", created[judged].tolist())
-    tally.add(ledger, community.name, kind, "popular", created[judged & (popular == 1)].tolist())
-    tally.add(
-        ledger, community.name, kind, "correct", created[judged & (popular == (p_popular >= 0.5))].tolist()
-    )
     discussed = np.minimum(
         np.log1p(np.nan_to_num(np.array(comments, float)).clip(0)) / np.log(BUSY_THREAD), 1
     )

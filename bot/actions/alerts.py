@@ -1,6 +1,7 @@
 """Deciding on alerts: one for an item, within the caps, against thresholds that a sweep keeps current."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,11 +33,14 @@ class Alerter:
     def decide(self, pairs: Sequence[tuple[Item, Forecast]]) -> list[int]:
         ledger, intents = self.engine.ledger, []
         in_force = thresholds.current(ledger, self.community)
+        by_kind: dict[str, dict[tuple[str, float], tuple[Item, Forecast]]] = defaultdict(dict)
+        for pair in pairs:
+            by_kind[pair[0].kind][pair[0].name, pair[1].age_s] = pair
         for name, wish in self.subreddit.alerts.items():
             if name not in in_force or (threshold := in_force[name].value) is None:
                 continue
             signal = SIGNALS[name]
-            own = {(item.name, f.age_s): (item, f) for item, f in pairs if item.kind == signal.kind}
+            own = by_kind[signal.kind]
             strengths = reaching(ledger, signal, (name for name, _ in own), threshold)
             if not (keys := sorted(own.keys() & strengths.keys(), key=lambda key: (-strengths[key], key))):
                 continue

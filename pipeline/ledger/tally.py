@@ -1,16 +1,9 @@
 """Running counts of what has been seen, forecast, settled and called right."""
 
-from collections import Counter
-from collections.abc import Iterable
-from typing import Literal
-
 from msgspec import Struct
 
-from pipeline.clock import DAY
 from pipeline.items import Kind
 from pipeline.ledger.connection import Ledger
-
-Count = Literal["ingested", "forecast", "settled", "judged", "popular", "correct"]
 
 
 class Tally(Struct, frozen=True):
@@ -23,12 +16,13 @@ class Tally(Struct, frozen=True):
     trainings: int
 
 
-def add(ledger: Ledger, community: str, kind: Kind, count: Count, created: Iterable[float]) -> None:
-    """Count items, each on its day of posting."""
-    ledger.run_many(
-        f"""INSERT INTO tallies (community, kind, day, {count}) VALUES (?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET {count} = {count} + excluded.{count}""",
-        ((community, kind, day, n) for day, n in Counter(time // DAY for time in created).items()),
+def add(ledger: Ledger, community: str, kind: Kind, day: int, **counts: int) -> None:
+    """Count items on their day of posting. The keywords are columns of `tallies`."""
+    sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in counts)
+    ledger.run(
+        f"""INSERT INTO tallies (community, kind, day, {", ".join(counts)})
+            VALUES (?, ?, ?{", ?" * len(counts)}) ON CONFLICT DO UPDATE SET {sums}""",
+        [community, kind, day, *counts.values()],
     )
 
 
