@@ -3,14 +3,15 @@
 import heapq
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 
-from pipeline.clock import HOUR
+from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item, Reading, Record
 
-# History moves in steps. An outcome is revealed at the start of the next one, so never early.
-STEP_S = 12 * HOUR
+# History moves in steps of a UTC day, or of so many items. An outcome is revealed at the start of the next
+# step, so never early.
+STEP_ITEMS = 5000
 LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
 
 
@@ -25,13 +26,15 @@ class Playback:
     def steps(self, records: Iterable[Record]) -> Iterator[tuple[float, list[Record]]]:
         """Each step's start and new records, including the empty steps in which something falls due."""
         now = 0.0
-        for index, step in groupby(records, lambda record: record.item.created // STEP_S):
-            while self._unsettled and (now := now + STEP_S) < index * STEP_S:
+        for day, own in groupby(records, lambda record: record.item.created // DAY):
+            while self._unsettled and (now := _midnight_after(now)) < day * DAY:
                 yield now, []
-            now = index * STEP_S
-            yield now, list(step)
+            now = day * DAY
+            while step := list(islice(own, STEP_ITEMS)):
+                yield now, step
+                now = step[-1].item.created
         while self._unsettled:
-            yield (now := now + STEP_S), []
+            yield (now := _midnight_after(now)), []
 
     def reveal(self, now: float) -> None:
         """Settle all that has come of age."""
@@ -63,7 +66,8 @@ class Playback:
                     heapq.heappush(
                         self._readings, (item.created + reading.age_s, item.name, reading.age_s, reading)
                     )
-        while self._readings and self._readings[0][0] < now + STEP_S:
+        end = records[-1].item.created if len(records) == STEP_ITEMS else _midnight_after(now)
+        while self._readings and self._readings[0][0] < end:
             events.append(heapq.heappop(self._readings)[-1])
         return self._engine.forecast(events, now) if events else []
 
@@ -74,3 +78,7 @@ class Playback:
         if record.item.community in self._discussed:  # No votes, but the engine counts the comments.
             return [Reading(record.item.name, age_s, score=None) for age_s in self._ages_s]
         return []
+
+
+def _midnight_after(moment: float) -> float:
+    return (moment // DAY + 1) * DAY

@@ -62,7 +62,8 @@ def test_changing_later_readings_leaves_earlier_forecasts_alone(month_played, tm
 
 
 @pytest.mark.parametrize("readings", [True, False], ids=["read from the file", "counted from comments"])
-def test_items_that_come_later_leave_earlier_features_alone(tmp_path, readings):
+def test_items_that_come_later_leave_earlier_features_alone(tmp_path, monkeypatch, readings):
+    monkeypatch.setattr("pipeline.playback.STEP_ITEMS", 40)  # As on a busy day.
     records = [
         r if readings else replace(r, readings=()) for r in month() if r.item.created > MOMENT - 4 * DAY
     ]
@@ -75,3 +76,19 @@ def test_items_that_come_later_leave_earlier_features_alone(tmp_path, readings):
         np.testing.assert_allclose(
             *(np.frombuffer(row[2], "<f4") for row in (whole, cut)), rtol=1e-5, atol=1e-6
         )
+
+
+def test_on_a_busy_day_no_outcome_comes_early_and_no_reading_misses_a_comment(tmp_path, monkeypatch):
+    records, counted = [replace(record, readings=()) for record in month()[:500]], []
+    for step_items in (7, 10_000):
+        monkeypatch.setattr("pipeline.playback.STEP_ITEMS", step_items)
+        played(tmp_path / str(step_items), records)
+        with Ledger(tmp_path / str(step_items)) as ledger:
+            assert ledger.value("SELECT min(settled_at - created) FROM items") >= DAY
+            assert ledger.value("SELECT max(seen_at - created) FROM items") == 0
+            read = ledger.rows(
+                "SELECT r.block, r.place FROM readings r JOIN items ON id = item ORDER BY name, age_s"
+            )
+            counted.append(features.read(ledger, *zip(*read, strict=True))["discussion.comments"].tolist())
+    assert counted[0] == counted[1]
+    assert any(counted[0])
