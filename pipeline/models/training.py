@@ -19,8 +19,8 @@ from pipeline.models.trial import FEWEST_ITEMS, is_misleading, objection, score,
 from pipeline.settings import ForecastSettings
 
 OWN, BORROWED = "own history", "own and borrowed history"
-SMALL_ITEMS = 1000  # Below this, other communities' examples are tried as well.
-BORROWED_ROWS = 2500
+SMALL_ITEMS = 750  # Below this, other communities' examples are tried as well.
+BORROWED_ROWS = 1200
 BORROWED_WEIGHT = 0.3
 
 TOPIC_ITEMS = 2000
