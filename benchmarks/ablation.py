@@ -24,13 +24,31 @@ from pipeline.models.trial import FEWEST_TRIAL_ITEMS
 PARTS = 3
 FEWEST_ROWS = 900
 
+_PROMISE = "votes.pace_for_promise"  # Rests on words and records as well as votes.
+
 # `setting.` sums up a comment's thread and place, so it goes with either.
 GROUPS = {
-    "Words and character n-grams": ("wording.", "parent.wording", "post.wording"),
+    "Words and character n-grams": (
+        "wording.",
+        "parent.wording",
+        "post.wording",
+        "mood.wording",
+        "mood.buried",
+        _PROMISE,
+    ),
     "Topics, their record and trend": ("topic",),
     "Style, length and format": ("style.", "length.", "format."),
     "Time, competition and audience": ("hour.", "competition.", "audience."),
-    "Record of author, site, flair and link": ("author.", "site.", "flair.", "link.", "opening."),
+    "Record of author, site, flair and link": (
+        "author.",
+        "site.",
+        "flair.",
+        "link.",
+        "opening.",
+        "mood.standing",
+        "mood.strangers",
+        _PROMISE,
+    ),
     "Their recent activity": ("author_activity.", "site_activity.", "link_activity.", "opening_activity."),
     "Reposts and similar titles": ("repost.", "buzz.", "lookalikes."),
     "Today's bar": ("bar.",),
