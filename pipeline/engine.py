@@ -146,10 +146,8 @@ class Engine:
             community, kind, [item.name for item in fresh], ages_s, batch.created, batch.columns
         )
         seen_at = np.maximum(batch.created, now).tolist()
-        block, keys = (
-            features.log(self.ledger, community.name, batch.columns),
-            [row.tobytes() for row in batch.keys],
-        )
+        block = features.log(self.ledger, community.name, batch.columns)
+        keys = [row.tobytes() for row in batch.keys]
         ids = items.record(self.ledger, fresh, block, seen_at=seen_at, terms=batch.terms.blobs(), keys=keys)
         community.bars[kind].record(batch.created)
         for day, count in Counter((batch.created // DAY).astype(int).tolist()).items():

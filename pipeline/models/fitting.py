@@ -41,10 +41,8 @@ def fit(
     network = calibrated(network, inputs, answers, _emphasis(trial), TRIAL_FIRMNESS)
     # A busy community's trial may be one odd thread. So the range is also tried on the last few examples.
     more = len(examples) // 25
-    lately, bar = (
-        trial.after(examples[-more:]),
-        Bar.of(trial.after(examples[-1000 - more :]).outcomes["score"]),
-    )
+    lately = trial.after(examples[-more:])
+    bar = Bar.of(trial.after(examples[-1000 - more :]).outcomes["score"])
     chances = expit(network.log_odds(scaler.apply(lately.matrix)))
     return Model(
         names=examples.names,
