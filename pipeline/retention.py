@@ -3,8 +3,8 @@
 from pipeline.clock import DAY
 from pipeline.ledger import Ledger
 
-COUNTERS_LAST_S = 365 * DAY
 _SLICES = 16  # Looking through every counter would hold up the daemon, so each day takes a slice of the keys.
+COUNTERS_LAST_S = (365 - _SLICES) * DAY  # An older one counts for nothing, whenever its slice's turn comes.
 
 
 def expire(ledger: Ledger, now: float, retention_s: float) -> None:
@@ -15,5 +15,5 @@ def expire(ledger: Ledger, now: float, retention_s: float) -> None:
     first = int(now // DAY) % _SLICES * width - 2**63
     ledger.run(
         "DELETE FROM counters WHERE key BETWEEN ? AND ? AND updated_at < ?",
-        [first, first + width - 1, now - COUNTERS_LAST_S + _SLICES * DAY],
+        [first, first + width - 1, now - COUNTERS_LAST_S],
     )

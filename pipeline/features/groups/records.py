@@ -12,6 +12,7 @@ from pipeline.features.subjects import NOBODY, SUBJECTS
 from pipeline.items import Kind
 from pipeline.ledger import Ledger
 from pipeline.ledger.connection import as_list
+from pipeline.retention import COUNTERS_LAST_S
 
 # A counter is these sums, each fading with its half-life. Outcomes are centred, so no record reads as 0.
 COUNT, STANDING, MERIT, SURPRISE, SIDE, RECENT_COUNT, RECENT_SURPRISE = range(7)
@@ -26,8 +27,7 @@ class Records(Group):
     def describe(self, batch: Batch) -> Columns:
         keys, places = np.unique(batch.keys, return_inverse=True)
         updated_at, tallies = self._read(keys)
-        idle_s = np.maximum(batch.created[:, None] - updated_at[places], 0)
-        sums = tallies[places] * 0.5 ** (idle_s[..., None] / HALF_LIVES_S)
+        sums = _faded(tallies[places], batch.created[:, None] - updated_at[places])
         sums[batch.keys == NOBODY] = np.nan
         means = sums / (sums[..., [COUNT]] + PRIOR_ITEMS)
         figures = {
@@ -50,7 +50,7 @@ class Records(Group):
         gains = np.column_stack([one, standing, settled.merit - 0.24, surprise, settled.side, one, surprise])
         keys, places = np.unique(settled.keys, return_inverse=True)
         updated_at, tallies = self._read(keys)
-        tallies *= 0.5 ** (np.maximum(settled.now - updated_at, 0)[:, None] / HALF_LIVES_S)
+        tallies = _faded(tallies, settled.now - updated_at)
         np.add.at(tallies, places, gains[:, None, :])
         known = keys != NOBODY
         rows = map(bytearray, tallies[known].astype("<f4").view(f"V{4 * len(HALF_LIVES_S)}").ravel().tolist())
@@ -72,6 +72,11 @@ class Records(Group):
             updated_at[places] = times
             tallies[places] = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
         return updated_at, tallies
+
+
+def _faded(tallies: Array, idle_s: Array) -> Array:
+    idle_s = np.maximum(idle_s, 0)[..., None]
+    return np.where(idle_s < COUNTERS_LAST_S, tallies * 0.5 ** (idle_s / HALF_LIVES_S), 0)
 
 
 def groups(scene: Scene, kind: Kind) -> list[Group]:

@@ -97,7 +97,7 @@ def test_a_repost_is_recognised_by_its_title_and_by_its_link(engine):
     assert logged(engine, "t3_b")["link_activity.idle_s"] == HOUR
 
 
-def test_an_author_has_a_record_only_once_their_items_have_settled(engine):
+def test_an_author_has_a_record_from_when_their_items_settle_until_it_lapses(engine):
     crowd = [post(f"n{n}", n) for n in range(20)]
     engine.forecast(crowd, START)
     engine.settle([Reading(item.name, DAY, 5) for item in crowd], START + DAY)
@@ -105,6 +105,9 @@ def test_an_author_has_a_record_only_once_their_items_have_settled(engine):
     engine.settle([Reading("t3_a", DAY, 500)], START + 3 * DAY)
     engine.forecast([post("c", 3 * DAY, author="ann")], START)
     assert logged(engine, "t3_b")["author.standing"] == 0 < logged(engine, "t3_c")["author.standing"]
+    # When a lapsed record is deleted depends on a random key, so that must change no forecast.
+    engine.forecast([post("d", 351 * DAY, author="ann"), post("e", 353 * DAY, author="ann")], START)
+    assert logged(engine, "t3_e")["author.count"] == 0 < logged(engine, "t3_d")["author.count"]
 
 
 def test_hashed_terms_survive_being_stored():
