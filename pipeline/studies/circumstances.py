@@ -7,11 +7,11 @@ import numpy as np
 
 from pipeline.clock import DAY
 from pipeline.features.group import Array, Batch, matrix_of
+from pipeline.features.groups.records import PRIOR_ITEMS
 from pipeline.features.groups.timing import Calendar
 from pipeline.items import Item
 
 SETTLES_S = DAY
-PRIOR_ITEMS = 2  # Averages are shrunk as if so many ordinary items had come first.
 # Whose record, and its half-life. Flair is left out, since a file may show one that was set afterwards.
 RECORDS = (("community", 5 * DAY), ("community", 180 * DAY), ("author", 180 * DAY), ("domain", 180 * DAY))
 

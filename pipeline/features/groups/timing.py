@@ -37,11 +37,12 @@ class Competition(Group):
         def lately(kind: Kind, span_s: float) -> Array:
             return self._arrivals.between(kind, batch.created - span_s, batch.created)
 
+        day = lately("post", DAY)
         return {
             "competition.hour": lately("post", HOUR),
             "competition.six_hours": lately("post", 6 * HOUR),
-            "competition.day": lately("post", DAY),
-            "competition.trend": (lately("post", DAY) + 1) / (lately("post", MEMORY_S) / 7 + 1),
+            "competition.day": day,
+            "competition.trend": (day + 1) / (lately("post", MEMORY_S) / 7 + 1),
             "audience.hour": lately("comment", HOUR),
             "audience.day": lately("comment", DAY),
         }
