@@ -18,8 +18,7 @@ from pipeline.items import STAGES, Stage
 from pipeline.ledger import Ledger, items
 from pipeline.metrics import auc
 from pipeline.models.examples import MOST_ROWS, Examples
-from pipeline.models.fitting import fit
-from pipeline.models.trial import FEWEST_TRIAL_ITEMS
+from pipeline.models.fitting import FEWEST_TRIAL_ITEMS, fit
 
 PARTS = 3
 FEWEST_ROWS = 900

@@ -15,11 +15,12 @@ from statistics import quantiles
 from msgspec.structs import replace
 
 from benchmarks import rivals
-from bot.config import Config
+from bot.config.root import Config
 from bot.daemon import timetable
 from bot.demo.simulation import simulate
-from bot.forum import PAGE_SIZE
-from bot.sandbox import Sandbox, SimulatedClock
+from bot.forums.base import PAGE_SIZE
+from bot.forums.reddit.sandbox import Sandbox
+from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY
 from pipeline.files import open_history
 from pipeline.items import Item, Record

@@ -15,7 +15,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from bot.sandbox import Sandbox
+from bot.forums.reddit.sandbox import Sandbox
 from pipeline.ledger import Ledger
 
 _ROOT = Path(__file__).parent.parent
@@ -129,11 +129,11 @@ async def rigged(
 
 
 async def _serve(clock: FastClock) -> None:
-    from bot.config import load_config
+    from bot.config.root import load_config
+    from bot.config.secrets import load_secrets
     from bot.daemon.live import live
     from bot.dashboard.hosting import serve_for_ever
     from bot.logs import configure_logging
-    from bot.secrets import load_secrets
 
     config, secrets = load_config(None), load_secrets()
     configure_logging(config.log_level)
@@ -146,6 +146,6 @@ async def _serve(clock: FastClock) -> None:
 
 
 if __name__ == "__main__":
-    from bot.daemon.signals import run_until_stopped
+    from bot.daemon.shutdown import run_until_stopped
 
     run_until_stopped(_serve(FastClock(Path(sys.argv[1]))))

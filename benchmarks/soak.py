@@ -18,11 +18,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from benchmarks.rig import Process, Rig, rigged
-from bot.config import Config
-from bot.daemon.vitals import vitals
+from bot.config.root import Config
+from bot.daemon.health import health_report
 from bot.demo.simulation import Simulation, simulate
+from bot.forums.reddit.sandbox import Sandbox
 from bot.logs import configure_logging
-from bot.sandbox import Sandbox, SimulatedClock
+from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.generated import START, generate
 from pipeline.items import Record
@@ -96,7 +97,7 @@ async def _step(rig: Rig, daemon: Process) -> None:
     overdue = "SELECT 1 FROM pending JOIN items ON id = item WHERE created < ?"
 
     def caught_up() -> bool:
-        beat = vitals(rig.ledger, now).heartbeat
+        beat = health_report(rig.ledger, now).heartbeat
         read = beat and all((listing.polled_at or 0) >= now for listing in beat.listings)
         return bool(read) and not rig.ledger.value(overdue, [now - DAY - 2 * _STEP_S])
 

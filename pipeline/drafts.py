@@ -2,10 +2,10 @@
 
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
-from pipeline.fields import item_from
+from pipeline.files.reddit import item_from
 from pipeline.items import Item
 from pipeline.ledger import Ledger
-from pipeline.names import plain_name
+from pipeline.names import community_name, user_name
 
 LONGEST_TITLE = 300  # Reddit's own limit.
 WEEK_S = 7 * DAY
@@ -23,7 +23,7 @@ def draft(
         raise UpdraftError(
             f"A title has at most {LONGEST_TITLE} characters, and this one has {len(title):,}."
         )
-    name = plain_name(community, "r/")
+    name = community_name(community)
     ((last, gap_s),) = ledger.rows(
         """SELECT ifnull(max(created), ?2), ifnull((max(created) - min(created)) / count(*), 0) FROM (
                SELECT created FROM items WHERE community = ?1 AND kind = 'post' ORDER BY 1 DESC LIMIT 100)""",
@@ -34,7 +34,7 @@ def draft(
             "id": "draft",
             "subreddit": name,
             "created_utc": now if now - last < WEEK_S else last + gap_s + 1,
-            "author": plain_name(author, "u/"),
+            "author": user_name(author),
             "title": title,
             "selftext": text,
             "url": url.strip(),

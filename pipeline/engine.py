@@ -19,10 +19,10 @@ from pipeline.features.group import Array, Batch, Columns
 from pipeline.items import Forecast, Item, Kind, Reading, Stage, kind_for
 from pipeline.ledger import Ledger, erasures, features, forecasts, items, tally
 from pipeline.models import schedule
+from pipeline.models.cache import ModelCache
 from pipeline.models.issuing import issue
 from pipeline.models.reasons import Reason, reasons
 from pipeline.models.registry import Job
-from pipeline.models.shelf import Shelf
 from pipeline.settings import ForecastSettings
 from pipeline.settling import Waiting
 
@@ -32,7 +32,7 @@ BATCH_ITEMS = 1000
 class Engine:
     def __init__(self, ledger: Ledger, settings: ForecastSettings) -> None:
         self.ledger, self.settings = ledger, settings
-        self.shelf = Shelf(ledger)
+        self.models = ModelCache(ledger)
         self._communities: dict[str, Community] = {}
         self._touched: set[str] = set()
         self._erasures = erasures.count(ledger)
@@ -78,7 +78,7 @@ class Engine:
         )
         batch = self._describe(community, [item], draft=True)
         made = self._predict(community, item.kind, [item.name], [0], batch.created, batch.columns)
-        model = self.shelf.named(made[0].model) if made else None
+        model = self.models.named(made[0].model) if made else None
         return (made[0], reasons(model, batch.columns)) if model else None
 
     def settle(self, readings: Sequence[Reading], now: float) -> int:
@@ -119,7 +119,7 @@ class Engine:
             for name in list(self._communities):
                 if erasures.happened(self.ledger, name, after_count=self._erasures):
                     del self._communities[name]
-            self.shelf, self._erasures = Shelf(self.ledger), count
+            self.models, self._erasures = ModelCache(self.ledger), count
 
     def _community(self, name: str) -> Community:
         if name not in self._communities:
@@ -185,7 +185,7 @@ class Engine:
         return made
 
     def _describe(self, community: Community, fresh: Sequence[Item], *, draft: bool = False) -> Batch:
-        if (serving := self.shelf.champion(community.name, "post")) and serving[1].topics is not None:
+        if (serving := self.models.champion(community.name, "post")) and serving[1].topics is not None:
             community.topics.shares = serving[1].topics
         return community.describe(fresh, draft=draft)
 
@@ -198,5 +198,5 @@ class Engine:
         created: Array,
         columns: Columns,
     ) -> list[Forecast]:
-        serving, bars = self.shelf.champion(community.name, stage), community.bars[kind_for(stage)]
+        serving, bars = self.models.champion(community.name, stage), community.bars[kind_for(stage)]
         return issue(serving, bars, names, ages_s, created, columns) if serving else []

@@ -16,6 +16,7 @@ import msgspec
 
 from pipeline import vocabulary
 from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.files.reddit import FORUM
 from pipeline.items import Item, Reading, Record
 
 START = 1_735_689_600.0  # 2025-01-01, at midnight UTC.
@@ -146,7 +147,9 @@ class _Crowd(Random):
         subject, other = self.sample(subjects, 2)
         post = Item(
             name=f"t3_{post_id}",
+            forum=FORUM,
             community=self._community,
+            kind="post",
             created=created,
             author=author,
             title=title.format(subject, self.randint(2, 12)),
@@ -170,5 +173,15 @@ class _Crowd(Random):
             liking = self._taste(created) * remark_appeal + skill + self.gauss(0.9, 0.6)
             place = 0.3 * audience - 0.35 * depth - 0.3 * math.log1p((created - post.created) / HOUR)
             votes = round(2.5 * math.sinh(liking) * math.exp(place))
-            item = Item(name, self._community, created, author, body=body, post=post.name, parent=parent)
+            item = Item(
+                name,
+                FORUM,
+                self._community,
+                "comment",
+                created,
+                author,
+                body=body,
+                post=post.name,
+                parent=parent,
+            )
             yield Record(item, 1 + votes)

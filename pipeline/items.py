@@ -1,29 +1,34 @@
 """The things that move through Updraft. All times are seconds since the Unix epoch."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
 
 Kind = Literal["post", "comment"]
 
+# What sets an item apart from a member's ordinary one, if anything. It is never used as a feature.
+Mark = Literal["", "nsfw", "pinned", "moderator", "bot"]
+
 # The moments at which a forecast is made: when a post or comment appears, and when a post is read again.
 Stage = Literal["post", "comment", "reading"]
 STAGES: tuple[Stage, ...] = ("post", "reading", "comment")
+
+# A forum's front-page formula, from (score, posting time, present time). Higher is hotter.
+HotRank = Callable[[float, float, float], float]
 
 
 def kind_for(stage: Stage) -> Kind:
     return "comment" if stage == "comment" else "post"
 
 
-def kind_of(name: str) -> Kind:
-    return "comment" if name.startswith("t1_") else "post"
-
-
 class Item(Struct, frozen=True, gc=False, omit_defaults=True):
     """A post or comment as it stood when it was posted. It holds no votes, so it cannot leak any."""
 
-    name: str  # The fullname: t3_… for a post, t1_… for a comment.
-    community: str  # Lower case, without "r/".
+    name: str  # Unique across all forums. Only the forum's adapter, or a file reader, makes or parses one.
+    forum: str  # "reddit", or the host of another site.
+    community: str  # As `names.community_name` gives it.
+    kind: Kind
     created: float
     author: str = ""  # Empty when unknown or deleted.
     title: str = ""
@@ -31,12 +36,9 @@ class Item(Struct, frozen=True, gc=False, omit_defaults=True):
     url: str = ""
     domain: str = ""
     flair: str = ""
-    post: str = ""  # For a comment, the fullname of its post.
-    parent: str = ""  # For a comment, the fullname of the post or comment that it answers.
-
-    @property
-    def kind(self) -> Kind:
-        return kind_of(self.name)
+    post: str = ""  # For a comment, the name of its post.
+    parent: str = ""  # For a comment, the name of the post or comment that it answers.
+    mark: Mark = ""
 
 
 class Reading(Struct, frozen=True, gc=False):

@@ -1,8 +1,35 @@
-"""Communities and users, as people write them."""
+"""The names of communities and users: from how people write them to how they are stored."""
 
+import re
+import reprlib
 import unicodedata
+from functools import lru_cache
+
+from pipeline.errors import UpdraftError
+
+_COMMUNITY = re.compile(r"(?:/?[rc]/|!)?(\w(?:[\w.:-]{0,98}\w)?(?:@[a-z0-9][a-z0-9.:-]{0,252})?)/?")
 
 
-def plain_name(written: str, prefix: str) -> str:
-    """From "/r/Python/" to "python", with the prefix "r/"."""
-    return unicodedata.normalize("NFKC", written).strip().lower().lstrip("/").removeprefix(prefix).rstrip("/")
+class InvalidNameError(UpdraftError, ValueError):
+    """It is a ValueError too, so that pydantic and the file readers report where the name stood."""
+
+
+@lru_cache(maxsize=4096)
+def community_name(written: str) -> str:
+    """Return "python" for "/r/Python/", and "gardening@host" for "!Gardening@host".
+
+    Raises InvalidNameError for what cannot be the name of one community.
+    """
+    found = _COMMUNITY.fullmatch(_normalised(written))
+    if not found:
+        raise InvalidNameError(f"{reprlib.repr(written)} is not the name of one community")
+    return found[1]
+
+
+def user_name(written: str) -> str:
+    """Return "ann" for "/u/Ann/", and "ann@host" for "@Ann@host"."""
+    return re.sub(r"^(/?u(ser)?/|@)|/$", "", _normalised(written))
+
+
+def _normalised(written: str) -> str:
+    return unicodedata.normalize("NFKC", written).strip().lower()

@@ -56,7 +56,7 @@ def settle(
     standing, popular, _ = labels = _labels(bars, created, score)
     ledger.run_many(
         """UPDATE items SET state = 'settled', settled_at = ?, score = ?, comments = ?,
-                            standing = ?, popular = ?, breakout = ? WHERE id = ?""",
+                            percentile = ?, popular = ?, breakout = ? WHERE id = ?""",
         zip(repeat(now), scores, comments, *labels.tolist(), ids),  # SQLite stores NaN as NULL.
     )
     ledger.run("DELETE FROM pending WHERE item IN (SELECT value FROM json_each(?))", [as_list(ids)])

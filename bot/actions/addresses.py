@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import structlog
 
 from bot import webhooks
-from bot.config import Subreddit
+from bot.config.community import CommunitySettings
 from pipeline.errors import UpdraftError
 
 log = structlog.get_logger()
@@ -14,7 +14,7 @@ log = structlog.get_logger()
 VARIABLE = "UPDRAFT_ALERT_URLS"
 
 
-def addresses(given: str, subreddits: Mapping[str, Subreddit]) -> dict[str, list[str]]:
+def addresses(given: str, subreddits: Mapping[str, CommunitySettings]) -> dict[str, list[str]]:
     """Takes URLs parted by spaces. One written as `name=URL` is for that subreddit alone."""
     entries = [re.fullmatch(r"(?:(?:/?r/)?([\w.-]+)=)?(.*)", entry) for entry in given.split()]
     pairs = [((entry[1] or "").lower(), entry[2]) for entry in entries if entry]

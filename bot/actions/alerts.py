@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from bot.actions.channel import PAUSED, STALE, SWITCHED_OFF
 from bot.actions.grounds import grounds
-from bot.actions.wishes import Alert
-from bot.actions.wording import facts, fill
-from bot.config import Subreddit
+from bot.config.alerts import AlertSettings
+from bot.config.community import CommunitySettings
+from bot.config.templates import facts, fill
+from bot.forums import naming
 from pipeline.clock import DAY, HOUR
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item
@@ -26,7 +27,7 @@ GATHERING = 3  # So many troubled comments within a day make a troubled thread.
 class Alerter:
     engine: Engine
     community: str
-    subreddit: Subreddit
+    subreddit: CommunitySettings
     now: float
     paused: bool
 
@@ -52,7 +53,7 @@ class Alerter:
     def _raise(
         self,
         signal: Signal,
-        wish: Alert,
+        wish: AlertSettings,
         item: Item,
         forecast: Forecast,
         strength: float,
@@ -89,13 +90,13 @@ class Alerter:
                 signal=signal.name,
                 occasion=occasion,
                 cause=f"a chance of {strength:.0%}, and the threshold is {threshold:.0%}",
-                label=f"{signal.title}{' in a thread' if occasion else ''} ({item.name[3:]})",
+                label=f"{signal.title}{' in a thread' if occasion else ''} ({naming.short_id(item.name)})",
                 text=text,
             )
             intents += actions.decide(ledger, intent, objection, self.now)
         return intents
 
-    def _objection(self, wish: Alert, item: Item, counted: list[Raised]) -> str | None:
+    def _objection(self, wish: AlertSettings, item: Item, counted: list[Raised]) -> str | None:
         if self.now - item.created > wish.stale_after.total_seconds():
             return STALE
         if self.paused:
@@ -106,7 +107,9 @@ class Alerter:
             return "hourly cap"
         return "daily cap" if len(counted) >= wish.per_day else None
 
-    def _text(self, signal: Signal, wish: Alert, item: Item, forecast: Forecast, strength: float) -> str:
+    def _text(
+        self, signal: Signal, wish: AlertSettings, item: Item, forecast: Forecast, strength: float
+    ) -> str:
         ledger = self.engine.ledger
         bar = ledger.value(
             "SELECT breakout FROM bars WHERE community = ? AND kind = ? AND day <= ? ORDER BY day DESC",

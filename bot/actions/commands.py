@@ -3,7 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from bot.forum import Forum, Message
+from bot.forums import naming
+from bot.forums.base import Message
 from pipeline.items import Forecast
 from pipeline.models.reasons import Reason, span
 
@@ -20,7 +21,7 @@ class Command(NamedTuple):
     target: str = ""  # A subreddit, or an item's name.
 
 
-def parse(message: Message, account: str, forum: Forum) -> Command | None:
+def parse(message: Message, account: str) -> Command | None:
     """None for what is not addressed to the bot, such as a mere reply to one of its comments."""
     mention = re.compile(rf"/?\bu/{re.escape(account.lower())}(?![\w-])")
     written = message.text.lower().replace("\\", "")  # Reddit's editor escapes underscores.
@@ -30,7 +31,7 @@ def parse(message: Message, account: str, forum: Forum) -> Command | None:
     if switch := _SWITCH.match(text) or (not message.community and _SWITCH.match(subject)):
         target = switch[2] or message.community or switch[3] or ""
         return Command("pause" if switch[1] == "pause" else "resume", target)
-    if name := forum.linked_item(text):
+    if name := naming.linked_item(text):
         return Command("forecast", name)
     if message.community:
         return Command("forecast", message.parent)

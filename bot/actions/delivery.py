@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from bot.actions.channel import GONE, WithheldError
 from bot.actions.quoting import quote
-from bot.forum import DeferredError, Forum, Priority, RefusedError, Snapshot
+from bot.forums import naming
+from bot.forums.base import DeferredError, Forum, Priority, RefusedError, Snapshot
 from pipeline.clock import Clock
 from pipeline.items import Item
 from pipeline.ledger import Ledger, actions
@@ -46,7 +47,7 @@ class Delivery:
             return self.text
         seen = await self.look()
         quotation = "" if seen is None or seen.gone else f"{quote(seen.item)}\n\n"
-        return f"{self.text}\n\n{quotation}{self.forum.link(self.item)}"
+        return f"{self.text}\n\n{quotation}{naming.link(self.item)}"
 
     async def once(self, step: str, send: Call, landed: Call | None) -> str:
         """Make a write, unless an earlier attempt did. Returns the name of what it made, or "".

@@ -5,14 +5,17 @@ from collections.abc import Mapping, Sequence
 
 from bot.actions.alerts import Alerter
 from bot.actions.publisher import Publisher
-from bot.config import Subreddit
+from bot.config.community import CommunitySettings
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item
 from pipeline.ledger import pauses
 
 
 def decide(
-    engine: Engine, subreddits: Mapping[str, Subreddit], made: Sequence[tuple[Item, Forecast]], now: float
+    engine: Engine,
+    subreddits: Mapping[str, CommunitySettings],
+    made: Sequence[tuple[Item, Forecast]],
+    now: float,
 ) -> list[int]:
     """Record what each forecast calls for, and return the ids of the new intents."""
     paused, by_community, intents = pauses.current(engine.ledger), defaultdict(list), []

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from bot.actions.channel import PAUSED, STALE, SWITCHED_OFF, UNSHOWN, Channel, Draft
 from bot.actions.grounds import grounds
-from bot.actions.wording import facts, fill, uses
-from bot.config import Subreddit
+from bot.config.community import CommunitySettings
+from bot.config.templates import facts, fill, uses
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item
 from pipeline.ledger import Ledger, actions
@@ -22,7 +22,7 @@ POPULAR = "popular"
 @dataclass(frozen=True)
 class Publisher:
     engine: Engine
-    subreddit: Subreddit
+    subreddit: CommunitySettings
     now: float
     paused: bool
 
@@ -80,7 +80,7 @@ class Publisher:
         )
 
 
-def follow_up(ledger: Ledger, community: str, subreddit: Subreddit, now: float) -> list[int]:
+def follow_up(ledger: Ledger, community: str, subreddit: CommunitySettings, now: float) -> list[int]:
     """Record what is left to do on the posts that have settled, and return the ids of the new intents."""
     intents = []
     with ledger.transaction():

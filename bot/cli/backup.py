@@ -19,7 +19,7 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Copy the ledger and models to one file, without users' text or names. The daemon may be running."""
-    from bot.config import load_config
+    from bot.config.root import load_config
     from pipeline.ledger import Ledger, backups
 
     if file.is_dir():
@@ -39,7 +39,7 @@ def restore(
     data_dir: DataDir = None,
 ) -> None:
     """Put a backup in place of the ledger. Stop the daemon first."""
-    from bot.config import load_config
+    from bot.config.root import load_config
     from bot.daemon import lock
     from pipeline.ledger import backups
     from pipeline.ledger.connection import FILE_NAME

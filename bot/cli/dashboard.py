@@ -17,12 +17,12 @@ def dashboard(port: Port = None, config_path: ConfigPath = None, data_dir: DataD
     """Serve the dashboard on a replay's data. `run` and `demo` serve it themselves."""
     import asyncio
 
-    from bot.config import load_config
-    from bot.daemon.signals import run_until_stopped
+    from bot.config.root import load_config
+    from bot.config.secrets import load_secrets
+    from bot.daemon.shutdown import run_until_stopped
     from bot.dashboard.access import token_problem
     from bot.dashboard.server import CannotListenError, serving
     from bot.logs import configure_logging
-    from bot.secrets import load_secrets
     from pipeline.engine import Engine
     from pipeline.ledger import Ledger
 

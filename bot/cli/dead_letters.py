@@ -19,7 +19,7 @@ def dead_letters(
     as_json: AsJson = False,
 ) -> None:
     """List the items that raised an error and were set aside, or retry them."""
-    from bot.config import load_config
+    from bot.config.root import load_config
     from pipeline.ledger import Ledger, intake
 
     with Ledger(load_config(config_path, data_dir).data_dir, create=False) as ledger:

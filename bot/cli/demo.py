@@ -42,12 +42,12 @@ def demo(
 
     from tempfile import TemporaryDirectory
 
-    from bot.config import Config, load_config
-    from bot.daemon.signals import run_until_stopped
+    from bot.config.root import Config, load_config
+    from bot.config.secrets import conceal_password_in
+    from bot.daemon.shutdown import run_until_stopped
     from bot.demo.driver import Driver
     from bot.demo.view import accuracy, counts
     from bot.logs import configure_logging
-    from bot.secrets import conceal_password_in
 
     settings = (load_config(config_path) if config_path else Config()).forecast
     configure_logging("warning")

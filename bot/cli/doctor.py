@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
-from bot.doctor.finding import Finding
+from bot.findings import Finding
+from bot.terminal import printable
 from pipeline.errors import UpdraftError
 
 SendTest = Annotated[
@@ -47,10 +48,10 @@ def doctor(
 
 
 async def _findings(path: Path | None, data_dir: Path | None, *, send_test: bool) -> AsyncIterator[Finding]:
-    from bot.config import DEFAULT_PATH, load_config
-    from bot.doctor import surroundings
-    from bot.doctor.reddit import check_reddit
-    from bot.secrets import load_secrets
+    from bot import doctor as surroundings
+    from bot.config.root import DEFAULT_PATH, load_config
+    from bot.config.secrets import load_secrets
+    from bot.forums.reddit.checks import check_reddit
 
     if not (file := path or DEFAULT_PATH).exists():
         yield Finding("failed", "config", f"there is no {file}", "Write one with `updraft init`.")
@@ -77,5 +78,5 @@ async def _findings(path: Path | None, data_dir: Path | None, *, send_test: bool
 
 def _show(finding: Finding) -> None:
     lines = [f"{finding.check}: {finding.detail}", *f"{finding.fix and 'Fix: '}{finding.fix}".splitlines()]
-    text = "\n        ".join("".join(filter(str.isprintable, line)) for line in lines)  # Some is Reddit's.
+    text = "\n        ".join(printable(line) for line in lines)  # Some is Reddit's.
     typer.echo(typer.style(f"{finding.status:8}", fg=_COLOURS[finding.status]) + text)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
-from bot.reddit.names import linked_item
+from bot.forums.naming import linked_item
 from pipeline.errors import UpdraftError
 
 if TYPE_CHECKING:
-    from bot.config import Config
+    from bot.config.root import Config
     from pipeline.items import Forecast, Item
     from pipeline.models.reasons import Reason
 
@@ -35,7 +35,7 @@ def explain(
 
     import msgspec
 
-    from bot.config import load_config
+    from bot.config.root import load_config
     from bot.logs import configure_logging
     from pipeline.drafts import draft
     from pipeline.engine import Engine
@@ -47,7 +47,7 @@ def explain(
     with Ledger(config.data_dir, create=False) as ledger:
         engine = Engine(ledger, config.forecast)
         if recorded := forecasts.of_item(ledger, name):
-            forecast, reasons = recorded[-1], reasons_for(ledger, engine.shelf, recorded[-1])
+            forecast, reasons = recorded[-1], reasons_for(ledger, engine.models, recorded[-1])
         elif items.known(ledger, [name]):  # A forecast made now would already know how it ended.
             raise UpdraftError(f"{name} was posted before a model was in service, so it has no forecast.")
         else:
@@ -79,9 +79,9 @@ def _fullname(permalink: str) -> str:
 def _fetch(name: str, config: "Config") -> "Item":
     import asyncio
 
-    from bot.forum import ForumError, Priority
-    from bot.reddit.adapter import Reddit
-    from bot.secrets import load_secrets
+    from bot.config.secrets import load_secrets
+    from bot.forums.base import ForumError, Priority
+    from bot.forums.reddit.client import Reddit
     from pipeline.clock import WallClock
 
     async def look_up() -> "Item":

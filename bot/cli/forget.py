@@ -8,7 +8,7 @@ import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
 from pipeline.errors import UpdraftError
-from pipeline.names import plain_name
+from pipeline.names import community_name, user_name
 
 if TYPE_CHECKING:
     from pipeline.ledger import Ledger
@@ -26,7 +26,7 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase a user, a subreddit with its models, or everything. The daemon may be running."""
-    from bot.config import load_config
+    from bot.config.root import load_config
     from bot.logs import configure_logging
     from pipeline import forgetting
     from pipeline.ledger import Ledger
@@ -39,9 +39,11 @@ def forget(
     try:
         with Ledger(config.data_dir, create=False) as ledger:
             if users:
-                found = {f"u/{n}": forgetting.forget_user(ledger, n) for n in _plain(users, "u/")}
+                found = {f"u/{n}": forgetting.forget_user(ledger, n) for n in _user_names(users)}
             else:
-                names = _chosen(ledger, _plain(subreddits or [], "r/"), set(config.subreddits))
+                names = _chosen(
+                    ledger, [community_name(name) for name in subreddits or []], set(config.followed)
+                )
                 if names and not yes:
                     listed = ", ".join(f"r/{name}" for name in names)
                     typer.confirm(f"Erase all items and models of {listed}, for good?", abort=True, err=True)
@@ -57,12 +59,12 @@ def forget(
         typer.echo(
             f"Forgot {name}. " + ", ".join(f"{what}: {n:,}" for what, n in counts.items()).capitalize()
         )
-    if not users and (followed := [name for name in config.subreddits if f"r/{name}" in found]):
+    if not users and (followed := [name for name in config.followed if f"r/{name}" in found]):
         typer.echo(f"Still in the config, so new items will be read: {', '.join(followed)}.")
 
 
-def _plain(names: list[str], prefix: str) -> list[str]:
-    plain = [plain_name(name, prefix) for name in names]
+def _user_names(names: list[str]) -> list[str]:
+    plain = [user_name(name) for name in names]
     if not all(plain):
         raise UpdraftError("A name is empty.")
     return plain
@@ -83,8 +85,8 @@ def _scrub_redis() -> None:
 
     from redis.exceptions import RedisError
 
+    from bot.config.secrets import load_secrets
     from bot.logs import redacted
-    from bot.secrets import load_secrets
     from pipeline.queue import connect
 
     async def scrub(url: str) -> None:

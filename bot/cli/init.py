@@ -36,7 +36,7 @@ def init(
     data_dir: DataDir = None,
 ) -> None:
     """Write a commented config. On a terminal, with no --subreddit, it asks what it needs."""
-    from bot.config import DEFAULT_PATH
+    from bot.config.root import DEFAULT_PATH
 
     path = config_path or DEFAULT_PATH
     template = next(each for each in _TEMPLATES if each.exists()).read_text(encoding="utf-8")
@@ -76,7 +76,7 @@ def _filled(template: str, values: dict[str, object], subreddits: list[str]) -> 
 
     from pydantic import ValidationError
 
-    from bot.config import Config
+    from bot.config.root import Config
 
     try:
         given = Config.model_validate(

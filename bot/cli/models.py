@@ -7,7 +7,7 @@ import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
 from pipeline.errors import UpdraftError
-from pipeline.names import plain_name
+from pipeline.names import community_name
 
 if TYPE_CHECKING:
     from pipeline.models.registry import Card
@@ -28,7 +28,7 @@ def models(
     data_dir: DataDir = None,
 ) -> None:
     """List the models, compare some, or roll back to one."""
-    from bot.config import load_config
+    from bot.config.root import load_config
     from pipeline.ledger import Ledger
     from pipeline.models import registry
 
@@ -58,13 +58,13 @@ def train(
     """Train challengers now. A running daemon takes up those that earn their place."""
     import time
 
-    from bot.config import load_config
+    from bot.config.root import load_config
     from bot.logs import configure_logging
     from pipeline.items import STAGES
     from pipeline.ledger import Ledger, items
     from pipeline.models import training
+    from pipeline.models.fitting import TooFewExamplesError
     from pipeline.models.registry import Job
-    from pipeline.models.trial import TooFewExamplesError
 
     config = load_config(config_path, data_dir)
     configure_logging("warning")
@@ -88,7 +88,7 @@ def train(
 
 
 def _chosen(community: str, subreddits: list[str] | None) -> bool:
-    return not subreddits or community in {plain_name(name, "r/") for name in subreddits}
+    return not subreddits or community in {community_name(name) for name in subreddits}
 
 
 def _day(at: float) -> str:

@@ -41,7 +41,7 @@ def replay(
     from rich.console import Console
     from rich.progress import Progress
 
-    from bot.config import load_config
+    from bot.config.root import load_config
     from bot.logs import configure_logging
     from pipeline.files import open_history
     from pipeline.files.sources import find_files
@@ -113,7 +113,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 def _print(replayed: "Replayed", data_dir: Path) -> None:
     from rich.console import Console
 
-    from pipeline.models.trial import FEWEST_ITEMS
+    from pipeline.models.fitting import FEWEST_ITEMS
 
     console, name, counts = Console(markup=False, highlight=False), f"r/{replayed.community}", replayed.tally
     console.print(

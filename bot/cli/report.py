@@ -6,7 +6,7 @@ import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
 from pipeline.errors import UpdraftError
-from pipeline.names import plain_name
+from pipeline.names import community_name
 
 
 def report(
@@ -20,7 +20,7 @@ def report(
 ) -> None:
     """Print the moderators' digest and the forecasts' record."""
     from bot.cli.scorecard import show_scorecards
-    from bot.config import load_config
+    from bot.config.root import load_config
     from bot.logs import configure_logging
     from pipeline.clock import DAY
     from pipeline.ledger import Ledger, items, origin
@@ -29,14 +29,14 @@ def report(
     configure_logging("warning")
     with Ledger(config.data_dir, create=False) as ledger:
         known = items.communities(ledger)
-        names = [plain_name(name, "r/") for name in subreddits or known]
+        names = [community_name(name) for name in subreddits or known]
         if unknown := [name for name in names if name not in known]:
             raise UpdraftError(f"The ledger holds nothing from r/{unknown[0]}.")
 
         from bot.digest.facts import gather
         from bot.digest.text import write
 
-        digests = [gather(ledger, name, days * DAY, config.subreddits.get(name)) for name in names]
+        digests = [gather(ledger, name, days * DAY, config.followed.get(name)) for name in names]
     demo = origin.of(config.data_dir)
     if as_json:
         print_json({"demo": demo, "communities": digests})

@@ -10,9 +10,9 @@ def run(config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
     """Follow the configured subreddits: forecast, act, settle and retrain, until stopped."""
     import structlog
 
-    from bot.config import load_config
+    from bot.config.root import load_config
+    from bot.config.secrets import load_secrets
     from bot.logs import configure_logging
-    from bot.secrets import load_secrets
 
     config = load_config(config_path, data_dir)
     configure_logging(config.log_level)
@@ -21,7 +21,7 @@ def run(config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
     secrets.require_account()
 
     from bot.daemon.live import serve
-    from bot.daemon.signals import run_until_stopped
+    from bot.daemon.shutdown import run_until_stopped
 
     try:
         run_until_stopped(serve(config, secrets))

@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
-from bot.daemon.vitals import Vitals, vitals
+from bot.daemon.health import HealthReport, health_report
+from bot.terminal import printable
 from pipeline.ledger import Ledger, items, origin, pauses, thresholds
 from pipeline.ledger.tally import Tally, tally
 from pipeline.ledger.thresholds import Threshold
@@ -24,12 +25,12 @@ class Standing(Struct, frozen=True):
 
 def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
     """Say whether the daemon works, and how each subreddit stands. Exits with 1 if it is broken."""
-    from bot.config import load_config
+    from bot.config.root import load_config
 
     config = load_config(config_path, data_dir)
     with Ledger(config.data_dir, create=False) as ledger:
-        found, demo = vitals(ledger, time.time()), origin.of(config.data_dir)
-        names = sorted({*config.subreddits, *items.communities(ledger)})
+        found, demo = health_report(ledger, time.time()), origin.of(config.data_dir)
+        names = sorted({*config.followed, *items.communities(ledger)})
         standings = {name: _standing(ledger, name, demo=bool(demo)) for name in names}
     if as_json:
         print_json(asdict(found) | {"demo": demo, "subreddits": standings})
@@ -40,7 +41,7 @@ def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: Da
         for name, standing in standings.items():
             lines += ["", f"r/{name}", *_community_lines(standing)]
         # A fault may quote the forum, and a name may come from a file. Neither may command the terminal.
-        typer.echo("\n".join("".join(filter(str.isprintable, line)) for line in lines))
+        typer.echo("\n".join(printable(line) for line in lines))
     raise typer.Exit(int(found.state == "broken"))
 
 
@@ -53,7 +54,7 @@ def _standing(ledger: Ledger, community: str, *, demo: bool) -> Standing:
     )
 
 
-def _daemon_lines(found: Vitals) -> Iterator[str]:
+def _daemon_lines(found: HealthReport) -> Iterator[str]:
     yield f"{found.state.capitalize()}: {found.why}."
     if (beat := found.heartbeat) and found.lag_s is not None:
         yield _line("Lag", f"{found.lag_s:,.0f} s")

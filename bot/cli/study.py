@@ -208,8 +208,8 @@ def trends(
 
 
 def _threshold(given: str) -> tuple[str, float]:
-    from pipeline.files.entries import community_name
     from pipeline.files.values import number
+    from pipeline.names import community_name
 
     name, _, score = given.rpartition("=")
     try:

@@ -12,13 +12,13 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 
 from bot.cli.options import print_json
-from bot.config import load_config
+from bot.config.root import load_config
 from pipeline.errors import UpdraftError
 from pipeline.files import Problems
-from pipeline.files.entries import community_name
 from pipeline.files.sources import find_files
 from pipeline.files.tables import read_texts
 from pipeline.ledger import Ledger, origin
+from pipeline.names import community_name
 from pipeline.studies.kept import kept_texts
 from pipeline.studies.result import Result, Table, printable
 

@@ -4,11 +4,11 @@ import asyncio
 
 import polars as pl
 
-from bot.forum import ForumError
+from bot.config.reddit import RedditSettings
+from bot.config.secrets import Secrets, load_secrets
+from bot.forums.base import ForumError
+from bot.forums.reddit.client import Reddit
 from bot.logs import configure_logging
-from bot.reddit.adapter import Reddit
-from bot.reddit.settings import RedditSettings
-from bot.secrets import Secrets, load_secrets
 from pipeline.clock import WallClock
 from pipeline.errors import UpdraftError
 

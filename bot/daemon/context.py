@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from bot.config import Config
+from bot.config.root import Config
 from bot.daemon.health import Health
-from bot.forum import Forum
+from bot.forums.base import Forum
 from pipeline.clock import Clock
 from pipeline.engine import Engine
 from pipeline.ledger import Ledger

@@ -10,7 +10,7 @@ from bot.actions.delivery import Delivery
 from bot.actions.private import OUTLETS
 from bot.daemon.context import Context
 from bot.daemon.dispatcher import DIGEST, Dispatcher
-from bot.forum import UnavailableError
+from bot.forums.base import UnavailableError
 from pipeline.clock import DAY, MINUTE
 from pipeline.ledger import actions, backups
 from pipeline.ledger.actions import Intent
@@ -25,7 +25,7 @@ class Digester:
 
     async def sweep(self) -> None:
         context = self._context
-        for community, subreddit in context.config.subreddits.items():
+        for community, subreddit in context.config.followed.items():
             self._plan(community, subreddit.digest.send_to, subreddit.digest.every.total_seconds())
         written: dict[str, str] = {}
         for action in actions.due(context.ledger, context.clock.now()):
@@ -63,7 +63,7 @@ class Digester:
     async def _write(self, community: str) -> str:
         """In a process of its own, because the studies' libraries are too heavy for the daemon to hold."""
         config = self._context.config
-        arguments = config.data_dir, community, config.subreddits[community].digest.every.total_seconds()
+        arguments = config.data_dir, community, config.followed[community].digest.every.total_seconds()
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-m", "bot.digest", *map(str, arguments), stdout=asyncio.subprocess.PIPE
         )

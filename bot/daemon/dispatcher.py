@@ -12,9 +12,9 @@ from bot.actions.channel import PAUSED, STALE, SWITCHED_OFF, WithheldError
 from bot.actions.delivery import CHECK_AFTER_S, Delivery
 from bot.actions.private import OUTLETS
 from bot.actions.publisher import POPULAR, follow_up
-from bot.config import Subreddit
+from bot.config.community import CommunitySettings
 from bot.daemon.context import Context
-from bot.forum import DeferredError, ForumError, RefusedError
+from bot.forums.base import DeferredError, ForumError, RefusedError
 from pipeline.clock import DAY, HOUR
 from pipeline.items import Item
 from pipeline.ledger import actions, items, pauses
@@ -58,7 +58,7 @@ class Dispatcher:
     async def follow_up(self) -> None:
         """Edit replies and clear flair on the posts that have settled. During a pause, that waits."""
         context, paused = self._context, pauses.current(self._context.ledger)
-        for community, subreddit in context.config.subreddits.items():
+        for community, subreddit in context.config.followed.items():
             if community not in paused:
                 for intent in follow_up(context.ledger, community, subreddit, context.clock.now()):
                     await context.queue.actions.add(intent)
@@ -99,7 +99,7 @@ class Dispatcher:
 
     async def _deliver(self, action: Action, deliver: Deliver | None) -> None:
         context = self._context
-        if not (subreddit := context.config.subreddits.get(action.community)):
+        if not (subreddit := context.config.followed.get(action.community)):
             raise WithheldError(SWITCHED_OFF)
         earlier = [
             other
@@ -112,7 +112,9 @@ class Dispatcher:
             raise WithheldError("nothing to update")
         if not (found := items.find(context.ledger, [action.name])) and action.name:
             raise WithheldError("forgotten")
-        item = found.get(action.name) or Item("", action.community, action.decided_at)
+        item = found.get(action.name) or Item(
+            "", context.forum.name, action.community, "post", action.decided_at
+        )
         delivery = Delivery(
             action=action,
             item=item,
@@ -129,7 +131,7 @@ class Dispatcher:
             delivery
         )
 
-    def _objection(self, action: Action, subreddit: Subreddit, item: Item) -> str | None:
+    def _objection(self, action: Action, subreddit: CommunitySettings, item: Item) -> str | None:
         """What may have changed since the intent was recorded."""
         if action.signal == COMMAND:
             return None

@@ -26,14 +26,14 @@ class Forecaster:
             events: list[Item | Reading] = [*posted, *(r for batch in batches for r in batch.readings)]
             for intent in isolated(context, "forecast", self._record, events):
                 await context.queue.actions.add(intent)
-            await timetable.enter(context, ((item.name, item.created, 0) for item in posted))
+            await timetable.enter(context, ((item.name, item.kind, item.created, 0) for item in posted))
 
     def _record(self, events: Sequence[Item | Reading]) -> list[int]:
         """Returns the new intents."""
         context, now = self._context, self._context.clock.now()
         forecasts = context.engine.forecast(self._unforgotten(events), now)
         intents = policy.decide(
-            context.engine, context.config.subreddits, self._actable(forecasts, events), now
+            context.engine, context.config.followed, self._actable(forecasts, events), now
         )
         log.debug("batch.forecast", events=len(events), forecasts=len(forecasts), intents=len(intents))
         return intents

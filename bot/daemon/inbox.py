@@ -9,7 +9,8 @@ from bot.actions.commands import Command
 from bot.actions.delivery import Delivery
 from bot.daemon.context import Context
 from bot.daemon.dispatcher import COMMAND, Dispatcher
-from bot.forum import Message, Priority, RefusedError
+from bot.forums import naming
+from bot.forums.base import Message, Priority, RefusedError, require
 from pipeline.clock import DAY
 from pipeline.items import Item
 from pipeline.ledger import actions, forecasts, items, pauses
@@ -25,24 +26,24 @@ _HEEDED_FOR_S = 7 * DAY
 class Inbox:
     def __init__(self, context: Context, dispatcher: Dispatcher) -> None:
         self._context, self._dispatcher = context, dispatcher
-        self._listening = [name for name, own in context.config.subreddits.items() if own.commands]
+        self._listening = [name for name, own in context.config.followed.items() if own.commands]
 
     async def sweep(self) -> None:
         if not self._listening:
             return
         context, since = self._context, self._context.clock.now() - _HEEDED_FOR_S
-        account, unread = await context.forum.sign_in(), await context.forum.unread(since)
+        account, unread = await context.forum.sign_in(), await require(context.forum.messenger).unread(since)
         taken = {action.occasion for action in self._recorded(since)}
-        asked = [
-            (m, c) for m in unread if m.name not in taken and (c := commands.parse(m, account, context.forum))
-        ]
+        asked = [(m, c) for m in unread if m.name not in taken and (c := commands.parse(m, account))]
         teams = await self._teams() if asked else {}
         for message, command in asked:
             if theirs := [name for name, team in teams.items() if message.author.lower() in team]:
                 await self._obey(message, command, theirs)
         await self._answer_all({message.name: message for message in unread})
         waiting = {action.occasion for action in self._recorded(since) if action.status == "intended"}
-        await context.forum.mark_read([message.name for message in unread if message.name not in waiting])
+        await require(context.forum.messenger).mark_read(
+            [message.name for message in unread if message.name not in waiting]
+        )
 
     def _recorded(self, since: float) -> list[actions.Action]:
         ledger = self._context.ledger
@@ -74,7 +75,7 @@ class Inbox:
             item = await self._item(command.target)
             if item and item.community in theirs:
                 community = item.community
-                text = f"{self._forecast_or_apology(item)}\n\n{context.forum.link(item)}"
+                text = f"{self._forecast_or_apology(item)}\n\n{naming.link(item)}"
             elif message.community and message.community not in theirs:
                 return  # Where they are no moderator, they are like anyone else.
             else:
@@ -96,7 +97,7 @@ class Inbox:
             signal=COMMAND,
             occasion=message.name,
             cause=f"a moderator asked: {command.verb}",
-            label=f"Updraft: {command.verb} ({message.name[3:]})",
+            label=f"Updraft: {command.verb} ({naming.short_id(message.name)})",
             text=text,
         )
         with context.ledger.transaction():
@@ -127,7 +128,7 @@ class Inbox:
     def _forecast(self, item: Item) -> str:
         ledger, engine = self._context.ledger, self._context.engine
         if recorded := forecasts.of_item(ledger, item.name):
-            return commands.describe(recorded[-1], reasons_for(ledger, engine.shelf, recorded[-1]))
+            return commands.describe(recorded[-1], reasons_for(ledger, engine.models, recorded[-1]))
         # A forecast made now for an item that is on record might already know how it ended.
         if not items.known(ledger, [item.name]) and (preview := engine.preview(item)):
             return commands.describe(*preview)
@@ -138,6 +139,6 @@ async def _answer(message: Message, delivery: Delivery) -> None:
     forum, action = delivery.forum, delivery.action
     await delivery.once(
         "message",
-        lambda: forum.send_message(message.author, action.label, delivery.text),
-        lambda: forum.find_message(action.label, action.decided_at),
+        lambda: require(forum.messenger).send_message(message.author, action.label, delivery.text),
+        lambda: require(forum.messenger).find_message(action.label, action.decided_at),
     )

@@ -16,7 +16,7 @@ from redis.exceptions import RedisError
 
 from bot.daemon.context import Context
 from bot.daemon.sweeps import Sweep
-from bot.forum import PAGE_SIZE, Priority, Snapshot
+from bot.forums.base import PAGE_SIZE, Priority, Snapshot
 from pipeline import forgetting
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.ledger import Ledger, intake, rechecks, scrubbing

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 from bot import webhooks
 from bot.actions.addresses import addresses
-from bot.config import Config
-from bot.daemon.daemon import Daemon, running
+from bot.config.root import Config
+from bot.config.secrets import Secrets
+from bot.daemon.app import Daemon, running
 from bot.dashboard.hosting import serve_for_ever
-from bot.reddit.adapter import Reddit
-from bot.secrets import Secrets
+from bot.forums.reddit.client import Reddit
 from pipeline.clock import Clock, WallClock
 from pipeline.queue import connect
 
@@ -24,7 +24,7 @@ async def serve(config: Config, secrets: Secrets) -> None:
 async def live(config: Config, secrets: Secrets, clock: Clock) -> AsyncIterator[Daemon]:
     notice_urls = secrets.notice_urls.get_secret_value().split()
     webhooks.check(notice_urls, "UPDRAFT_NOTICE_URLS")
-    config = config.with_webhooks(addresses(secrets.alert_urls.get_secret_value(), config.subreddits))
+    config = config.with_webhooks(addresses(secrets.alert_urls.get_secret_value(), config.followed))
     async with (
         Reddit(config.reddit, secrets, clock) as reddit,
         connect(secrets.redis_url.get_secret_value()) as queue,

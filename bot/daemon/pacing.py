@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.forum import PAGE_SIZE
+from bot.forums.base import PAGE_SIZE
 from pipeline.clock import MINUTE
 from pipeline.items import Kind
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from bot.daemon.pacing import OVERLAP, Feed
-from bot.forum import PAGE_SIZE, Forum, Priority, Snapshot
+from bot.forums.base import PAGE_SIZE, Forum, Priority, Snapshot
 
 _MOST_PAGES = 15  # A listing ends after about ten.
 
@@ -35,18 +35,18 @@ async def page_down(
 ) -> Haul:
     """All or nothing: part of a haul would move the cursor past the rest."""
     found: dict[str, Snapshot] = {}
-    after, limit, exhausted, backed_up = None, first_page, True, False
+    after, limit, exhausted, fallback = None, first_page, True, None
     pages = 0
     while pages < most_pages:
         pages += 1
         page = await forum.newest(feed.community, feed.kind, limit=limit, after=after, priority=priority)
         found.update((snapshot.item.name, snapshot) for snapshot in page.snapshots)
         last = list(found.values())[-OVERLAP:]
-        if after and not page.snapshots and last and not backed_up:
+        if fallback and not page.snapshots:
             # The anchor may have been deleted since the last page, which looks just like the end.
-            after, backed_up = last[0].item.name, True
+            after, fallback = fallback, None
             continue
-        backed_up = False
+        fallback = page.fallback
         if page.after is None:
             exhausted = not (last and familiar(last[-1]))
             break

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from bot.daemon.context import Context
 from bot.daemon.pacing import OVERLAP, Feed, interval_s, is_overloaded, ration_per_s
 from bot.daemon.paging import Haul, page_down
-from bot.forum import PAGE_SIZE, ForumError, Priority, RefusedError, SignedOutError, Snapshot
+from bot.forums.base import PAGE_SIZE, ForumError, Priority, RefusedError, SignedOutError, Snapshot
 from pipeline.clock import MINUTE
 from pipeline.items import Item, Record
 from pipeline.ledger import erasures, intake
@@ -53,7 +53,7 @@ class Poller:
             polls = self._polls
             while self._polls < polls + _DEEP_EVERY_POLLS:
                 await context.clock.sleep(_DEEP_EVERY_S)
-            if is_overloaded(self._all_feeds, context.forum.requests_per_s):
+            if is_overloaded(self._all_feeds, context.forum.limits.requests_per_s):
                 continue
             for feed in self._feeds:
                 if not feed.failures and (cursor := self._cursor(feed)) is not None:
@@ -80,7 +80,9 @@ class Poller:
                 context.health.fail(str(feed), str(error))
         else:
             self._polls += 1
-            feed.due_at = began + (rest_s or interval_s(feed, self._all_feeds, context.forum.requests_per_s))
+            feed.due_at = began + (
+                rest_s or interval_s(feed, self._all_feeds, context.forum.limits.requests_per_s)
+            )
             context.health.recover(str(feed))
             context.health.recover("sign-in")
 
@@ -94,7 +96,7 @@ class Poller:
             return cursor is not None and snapshot.item.created < cursor
 
         read = partial(page_down, context.forum, feed, familiar, priority=Priority.POLL)
-        ration = ration_per_s(feed, self._all_feeds, context.forum.requests_per_s)
+        ration = ration_per_s(feed, self._all_feeds, context.forum.limits.requests_per_s)
         haul = await (read(most_pages=_SAMPLE_PAGES) if ration else read(first_page=feed.page_size(began)))
         if feed.polled_at is None:
             feed.items_per_s = _recent_rate(haul, context.clock.now())
@@ -174,7 +176,7 @@ class Poller:
     async def _learnable(self, snapshots: Iterable[Snapshot]) -> list[tuple[Item, Snapshot]]:
         """Without what is gone or was forgotten, and without the bot's own words and flair."""
         account = (await self._context.forum.sign_in()).lower()
-        flair = self._context.config.subreddits[self._community].flair
+        flair = self._context.config.followed[self._community].flair
         erased_at = erasures.latest(self._context.ledger, self._community) or 0
         return [
             (replace(seen.item, flair="") if seen.item.flair and flair.is_on(seen) else seen.item, seen)

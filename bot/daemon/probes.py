@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from aiohttp import web
 
-from bot.daemon.vitals import vitals
+from bot.daemon.health import health_report
 from pipeline.clock import Clock
 from pipeline.ledger import Ledger
 
@@ -21,12 +21,12 @@ def routes(data_dir: Path, clock: Clock) -> list[web.RouteDef]:
 
     async def healthz(_: web.Request) -> web.Response:
         """Open to anyone, so it names no community and quotes no error."""
-        found = await asyncio.to_thread(read, vitals)
+        found = await asyncio.to_thread(read, health_report)
         status = 200 if found.state in {"ok", "degraded"} else 503
         return web.json_response({"state": found.state, "why": found.why}, status=status)
 
     async def metrics(_: web.Request) -> web.Response:
-        from bot.daemon.gauges import CONTENT_TYPE, exposition  # Only those who scrape pay for the import.
+        from bot.daemon.metrics import CONTENT_TYPE, exposition  # Only those who scrape pay for the import.
 
         page = await asyncio.to_thread(read, exposition)
         return web.Response(body=page, headers={"Content-Type": CONTENT_TYPE})

@@ -8,8 +8,8 @@ from contextlib import suppress
 from redis.exceptions import RedisError
 
 from bot.daemon.context import Context
+from bot.daemon.health import BEAT_S, Heartbeat, Listing, beat
 from bot.daemon.pacing import Feed
-from bot.daemon.vitals import BEAT_S, Heartbeat, Listing, beat
 from pipeline.clock import MINUTE
 
 _STUCK_S = 5 * MINUTE
@@ -49,13 +49,13 @@ class Pulse:
             context.health.fail("queue", "items are waiting, and none is being recorded")
 
     def _beat(self, depths: dict[str, int], *, stopped: bool) -> float:
-        quota, left = self._context.forum.quota
+        limits = self._context.forum.limits
         heartbeat = Heartbeat(
             at=self._context.clock.now(),
             started_at=self._started_at,
             stopped=stopped,
-            quota=quota,
-            quota_left=left,
+            quota=limits.quota,
+            quota_left=limits.quota_left,
             depths=depths,
             listings=[
                 Listing(feed.community, feed.kind, feed.polled_at, feed.items_per_s, bool(feed.sampling))

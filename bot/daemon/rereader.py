@@ -7,13 +7,13 @@ from typing import Literal
 
 import structlog
 
-from bot.config import Subreddit
+from bot.config.community import CommunitySettings
 from bot.daemon import timetable
 from bot.daemon.context import Context
 from bot.daemon.isolation import isolated
 from bot.daemon.janitor import reconcile
 from bot.daemon.pacing import Feed, is_overloaded
-from bot.forum import PAGE_SIZE, Priority, Snapshot
+from bot.forums.base import PAGE_SIZE, Priority, Snapshot
 from pipeline.clock import HOUR, MINUTE
 from pipeline.items import Reading
 from pipeline.ledger import actions, intake
@@ -38,7 +38,7 @@ class Rereader:
         """The first thing to be shed. Short of that, a late reading stands in for the ages it has passed."""
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
         began = context.clock.now()
-        if shedding := is_overloaded(self._feeds, context.forum.requests_per_s):
+        if shedding := is_overloaded(self._feeds, context.forum.limits.requests_per_s):
             self._report_shedding()
         async for page in self._due(context.queue.to_read):
             created = {item.name: item.created for item in page}
@@ -47,7 +47,7 @@ class Rereader:
             if readings := [r for r in self._readings(snapshots, created, now) if r.age_s < settle_after_s]:
                 await context.queue.events.add(Batch(readings=readings))
             await context.queue.to_read.remove(list(created))
-            await timetable.enter(context, ((name, at, now - at) for name, at in created.items()))
+            await timetable.enter(context, ((name, "post", at, now - at) for name, at in created.items()))
             if now - began > _LATE_S:
                 self._report_shedding()
         if context.clock.now() - self._shed_at > _SHEDDING_ENDS_S:
@@ -59,7 +59,7 @@ class Rereader:
 
     async def settle(self) -> None:
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
-        if (behind := self._behind()) == context.config.subreddits.keys():
+        if (behind := self._behind()) == context.config.followed.keys():
             return
         async for page in self._due(context.queue.to_settle, put_off=behind):
             created = {item.name: item.created for item in page}
@@ -96,7 +96,9 @@ class Rereader:
         """Too late to act on. By then an item's flair or an edit may give away how it has done."""
         config = self._context.config
         limits = {
-            name: min(config.subreddits.get(name, Subreddit()).stale_after, config.forecast.settle_after)
+            name: min(
+                config.followed.get(name, CommunitySettings()).stale_after, config.forecast.settle_after
+            )
             for name in {item.community for item in page}
         }
         return [

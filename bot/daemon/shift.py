@@ -53,7 +53,7 @@ class Shift:
         await context.queue.open()
         context.health.recover("redis")
         workers = [lease.keep, Forecaster(context).run, self.dispatcher.run]
-        for community in context.config.subreddits:
+        for community in context.config.followed:
             poller = Poller(context, community, self.feeds)
             workers += [poller.run, poller.look_deeper]
         async with asyncio.TaskGroup() as group:

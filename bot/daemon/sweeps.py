@@ -16,7 +16,7 @@ from redis.exceptions import RedisError
 from bot.daemon.context import Context
 from bot.daemon.health import Health
 from bot.daemon.tasks import firmly
-from bot.forum import ForumError, UnavailableError
+from bot.forums.base import ForumError, UnavailableError
 from pipeline.clock import WallClock
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import is_outage

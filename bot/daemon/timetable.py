@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from itertools import islice
 
 from bot.daemon.context import Context
-from pipeline.items import kind_of
+from pipeline.items import Kind
 from pipeline.ledger import Ledger, items
 
 _CHUNK = 2000
 
 
-async def enter(context: Context, pending: Iterable[tuple[str, float, float]]) -> None:
-    """Takes each item's name, posting time and the age at which it was last read."""
+async def enter(context: Context, pending: Iterable[tuple[str, Kind, float, float]]) -> None:
+    """Takes each item's name, kind, posting time and the age at which it was last read."""
     settings = context.config.forecast
     ages_s, to_read, to_settle = settings.read_at_s, {}, {}
-    for name, created, read_s in pending:
+    for name, kind, created, read_s in pending:
         to_settle[name] = created + settings.settle_after_s
-        if kind_of(name) == "post" and (later_s := [age_s for age_s in ages_s if age_s > read_s]):
+        if kind == "post" and (later_s := [age_s for age_s in ages_s if age_s > read_s]):
             to_read[name] = created + later_s[0]
     await context.queue.to_settle.put(to_settle)
     await context.queue.to_read.put(to_read)

@@ -35,7 +35,7 @@ class Trainer:
     async def plan(self) -> None:
         if not self.busy:
             for job in await asyncio.to_thread(self._due, self._context.clock.now()):
-                if job.community in self._context.config.subreddits:
+                if job.community in self._context.config.followed:
                     self._jobs.put_nowait(job)
 
     def _due(self, now: float) -> list[Job]:

@@ -6,7 +6,7 @@ import structlog
 
 from bot.actions.channel import PAUSED
 from bot.actions.private import OUTLETS
-from bot.actions.wishes import Alert
+from bot.config.alerts import AlertSettings
 from bot.daemon.context import Context
 from pipeline.clock import DAY
 from pipeline.ledger import Ledger, actions, pauses, thresholds
@@ -29,7 +29,7 @@ class Tuner:
 
     async def sweep(self) -> None:
         context = self._context
-        for community, subreddit in context.config.subreddits.items():
+        for community, subreddit in context.config.followed.items():
             for name, wish in subreddit.alerts.items():
                 kind = SIGNALS[name].kind
                 query = "SELECT total(judged) FROM tallies WHERE community = ? AND kind = ?"
@@ -45,11 +45,11 @@ class Tuner:
         forgotten = judged < before
         return forgotten or judged - before >= max(1, _GROWTH * min(before, MOST_ITEMS[SIGNALS[name].kind]))
 
-    def _find(self, community: str, name: str, wish: Alert) -> Threshold:
+    def _find(self, community: str, name: str, wish: AlertSettings) -> Threshold:
         with Ledger(self._context.config.data_dir) as ledger:
             return wish.threshold(ledger, community, SIGNALS[name])
 
-    def _adopt(self, community: str, name: str, wish: Alert, threshold: Threshold) -> None:
+    def _adopt(self, community: str, name: str, wish: AlertSettings, threshold: Threshold) -> None:
         ledger = self._context.ledger
         before = thresholds.current(ledger, community).get(name)
         thresholds.record(ledger, community, name, threshold)
@@ -58,7 +58,7 @@ class Tuner:
         if threshold.status == "out of reach":
             self._give_notice(community, name, wish, threshold)
 
-    def _give_notice(self, community: str, name: str, wish: Alert, threshold: Threshold) -> None:
+    def _give_notice(self, community: str, name: str, wish: AlertSettings, threshold: Threshold) -> None:
         ledger, now, title = self._context.ledger, self._context.clock.now(), SIGNALS[name].title
         cause = f"{name} cannot be right {wish.precision:.0%} of the time"
         if any(

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bot.config.dashboard import LOOPBACK
 from bot.dashboard.rendering import notice, render, respond
-from bot.dashboard.settings import LOOPBACK
 from pipeline.clock import DAY
 
 SHORTEST_TOKEN = 16

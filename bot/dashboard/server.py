@@ -8,7 +8,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.config import Config
+from bot.config.root import Config
 from bot.dashboard.access import Gate, harden
 from bot.dashboard.rendering import compile_templates, notice
 from bot.dashboard.site import Site

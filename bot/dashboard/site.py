@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 from aiohttp import web
 
-from bot.config import Config
+from bot.config.root import Config
 from bot.dashboard.pages import actions, health, item, now, record, what_if
 from bot.dashboard.rendering import notice, render, respond
 from bot.dashboard.visit import NotFoundError, Visit
@@ -81,7 +81,7 @@ class Site:
 
     def _preview(self, community: str, form: Mapping[str, str]) -> dict[str, Any]:
         ledger = self._engine.ledger
-        if self._clock and community not in self._config.subreddits:
+        if self._clock and community not in self._config.followed:
             raise UpdraftError("Drafts can be tried only in the subreddits that the bot follows.")
         if registry.champion(ledger, community, "post"):
             at = (self._clock or WallClock()).now()

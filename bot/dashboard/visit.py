@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import urlencode
 
-from bot.actions.wishes import Alert
-from bot.config import Config, Subreddit
+from bot.config.alerts import AlertSettings
+from bot.config.community import CommunitySettings
+from bot.config.root import Config
 from pipeline.clock import Clock
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, browsing, items, origin, pauses
-from pipeline.models.shelf import Shelf
+from pipeline.models.cache import ModelCache
 
 T = TypeVar("T", bound=str)
 
@@ -28,10 +29,10 @@ class Visit:
     query: Mapping[str, str]
 
     def __post_init__(self) -> None:
-        self.shelf = Shelf(self.ledger)
+        self.models = ModelCache(self.ledger)
         self.demo = origin.of(self.ledger.data_dir)
         recorded = items.communities(self.ledger)
-        followed = self.config.subreddits if self.clock or not recorded else ()
+        followed = self.config.followed if self.clock or not recorded else ()
         self.communities = list(dict.fromkeys([*followed, *recorded]))
         self.community = self.query.get("r", "").lower() or next(iter(self.communities), "")
         if self.community and self.community not in self.communities:
@@ -46,8 +47,8 @@ class Visit:
     def paused(self) -> bool:
         return self.community in pauses.current(self.ledger)
 
-    def wish(self, signal: str) -> Alert:
-        return self.config.subreddits.get(self.community, Subreddit()).alerts[signal]
+    def wish(self, signal: str) -> AlertSettings:
+        return self.config.followed.get(self.community, CommunitySettings()).alerts[signal]
 
     def choice(self, key: str, options: Sequence[T]) -> T:
         """The option that the address names, or else the first."""

@@ -9,15 +9,16 @@ from uuid import uuid4
 
 from redis.exceptions import RedisError
 
-from bot.config import Config
+from bot.config.root import Config
 from bot.dashboard.hosting import serving_demo
 from bot.demo.moderator import moderate
 from bot.demo.script import Script
 from bot.demo.simulation import Simulation, simulate
 from bot.demo.summary import Summary, summarise
 from bot.demo.view import View
-from bot.sandbox import Sandbox, SimulatedClock
-from bot.sandbox.webhook import Webhook
+from bot.demo.webhook import Webhook
+from bot.forums.reddit.sandbox import Sandbox
+from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY, MINUTE
 from pipeline.errors import UpdraftError
 from pipeline.ledger import origin
@@ -42,7 +43,7 @@ class Driver:
             Webhook() as webhook,
         ):
             origin.mark(self._config.data_dir, "generated" if script.generated else "files")
-            config = self._config.with_webhooks({name: [webhook.url] for name in self._config.subreddits})
+            config = self._config.with_webhooks({name: [webhook.url] for name in self._config.followed})
             async with (
                 simulate(config, sandbox, queue, clock) as simulation,
                 serving_demo(simulation.daemon.context),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.sandbox import Sandbox
+from bot.forums.reddit.sandbox import Sandbox
 
 
 def moderate(sandbox: Sandbox) -> Iterator[None]:

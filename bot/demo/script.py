@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from bot.actions.public.flair import Flair, Tier
-from bot.actions.public.reply import Reply
-from bot.actions.wishes import Breakout, Digest, Overlooked, Trouble
-from bot.config import Config, Subreddit
+from bot.config.alerts import BreakoutSettings, DigestSettings, OverlookedSettings, TroubleSettings
+from bot.config.channels import FlairSettings, ReplySettings, Tier
+from bot.config.community import CommunitySettings
+from bot.config.root import Config
 from pipeline.clock import DAY, MINUTE
 from pipeline.generated import generate
 from pipeline.items import Record
@@ -65,14 +65,16 @@ class Script:
         fresh_for = max(stale_after, timedelta(seconds=FRESH_FOR_S))
         digest_days = max(7, (self.end - self.start) // DAY // _MOST_DIGESTS)
         tiers = (Tier(threshold=0.8, text="Taking off"),)
-        subreddit = Subreddit(
+        subreddit = CommunitySettings(
             commands=True,
-            flair=Flair(enabled=True, stale_after=stale_after, tiers=tiers, clear=True),
-            reply=Reply(enabled=True, stale_after=stale_after),
-            breakout=Breakout(send_to=("modmail", "apprise"), per_day=2, stale_after=fresh_for),
-            overlooked=Overlooked(send_to=("apprise",), per_day=1, stale_after=fresh_for),
-            trouble=Trouble(send_to=("report",), per_day=20 if self.generated else 3, stale_after=fresh_for),
-            digest=Digest(send_to=("modmail", "wiki"), every=timedelta(days=digest_days)),
+            flair=FlairSettings(enabled=True, stale_after=stale_after, tiers=tiers, clear=True),
+            reply=ReplySettings(enabled=True, stale_after=stale_after),
+            breakout=BreakoutSettings(send_to=("modmail", "apprise"), per_day=2, stale_after=fresh_for),
+            overlooked=OverlookedSettings(send_to=("apprise",), per_day=1, stale_after=fresh_for),
+            trouble=TroubleSettings(
+                send_to=("report",), per_day=20 if self.generated else 3, stale_after=fresh_for
+            ),
+            digest=DigestSettings(send_to=("modmail", "wiki"), every=timedelta(days=digest_days)),
         )
         names = sorted({record.item.community for record in self.records})
         # Not validated: a file may come from a forum whose names follow other rules.

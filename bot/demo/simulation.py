@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from pydantic import SecretStr
 
-from bot.config import Config
-from bot.daemon.daemon import Daemon, running
-from bot.reddit.adapter import Reddit
-from bot.reddit.settings import RedditSettings
-from bot.sandbox import Sandbox, SimulatedClock
-from bot.secrets import Secrets
+from bot.config.reddit import RedditSettings
+from bot.config.root import Config
+from bot.config.secrets import Secrets
+from bot.daemon.app import Daemon, running
+from bot.forums.reddit.client import Reddit
+from bot.forums.reddit.sandbox import Sandbox
+from bot.simulated_clock import SimulatedClock
 from pipeline.queue import Queue
 
 _GLANCE_S = 0.001

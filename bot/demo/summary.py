@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from bot.actions.alerts import THREAD
-from bot.sandbox import Sandbox
-from bot.sandbox.webhook import Webhook
+from bot.demo.webhook import Webhook
+from bot.forums.reddit.sandbox import Sandbox
 from pipeline.ledger import Ledger, actions, intake
 from pipeline.ledger.tally import tally
 from pipeline.signals.definitions import SIGNALS

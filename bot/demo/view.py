@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from bot.daemon.daemon import Daemon
+from bot.daemon.app import Daemon
 from bot.demo.script import Script
 from bot.demo.summary import Summary
 from pipeline.ledger import recent

@@ -5,8 +5,8 @@ import math
 from msgspec import Struct
 
 from bot.actions.quoting import inert
-from bot.config import Subreddit
-from bot.reddit.names import link
+from bot.config.community import CommunitySettings
+from bot.forums.naming import link
 from pipeline.clock import DAY, HOUR
 from pipeline.evaluation import Evaluation, evaluate
 from pipeline.items import STAGES, Item
@@ -66,7 +66,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     comparison: Comparison
 
 
-def gather(ledger: Ledger, community: str, span_s: float, wishes: Subreddit | None = None) -> Facts:
+def gather(ledger: Ledger, community: str, span_s: float, wishes: CommunitySettings | None = None) -> Facts:
     """The span ends with the last item to have settled, so that no day falls between two digests.
 
     `wishes` give the thresholds where no daemon has set any, as after a replay.
@@ -75,7 +75,7 @@ def gather(ledger: Ledger, community: str, span_s: float, wishes: Subreddit | No
     until = max(ledger.value(query, [community, kind]) or 0 for kind in ("post", "comment"))
     since, in_force = until - span_s, thresholds.current(ledger, community)
     signals = {}
-    for name, wish in (wishes or Subreddit()).alerts.items():
+    for name, wish in (wishes or CommunitySettings()).alerts.items():
         threshold = in_force.get(name) or wish.threshold(ledger, community, SIGNALS[name])
         signals[name] = Warnings(threshold, *_alerts(ledger, community, SIGNALS[name], since))
     rising, fading = rising_and_fading(ledger, community)
@@ -101,14 +101,17 @@ def gather(ledger: Ledger, community: str, span_s: float, wishes: Subreddit | No
 
 def _calls(ledger: Ledger, community: str, since: float, condition: str, order: str) -> list[Call]:
     rows = ledger.rows(
-        f"""SELECT i.name, t.title, f.p_popular, i.score
+        f"""SELECT i.name, i.forum, t.title, f.p_popular, i.score
             FROM items i CROSS JOIN forecasts f ON f.item = i.id AND f.age_s = 0
                  CROSS JOIN texts t ON t.item = i.id
             WHERE i.community = ? AND i.kind = 'post' AND i.created > ? AND {condition}
             ORDER BY f.p_popular {order} LIMIT ?""",
         [community, since, _LISTED],
     )
-    return [Call(inert(title, 100), link(Item(name, community, 0)), *rest) for name, title, *rest in rows]
+    return [
+        Call(inert(title, 100), link(Item(name, forum, community, "post", 0)), *rest)
+        for name, forum, title, *rest in rows
+    ]
 
 
 def _alerts(ledger: Ledger, community: str, signal: Signal, since: float) -> list[int]:

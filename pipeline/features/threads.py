@@ -51,7 +51,7 @@ class Thread:
 
     def node_for(self, item: Item) -> Node:
         """A comment's node, not yet added."""
-        if not item.parent.startswith("t1_"):
+        if item.parent in ("", item.post):
             return Node(item.created, _voice(item), self.post, None, 1, self.post.replies)
         if (parent := self.comments.get(item.parent)) is None:  # It is taken to be at the top level.
             parent = self.comments[item.parent] = Node(parent=self.post, depth=1)

@@ -12,12 +12,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from pipeline.fields import Fields
 from pipeline.files import values
+from pipeline.files.reddit import Fields
 from pipeline.files.rows import DateOrder, named, read_rows
 from pipeline.files.sources import Source
 from pipeline.files.values import ALIASES, EARLIEST, LATEST, is_blank
-from pipeline.names import plain_name
+from pipeline.names import community_name
 
 Count = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
 Seconds = Annotated[float, Meta(ge=0, lt=LATEST)]
@@ -179,10 +179,3 @@ def _checked(entry: Entry) -> Entry:
     if entry.parent_id and "_" not in entry.parent_id:
         entry.parent_id = ("t3_" if entry.link_id == "t3_" + entry.parent_id else "t1_") + entry.parent_id
     return entry
-
-
-@lru_cache(maxsize=4096)
-def community_name(written: str) -> str:
-    if re.fullmatch(r"\w(?:[\w.:-]{0,98}\w)?", name := plain_name(written, "r/")):
-        return name
-    raise ValueError(f"{reprlib.repr(written)} is not a subreddit's name")

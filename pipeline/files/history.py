@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Self
 
 from pipeline.errors import UpdraftError
-from pipeline.files.entries import Entry, community_name, read_entries
+from pipeline.files.entries import Entry, read_entries
 from pipeline.files.hindsight import Survey, read_at, record_from
 from pipeline.files.problems import Problems
 from pipeline.files.sources import Source, find_files
 from pipeline.files.spool import Spool, read_spool
 from pipeline.items import Record
+from pipeline.names import community_name
 
 Progress = Callable[[int, int], object]  # Called with the bytes read so far, and the bytes in all.
 BATCH = 2000

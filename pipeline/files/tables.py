@@ -31,6 +31,7 @@ WHOLE = r"^-?(\d+|[1-9]\d{0,2}([,.]\d{3})+)$"
 SHORT_OR_POINTED = r"^-?(0|[1-9]\d{0,2}(\.\d{3})?)$"
 ITEM_COLUMNS = (
     "name",
+    "forum",
     "kind",
     "community",
     "author",
@@ -41,6 +42,7 @@ ITEM_COLUMNS = (
     "flair",
     "post",
     "parent",
+    "mark",
 )
 
 

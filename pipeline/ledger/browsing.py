@@ -58,7 +58,7 @@ def misses(ledger: Ledger, community: str, stage: Stage, *, popular: bool, most:
     """Of the items called wrongly that did or did not turn out popular, those furthest from the forecast."""
     return _entries(
         ledger,
-        f"""SELECT f.item, f.age_s, min(-abs(i.standing - f.p_popular)) AS place
+        f"""SELECT f.item, f.age_s, min(-abs(i.percentile - f.p_popular)) AS place
             FROM {_NEWEST} n CROSS JOIN items i ON i.id = n.id CROSS JOIN forecasts f ON f.item = n.id
             WHERE i.popular = :popular AND (f.p_popular >= 0.5) != :popular AND (f.age_s > 0) = :later
                   AND EXISTS (SELECT 1 FROM texts WHERE item = n.id)

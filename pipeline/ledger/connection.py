@@ -11,7 +11,7 @@ from typing import Any, Self
 from pipeline.errors import UpdraftError
 
 FILE_NAME = "ledger.sqlite3"
-FORMAT = 1
+FORMAT = 2
 _SCHEMA = Path(__file__).with_name("schema")  # Folder vN holds the scripts that lead from format N-1 to N.
 _OUTAGES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CORRUPT")
 _AT_ONCE = 24

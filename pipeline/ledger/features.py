@@ -80,7 +80,7 @@ def recent(
                     SELECT max(created) FROM items WHERE community = :community AND kind = :kind
                 ) - :span_s ORDER BY created DESC LIMIT :most
             )
-            SELECT i.block, i.place, f.p_popular, i.standing, {ITEM_COLUMNS}
+            SELECT i.block, i.place, f.p_popular, i.percentile, {ITEM_COLUMNS}
             FROM last CROSS JOIN items i USING (id) LEFT JOIN texts t ON t.item = i.id
             LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0
             ORDER BY i.created, i.id""",

@@ -7,8 +7,9 @@ from pipeline.ledger.connection import Ledger, as_list
 
 # In the order of Item's fields. Text that has been purged reads as empty.
 ITEM_COLUMNS = """
-    i.name, i.community, i.created, ifnull(t.author, ''), ifnull(t.title, ''), ifnull(t.body, ''),
-    ifnull(t.url, ''), ifnull(t.domain, ''), ifnull(t.flair, ''), i.post, i.parent
+    i.name, i.forum, i.community, i.kind, i.created, ifnull(t.author, ''), ifnull(t.title, ''),
+    ifnull(t.body, ''), ifnull(t.url, ''), ifnull(t.domain, ''), ifnull(t.flair, ''), i.post, i.parent,
+    ifnull(t.mark, '')
 """
 
 
@@ -27,10 +28,10 @@ def find(ledger: Ledger, names: Iterable[str]) -> dict[str, Item]:
     return {row[0]: Item(*row) for row in rows}
 
 
-def unsettled(ledger: Ledger) -> Iterator[tuple[str, float, float]]:
-    """The name, posting time and latest reading's age (0 if none) of every item yet to settle."""
+def unsettled(ledger: Ledger) -> Iterator[tuple[str, Kind, float, float]]:
+    """The name, kind, posting time and latest reading's age (0 if none) of every item yet to settle."""
     return ledger.db.execute(
-        """SELECT i.name, i.created, (SELECT ifnull(max(age_s), 0) FROM readings WHERE item = i.id)
+        """SELECT i.name, i.kind, i.created, (SELECT ifnull(max(age_s), 0) FROM readings WHERE item = i.id)
            FROM pending p CROSS JOIN items i ON i.id = p.item"""
     )
 
@@ -82,17 +83,17 @@ def record(
     first = ledger.value("SELECT ifnull(max(id), 0) + 1 FROM items")
     ids, kind = range(first, first + len(items)), items[0].kind
     ledger.insert(
-        "INSERT INTO items (id, name, community, kind, created, seen_at, post, parent, block, place)",
+        "INSERT INTO items (id, name, forum, community, kind, created, seen_at, post, parent, block, place)",
         (
-            (key, i.name, i.community, kind, i.created, at, i.post, i.parent, block, key - first)
+            (key, i.name, i.forum, i.community, kind, i.created, at, i.post, i.parent, block, key - first)
             for key, i, at in zip(ids, items, seen_at, strict=True)
         ),
     )
     ledger.insert(
-        "INSERT INTO texts (item, created, author, title, body, url, domain, flair)",
+        "INSERT INTO texts (item, created, author, title, body, url, domain, flair, mark)",
         (
-            (key, item.created, item.author, item.title, item.body, item.url, item.domain, item.flair)
-            for key, item in zip(ids, items, strict=True)
+            (key, i.created, i.author, i.title, i.body, i.url, i.domain, i.flair, i.mark)
+            for key, i in zip(ids, items, strict=True)
         ),
     )
     # sqlite3 binds a bytearray directly, but looks for an adapter for bytes.

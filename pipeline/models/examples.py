@@ -37,7 +37,7 @@ class Examples:
 
     @classmethod
     def latest(cls, ledger: Ledger, community: str, stage: Stage, most: int) -> Self:
-        wanted = "created, i.score, i.comments, standing, popular, breakout, {logged}.block, {logged}.place"
+        wanted = "created, i.score, i.comments, percentile, popular, breakout, {logged}.block, {logged}.place"
         query = f"{_settled(stage, wanted)} ORDER BY created DESC LIMIT :most"
         newest_first = ledger.db.execute(query, {"community": community, "most": most})
         outcomes = np.fromiter(newest_first, _OUTCOME)[::-1]

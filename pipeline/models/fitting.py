@@ -1,17 +1,21 @@
 """Fitting a model to examples. One recipe serves every community."""
 
 from functools import partial
+from math import sqrt
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit
 
+from pipeline import metrics
 from pipeline.clock import HOUR
+from pipeline.errors import UpdraftError
 from pipeline.features.group import Array
 from pipeline.labels import Bar
-from pipeline.models.calibration import calibrated, tail_for
 from pipeline.models.examples import Examples
-from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model, Parts
+from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model, Parts, quantiles
 from pipeline.models.network import Network, Scaler
+from pipeline.models.registry import Card, Job, Trial
 
 COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
 SAMPLE_ROWS = 5000  # Enough for a mean, a spread or a percentile.
@@ -98,3 +102,90 @@ def _comment_steps(comments: Array) -> Array:
     bands, size = np.searchsorted(COMMENT_COUNTS, comments, "right"), len(COMMENT_COUNTS) + 1
     means = np.bincount(bands, comments, size) / np.maximum(np.bincount(bands, minlength=size), 1)
     return np.diff(np.maximum.accumulate(means))
+
+
+COVERAGE = 0.83  # Aimed a little over 80%, since tomorrow always differs from the trial.
+TAIL_FIRMNESS = 200  # In examples.
+
+
+def calibrated(
+    network: Network, inputs: Array, answers: Array, weights: Array, firmness: tuple[float, float]
+) -> Network:
+    """Platt scaling of each output. `firmness` holds its intercept and its slope towards no change."""
+    unchanged = np.array([0.0, 1.0])
+
+    def loss(link: Array, odds: Array, truth: Array) -> tuple[float, Array]:
+        linked, pull = link[0] + link[1] * odds, firmness * (link - unchanged)
+        errors = weights * (expit(linked) - truth)
+        value = weights @ (np.logaddexp(0, linked) - truth * linked) + pull @ (link - unchanged) / 2
+        return value, np.array([errors.sum(), errors @ odds]) + pull
+
+    bounds = [(None, None), (0.05, None)]  # It may flatten a ranking, but never reverse it.
+    outputs = zip(network.log_odds(inputs).T, answers.T, strict=True)
+    links = [minimize(loss, unchanged, output, jac=True, bounds=bounds).x for output in outputs]
+    return network.rescaled(*np.transpose(links))
+
+
+def tail_for(chances: Array, scores: Array, weights: Array, bar: Bar) -> float:
+    """How much chance to leave outside each end of the range, so that it holds 80% of scores.
+
+    Scores are whole numbers, so a plain 10% can cover far more. A small sample moves it only a little.
+    """
+    tails = np.linspace(0.04, 0.3, 27)
+    low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))
+    coverage = np.average((low <= scores) & (scores <= high), axis=1, weights=weights)
+    best = tails[np.abs(coverage - COVERAGE).argmin()]
+    return float(np.average([best, 0.1], weights=[len(scores), TAIL_FIRMNESS]))
+
+
+FEWEST_ITEMS = 200  # With fewer, a model would be a guess.
+FEWEST_TRIAL_ITEMS, MOST_TRIAL_ITEMS = 60, 1000
+# The newest items are also the most useful to learn from, so a trial is small. The first must prove more.
+SHARE, FIRST_SHARE = 0.06, 0.25
+AUC_TOLERANCE = 0.01  # A challenger this close to the champion wins on being fresher.
+LIKELY, SURE = 1.64, 2.58  # Standard errors from guessing. Refused first models are tried again and again.
+
+
+class TooFewExamplesError(UpdraftError):
+    """There is not enough that has settled for a fair training."""
+
+
+def split(examples: Examples, job: Job, champion: Card | None) -> tuple[Examples, Examples]:
+    """What to learn from, and the newest items for the trial. The rows of one item stay on one side."""
+    lane, times = f"{job.community}/{job.stage}", examples.times
+    if len(times) < FEWEST_ITEMS:
+        raise TooFewExamplesError(f"{lane} has {len(times)} settled items; training needs {FEWEST_ITEMS}.")
+    unseen = int(np.sum(times > champion.through)) if champion else len(times)
+    if unseen < FEWEST_TRIAL_ITEMS:
+        raise TooFewExamplesError(
+            f"{lane} has {unseen} settled items that the champion has not seen; "
+            f"a fair trial needs {FEWEST_TRIAL_ITEMS}."
+        )
+    # At most half of what is new, since the challenger must learn something that the champion has not.
+    wanted = min(int((SHARE if champion else FIRST_SHARE) * len(times)), unseen // 2)
+    size = np.clip(wanted, FEWEST_TRIAL_ITEMS, MOST_TRIAL_ITEMS)
+    cut = int(np.searchsorted(examples.outcomes["created"], times[-size]))
+    return examples[:cut], examples[cut:]
+
+
+def score(name: str, trial: Examples, chances: Array) -> Trial:
+    result = metrics.probabilities(trial.outcomes["popular"], chances)
+    return Trial(name, result.auc, result.average_precision, result.brier)
+
+
+def objection(challenger: Trial, champion: Trial | None, trial: Examples) -> str | None:
+    if _lead_on_guessing(challenger, trial) < (LIKELY if champion else SURE):
+        return "not clearly better than guessing"
+    if champion and (challenger.auc or 0) < (champion.auc or 0) - AUC_TOLERANCE:
+        return "worse than the champion"
+    return None
+
+
+def is_misleading(model: Trial, trial: Examples) -> bool:
+    return _lead_on_guessing(model, trial) < -SURE
+
+
+def _lead_on_guessing(model: Trial, trial: Examples) -> float:
+    """In standard errors. The readings of one post count as one piece of evidence."""
+    error = metrics.auc_error(trial.outcomes["popular"]) * sqrt(len(trial) / len(trial.times))
+    return 0 if model.auc is None else (model.auc - 0.5) / error

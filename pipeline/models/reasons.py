@@ -10,8 +10,8 @@ from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.features.group import Columns
 from pipeline.items import Forecast
 from pipeline.ledger import Ledger, features
+from pipeline.models.cache import ModelCache
 from pipeline.models.model import POPULAR, SIDE, Model
-from pipeline.models.shelf import Shelf
 
 Facts = Mapping[str, float]
 SLIGHTEST_EFFECT = 0.03
@@ -38,9 +38,11 @@ def reasons(model: Model, columns: Columns, *, buried: bool = False, most: int =
     ]
 
 
-def reasons_for(ledger: Ledger, shelf: Shelf, forecast: Forecast, *, buried: bool = False) -> list[Reason]:
+def reasons_for(
+    ledger: Ledger, models: ModelCache, forecast: Forecast, *, buried: bool = False
+) -> list[Reason]:
     """The reasons for a recorded forecast, from the features and the model that made it."""
-    model, columns = shelf.named(forecast.model), features.of_item(ledger, forecast.name, forecast.age_s)
+    model, columns = models.named(forecast.model), features.of_item(ledger, forecast.name, forecast.age_s)
     return reasons(model, columns, buried=buried) if model and columns else []
 
 

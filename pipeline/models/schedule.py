@@ -9,8 +9,8 @@ from pipeline.items import STAGES, Stage
 from pipeline.ledger import Ledger, communities, items
 from pipeline.models import registry
 from pipeline.models.examples import MOST_ROWS, count_since
+from pipeline.models.fitting import FEWEST_ITEMS, FEWEST_TRIAL_ITEMS
 from pipeline.models.registry import Card, Cause, Job
-from pipeline.models.trial import FEWEST_ITEMS, FEWEST_TRIAL_ITEMS
 from pipeline.settings import ForecastSettings
 
 GROWTH = 0.33

@@ -10,12 +10,11 @@ from pipeline.features.group import Array
 from pipeline.features.groups.topics import find_topics
 from pipeline.ledger import Ledger, communities, items
 from pipeline.models import registry
+from pipeline.models.cache import ModelCache
 from pipeline.models.examples import MOST_ROWS, Examples
-from pipeline.models.fitting import fit
+from pipeline.models.fitting import FEWEST_ITEMS, fit, is_misleading, objection, score, split
 from pipeline.models.model import Model
 from pipeline.models.registry import Card, Job, Trial
-from pipeline.models.shelf import Shelf
-from pipeline.models.trial import FEWEST_ITEMS, is_misleading, objection, score, split
 from pipeline.settings import ForecastSettings
 
 OWN, BORROWED = "own history", "own and borrowed history"
@@ -30,7 +29,7 @@ TOPICS_LAST_S = 90 * DAY
 def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
     """Train a challenger, put it in service if it earns its place, and file its card."""
     reigning = registry.champion(ledger, job.community, job.stage)
-    champion = Shelf(ledger).named(reigning.name) if reigning else None
+    champion = ModelCache(ledger).named(reigning.name) if reigning else None
     examples = Examples.latest(ledger, job.community, job.stage, MOST_ROWS)
     past, trial = split(examples, job, reigning)
     replay_end = communities.replay_end(ledger, job.community)

@@ -43,7 +43,7 @@ def is_unshown(name: str) -> bool:
 
 def compare(ledger: Ledger, community: str) -> Comparison:
     rows = ledger.rows(
-        """SELECT arm, count(*), avg(popular), avg(standing), avg(standing * standing)
+        """SELECT arm, count(*), avg(popular), avg(percentile), avg(percentile * percentile)
            FROM (SELECT DISTINCT item, arm FROM actions
                  WHERE community = ? AND signal = 'popular' AND arm NOTNULL) a
            CROSS JOIN items i ON i.id = a.item WHERE i.popular NOTNULL GROUP BY arm""",

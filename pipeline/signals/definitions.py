@@ -52,7 +52,7 @@ OVERLOOKED = Signal(
         SELECT posted.p_popular FROM readings r CROSS JOIN forecasts posted
         WHERE r.item = i.id AND r.age_s = f.age_s AND r.score <= 2 AND ifnull(r.comments, 0) <= 1
               AND posted.item = i.id AND posted.age_s = 0 AND posted.p_popular > f.p_popular))""",
-    right="i.standing > 0.5",
+    right="i.percentile > 0.5",
     floor=0.3,
 )
 TROUBLE = Signal(

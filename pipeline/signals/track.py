@@ -55,7 +55,7 @@ class Track:
         cursor = ledger.db.execute(
             f"""SELECT i.id, i.created, f.age_s, {signal.strength}, {signal.right},
                        iif({signal.right}, ifnull({signal.plain_at}, ?7), 0)
-                FROM (SELECT id, community, created, score, standing, breakout FROM items
+                FROM (SELECT id, community, created, score, percentile, breakout FROM items
                       WHERE community = ?1 AND kind = ?2 AND created > ?3 AND created < ?4
                             AND settled_at <= ?4 AND popular NOTNULL
                       ORDER BY created DESC LIMIT ?5) i

@@ -83,7 +83,10 @@ def _standing(scores: Array, popular: Array) -> Array:
 
 
 def _styled(items: Sequence[Item]) -> Batch:
-    bare = [Item(item.name, item.community, 0, title=item.title, body=item.body) for item in items]
+    bare = [
+        Item(item.name, item.forum, item.community, item.kind, 0, title=item.title, body=item.body)
+        for item in items
+    ]
     batch = Batch(bare, np.empty((len(items), 0)))
     batch.columns |= (PostStyle() if items[0].kind == "post" else CommentStyle()).describe(batch)
     return batch

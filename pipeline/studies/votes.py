@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from pipeline.errors import UpdraftError
-from pipeline.files.entries import community_name
 from pipeline.metrics import decisions
+from pipeline.names import community_name
 from pipeline.studies.columns import as_text, coded, column
 from pipeline.studies.result import Confusion, Progress, Result, Row, Table, quiet, steps
 from pipeline.studies.scoring import accuracies, require_classes

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from bot.config import Config, Subreddit, load_config
-from bot.secrets import load_secrets
+from bot.config.community import CommunitySettings
+from bot.config.root import Config, load_config
+from bot.config.secrets import load_secrets
 from pipeline.errors import UpdraftError
 
 SHIPPED = Path(__file__).parents[2] / "config.toml"
@@ -21,12 +22,14 @@ def load(tmp_path):
 
 def test_the_shipped_file_shows_the_real_defaults(load, tmp_path):
     uncommented = re.sub(r"^# (\w+ = |\[)", r"\1", SHIPPED.read_text(), flags=re.MULTILINE)
-    assert load(uncommented) == Config(data_dir=tmp_path / "data", subreddits={"example": Subreddit()})
+    assert load(uncommented) == Config(
+        data_dir=tmp_path / "data", subreddits={"example": CommunitySettings()}
+    )
 
 
 def test_nothing_is_written_to_a_subreddit_by_default():
-    assert [channel.enabled for channel in Subreddit().channels.values()] == [False] * len(
-        Subreddit().channels
+    assert [channel.enabled for channel in CommunitySettings().channels.values()] == [False] * len(
+        CommunitySettings().channels
     )
 
 

@@ -13,8 +13,20 @@ from pipeline.settings import ForecastSettings
 from tests.support.history import SETTINGS, month, played
 
 NOW = START + 25 * DAY
-POST = Item("t3_new", "sandbox", NOW, "user_001", "A title", "Some text", domain="self.sandbox")
-REPLY = Item("t1_new", "sandbox", NOW + 60, "user_002", body="Nice", post=POST.name, parent=POST.name)
+POST = Item(
+    "t3_new", "reddit", "sandbox", "post", NOW, "user_001", "A title", "Some text", domain="self.sandbox"
+)
+REPLY = Item(
+    "t1_new",
+    "reddit",
+    "sandbox",
+    "comment",
+    NOW + 60,
+    "user_002",
+    body="Nice",
+    post=POST.name,
+    parent=POST.name,
+)
 
 
 def test_every_forecast_is_coherent(month_played):
@@ -84,7 +96,9 @@ def test_a_deleted_item_loses_its_text_and_never_gets_a_score(seasoned):
     seasoned.forecast([POST], NOW)
     seasoned.abandon([POST.name], "deleted", NOW + DAY)
     assert seasoned.settle([Reading(POST.name, DAY, 0)], NOW + DAY) == 0
-    assert items.find(seasoned.ledger, [POST.name]) == {POST.name: Item(POST.name, "sandbox", NOW)}
+    assert items.find(seasoned.ledger, [POST.name]) == {
+        POST.name: Item(POST.name, "reddit", "sandbox", "post", NOW)
+    }
 
 
 def test_a_failed_transaction_leaves_no_trace_in_the_ledger_or_in_memory(seasoned):

@@ -4,7 +4,7 @@ from statistics import mean, median
 import pytest
 
 from pipeline.clock import DAY
-from pipeline.fields import item_from
+from pipeline.files.reddit import item_from
 from pipeline.generated import START, generate, write_dump
 
 RECORDS = generate()

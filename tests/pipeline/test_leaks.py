@@ -63,7 +63,7 @@ def test_changing_later_readings_leaves_earlier_forecasts_alone(month_played, tm
 
 @pytest.mark.parametrize("readings", [True, False], ids=["read from the file", "counted from comments"])
 def test_items_that_come_later_leave_earlier_features_alone(tmp_path, monkeypatch, readings):
-    monkeypatch.setattr("pipeline.playback.STEP_ITEMS", 40)  # As on a busy day.
+    monkeypatch.setattr("pipeline.replay.STEP_ITEMS", 40)  # As on a busy day.
     records = [
         r if readings else replace(r, readings=()) for r in month() if r.item.created > MOMENT - 4 * DAY
     ]
@@ -81,7 +81,7 @@ def test_items_that_come_later_leave_earlier_features_alone(tmp_path, monkeypatc
 def test_on_a_busy_day_no_outcome_comes_early_and_no_reading_misses_a_comment(tmp_path, monkeypatch):
     records, counted = [replace(record, readings=()) for record in month()[:500]], []
     for step_items in (7, 10_000):
-        monkeypatch.setattr("pipeline.playback.STEP_ITEMS", step_items)
+        monkeypatch.setattr("pipeline.replay.STEP_ITEMS", step_items)
         played(tmp_path / str(step_items), records)
         with Ledger(tmp_path / str(step_items)) as ledger:
             assert ledger.value("SELECT min(settled_at - created) FROM items") >= DAY

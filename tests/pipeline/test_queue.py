@@ -17,7 +17,9 @@ async def queue(request):
 
 
 async def test_a_batch_arrives_as_it_was_sent(queue):
-    batch = Batch([Item("t3_a", "sandbox", 1.5, title="naïve 🎉")], [Reading("t3_b", 600, None, 2)])
+    batch = Batch(
+        [Item("t3_a", "reddit", "sandbox", "post", 1.5, title="naïve 🎉")], [Reading("t3_b", 600, None, 2)]
+    )
     await queue.events.add(batch)
     (got,) = await anext(queue.events.consume())
     assert (list(got.items), list(got.readings)) == (batch.items, batch.readings)

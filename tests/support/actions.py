@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.actions import policy
-from bot.config import Config
+from bot.config.root import Config
 from bot.demo.simulation import simulate
-from bot.sandbox.webhook import Webhook
+from bot.demo.webhook import Webhook
 from pipeline.clock import MINUTE
 from pipeline.items import Forecast, Reading
 from pipeline.ledger import actions, forecasts, items, thresholds
@@ -35,7 +35,7 @@ class Bot:
         if score is not None:
             items.record_readings(ledger, [key], [Reading(name, age_s, score, 0)], block=0)
         item = items.find(self.context.ledger, [forecast.name])[forecast.name]
-        policy.decide(self.context.engine, self.context.config.subreddits, [(item, forecast)], now)
+        policy.decide(self.context.engine, self.context.config.followed, [(item, forecast)], now)
 
     async def forecast(self, name, chance, **details):
         if not items.known(self.context.ledger, [name]):

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from bot.config import Config
-from bot.daemon.daemon import running
+from bot.config.root import Config
+from bot.daemon.app import running
 from bot.demo.simulation import reddit_for, simulate
 from pipeline.clock import DAY
 from pipeline.engine import Engine

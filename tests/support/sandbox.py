@@ -3,7 +3,8 @@
 import asyncpraw
 import pytest
 
-from bot.sandbox import Sandbox, SimulatedClock
+from bot.forums.reddit.sandbox import Sandbox
+from bot.simulated_clock import SimulatedClock
 from pipeline.generated import START
 
 

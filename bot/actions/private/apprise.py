@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.actions.channel import Outlet
-from bot.forum import RefusedError
+from bot.forums.base import RefusedError
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from bot.actions.channel import Need, Outlet
+from bot.forums.base import require
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
@@ -12,8 +13,8 @@ async def deliver(delivery: "Delivery") -> None:
     forum, action, body = delivery.forum, delivery.action, await delivery.message()
     await delivery.once(
         "modmail",
-        lambda: forum.send_modmail(action.community, action.label, body),
-        lambda: forum.find_modmail(action.community, action.label, action.decided_at),
+        lambda: require(forum.modmail).send_modmail(action.community, action.label, body),
+        lambda: require(forum.modmail).find_modmail(action.community, action.label, action.decided_at),
     )
 
 

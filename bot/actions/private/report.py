@@ -4,7 +4,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from bot.actions.channel import Need, Outlet
-from bot.forum import RefusedError
+from bot.forums.base import RefusedError, require
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
@@ -24,7 +24,9 @@ async def deliver(delivery: "Delivery") -> None:
             raise RefusedError("only a moderator can see if it arrived; not sent again")
         return None
 
-    await delivery.once("report", lambda: delivery.forum.report(delivery.item.name, reason), landed)
+    await delivery.once(
+        "report", lambda: require(delivery.forum.reporter).report(delivery.item.name, reason), landed
+    )
 
 
 OUTLET = Outlet(deliver, carries=("alert",), need=Need(("report",)))

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from bot.actions.channel import Need, Outlet
+from bot.forums.base import require
 
 if TYPE_CHECKING:
     from bot.actions.delivery import Delivery
@@ -12,16 +13,18 @@ PAGE = "updraft_digest"
 
 async def deliver(delivery: "Delivery") -> None:
     forum, community, heading = delivery.forum, delivery.action.community, f"# {delivery.action.label}"
-    found = await forum.read_wiki(community, PAGE)
+    found = await require(forum.wiki).read_wiki(community, PAGE)
 
     async def landed() -> str | None:
         return "" if found and found.startswith(heading) else None
 
     if found is None:
-        await delivery.once("create", lambda: forum.write_wiki(community, PAGE, "Nothing yet."), landed=None)
-    await delivery.once("restrict", lambda: forum.restrict_wiki(community, PAGE), landed=None)
+        await delivery.once(
+            "create", lambda: require(forum.wiki).write_wiki(community, PAGE, "Nothing yet."), landed=None
+        )
+    await delivery.once("restrict", lambda: require(forum.wiki).restrict_wiki(community, PAGE), landed=None)
     text = f"{heading}\n\n{delivery.text}"
-    await delivery.once("write", lambda: forum.write_wiki(community, PAGE, text), landed)
+    await delivery.once("write", lambda: require(forum.wiki).write_wiki(community, PAGE, text), landed)
 
 
 OUTLET = Outlet(deliver, carries=("digest",), need=Need(("wikiread", "wikiedit", "modwiki"), "wiki"))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, model_validator
 
 from bot.actions.channel import Channel, Draft, Need, WithheldError
-from bot.actions.wording import OF_A_POST, could_yield, wording
-from bot.forum import RefusedError, Snapshot
+from bot.config.templates import OF_A_POST, could_yield, wording
+from bot.forums.base import RefusedError, Snapshot, require
 from pipeline.items import Item
 from pipeline.ledger.actions import Action
 from pipeline.settings import Section
@@ -85,7 +85,7 @@ class Flair(Channel):
             if styled or found != (_standing(delivery.earlier) or ("", "")):
                 raise WithheldError(CHANGED if delivery.earlier else TAKEN)
             try:
-                await delivery.forum.set_flair(delivery.item, *wanted)
+                await require(delivery.forum.flairer).set_flair(delivery.item, *wanted)
             except RefusedError as error:
                 if error.lasting and delivery.action.label:
                     why = f"{error}: is the template {delivery.action.label} deleted, or the permission gone?"

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from bot.actions.channel import GONE, Channel, Draft, Need, WithheldError
-from bot.actions.wording import OF_A_POST, fill, wording
-from bot.forum import UnavailableError
+from bot.config.templates import OF_A_POST, fill, wording
+from bot.forums.base import UnavailableError, require
 from pipeline.ledger import actions
 from pipeline.ledger.actions import Action
 
@@ -43,11 +43,11 @@ class Reply(Channel):
 
     async def _post(self, delivery: "Delivery") -> None:
         forum, item = delivery.forum, delivery.item
-        thread = await forum.thread(item.name)
+        thread = await require(forum.replier).thread(item.name)
         own = [c.item.name for c in thread.comments if c.item.author.lower() == delivery.account.lower()]
 
         async def find() -> str | None:
-            return own[0] if own else await forum.own_reply(item)
+            return own[0] if own else await require(forum.replier).own_reply(item)
 
         async def send() -> str | None:
             if own:
@@ -56,7 +56,7 @@ class Reply(Channel):
                 raise WithheldError(GONE)
             if thread.post.locked:
                 raise WithheldError("locked")
-            return await forum.reply(item.name, delivery.text)
+            return await require(forum.replier).reply(item.name, delivery.text)
 
         comment = await delivery.once("reply", send, find) or await find()
         if not comment:
@@ -64,19 +64,21 @@ class Reply(Channel):
 
         # A thread has one sticky, and a new one would displace a person's.
         sticky = self.sticky and not any(c.stickied and c.item.name != comment for c in thread.comments)
-        await delivery.once("distinguish", lambda: forum.distinguish(comment, sticky=sticky), landed=None)
+        await delivery.once(
+            "distinguish", lambda: require(forum.replier).distinguish(comment, sticky=sticky), landed=None
+        )
 
 
 async def _edit(delivery: "Delivery") -> None:
     made = actions.steps(delivery.ledger, delivery.earlier[0].id).get("reply")
-    if not (comment := made or await delivery.forum.own_reply(delivery.item)):
+    if not (comment := made or await require(delivery.forum.replier).own_reply(delivery.item)):
         raise WithheldError(GONE)
     seen = await delivery.look(comment)
 
     async def landed() -> str | None:
         return "" if seen and seen.item.body == delivery.text else None
 
-    await delivery.once("edit", lambda: delivery.forum.edit(comment, delivery.text), landed)
+    await delivery.once("edit", lambda: require(delivery.forum.replier).edit(comment, delivery.text), landed)
 
 
 CHANNEL = Reply

@@ -29,7 +29,7 @@ def page(visit: Visit) -> dict[str, Any]:
         "fate": fate,
         "forecasts": made,
         "scores": {reading.age_s: reading.score for reading in readings},
-        "reasons": reasons_for(ledger, visit.shelf, made[-1]) if made else [],
+        "reasons": reasons_for(ledger, visit.models, made[-1]) if made else [],
         "chart": _chart(made, [*readings, final]) if made else None,
         "actions": actions.of_items(ledger, [name]),
     }

@@ -28,7 +28,7 @@ def page(visit: Visit) -> dict[str, Any]:
         "kind": kind,
         "buried": buried,
         "rows": [
-            (entry, reasons_for(visit.ledger, visit.shelf, entry.forecast, buried=buried)[:3])
+            (entry, reasons_for(visit.ledger, visit.models, entry.forecast, buried=buried)[:3])
             for entry in entries
         ],
         "has_model": registry.champion(visit.ledger, visit.community, kind) is not None,

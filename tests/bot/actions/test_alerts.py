@@ -6,9 +6,9 @@ import time
 import pytest
 
 from bot.actions.addresses import addresses
-from bot.config import Subreddit
-from bot.sandbox import SimulatedClock
-from bot.sandbox.webhook import Webhook
+from bot.config.community import CommunitySettings
+from bot.demo.webhook import Webhook
+from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.errors import UpdraftError
 from pipeline.ledger import faults
@@ -165,7 +165,7 @@ async def test_a_process_killed_between_its_writes_and_their_record_repeats_none
 
 
 def test_an_address_may_be_for_one_subreddit_and_none_may_be_missing_or_wrong(webhook):
-    subreddits = dict.fromkeys(["one", "two"], Subreddit(breakout={"send_to": "apprise"}))
+    subreddits = dict.fromkeys(["one", "two"], CommunitySettings(breakout={"send_to": "apprise"}))
     shared, own = webhook.url, f"{webhook.url}?a=b"
     assert addresses(f"{shared}\n r/One={own}", subreddits) == {"one": [shared, own], "two": [shared]}
     for given, message in (

@@ -159,7 +159,7 @@ async def test_a_reply_buried_in_a_busy_thread_is_still_found(daemon, sandbox, c
 async def test_a_hung_write_holds_up_no_ingestion_and_is_not_repeated_after_a_restart(
     daemon, sandbox, ledger, clock, monkeypatch
 ):
-    monkeypatch.setattr("bot.daemon.daemon._GRACE_S", 0)
+    monkeypatch.setattr("bot.daemon.app._GRACE_S", 0)
     sandbox.faults.inject("stored_then_hang", "/api/comment")
     async with daemon(reply=ALWAYS):
         shown_post(sandbox)

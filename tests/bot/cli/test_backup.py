@@ -76,7 +76,9 @@ async def test_a_restored_daemon_catches_up_and_repeats_nothing(
 
 
 def test_a_backup_holds_every_row_but_what_users_wrote(trained, ledger, data_dir, tmp_path):
-    Engine(ledger, ForecastSettings()).forecast([Item("t3_new", "sandbox", START, "someone", "Words")], START)
+    Engine(ledger, ForecastSettings()).forecast(
+        [Item("t3_new", "reddit", "sandbox", "post", START, "someone", "Words")], START
+    )
     updraft(data_dir, "backup", tmp_path / "backup")
     with closing(sqlite3.connect(tmp_path / "backup")) as backup:
         query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'sqlite_sequence'"

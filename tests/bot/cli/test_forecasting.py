@@ -65,7 +65,7 @@ def test_communities_replayed_at_once_get_the_forecasts_that_they_get_alone(tmp_
 
 def test_a_replay_never_replaces_a_community_that_is_followed_live(tmp_path):
     with Ledger(tmp_path / "data") as ledger:
-        Engine(ledger, SETTINGS).forecast([Item("t3_live", "sandbox", START)], START)
+        Engine(ledger, SETTINGS).forecast([Item("t3_live", "reddit", "sandbox", "post", START)], START)
         assert "left as it was" in updraft("replay", dump(tmp_path / "posts.jsonl", days=1))
         assert ledger.rows("SELECT name FROM items") == [("t3_live",)]
 
@@ -126,10 +126,10 @@ def test_a_rollback_reaches_a_running_engine(seasoned):
     where = ("--data-dir", seasoned.ledger.data_dir)
     cards = [card for card in updraft("models", "--json", *where)["models"] if card["stage"] == "post"]
     champion, retired = (next(c["name"] for c in cards if c["status"] == s) for s in ("champion", "retired"))
-    assert seasoned.shelf.champion("sandbox", "post")[0] == champion
+    assert seasoned.models.champion("sandbox", "post")[0] == champion
     assert "Fixed guess: AUC" in updraft("models", champion, retired, *where)
     updraft("models", "--rollback", retired, *where)
-    assert seasoned.shelf.champion("sandbox", "post")[0] == retired
+    assert seasoned.models.champion("sandbox", "post")[0] == retired
 
 
 def test_train_files_a_card_for_each_stage_or_says_why_not(seasoned):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bot.sandbox import Sandbox
+from bot.forums.reddit.sandbox import Sandbox
 from pipeline.clock import WallClock
 from pipeline.ledger import origin
 from tests.support.daemon import shown_post, until

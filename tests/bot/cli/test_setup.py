@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli import app
-from bot.config import load_config
-from bot.daemon.vitals import Heartbeat, beat
+from bot.config.root import load_config
+from bot.daemon.health import Heartbeat, beat
 from pipeline.ledger.tally import tally
 
 SHIPPED = Path(__file__).parents[3] / "config.toml"
@@ -44,7 +44,7 @@ def test_init_fills_in_what_it_is_told_and_the_commented_keys_work_where_they_st
     path = tmp_path / "etc/bot.toml"
     path.write_text(path.read_text().replace("# enabled = false", "enabled = true"))
     config = load_config(path)
-    assert [(name, each.flair.enabled) for name, each in config.subreddits.items()] == [
+    assert [(name, each.flair.enabled) for name, each in config.followed.items()] == [
         ("python", True),
         ("reddit.com", False),
     ]

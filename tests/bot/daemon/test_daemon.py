@@ -5,12 +5,12 @@ from contextlib import suppress
 import pytest
 from pydantic import SecretStr
 
-from bot.config import Config
+from bot.config.root import Config
+from bot.config.secrets import Secrets
+from bot.daemon.health import health_report
 from bot.daemon.live import live
 from bot.daemon.lock import sole_daemon
 from bot.daemon.tasks import firmly
-from bot.daemon.vitals import vitals
-from bot.secrets import Secrets
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
@@ -23,7 +23,7 @@ from tests.support.daemon import ALWAYS, shown_post, until
 
 @pytest.fixture(autouse=True)
 def _quick_reconnects(monkeypatch):
-    monkeypatch.setattr("bot.daemon.daemon._AGAIN_S", 0.05)
+    monkeypatch.setattr("bot.daemon.app._AGAIN_S", 0.05)
     monkeypatch.setattr("bot.daemon.tenure._AGAIN_S", 0.05)
 
 
@@ -192,8 +192,8 @@ async def test_unattended_they_are_a_fault_and_are_tried_every_five_minutes(
     async with rejected(terminal=False) as daemon:
         await until(lambda: "sign-in" in faults.current(ledger))
         assert "Check the UPDRAFT_* secrets" in faults.current(ledger)["sign-in"]
-        assert vitals(ledger, clock.now()).state == "broken"
-        monkeypatch.setattr("bot.sandbox.oauth.PASSWORD", "mistyped")
+        assert health_report(ledger, clock.now()).state == "broken"
+        monkeypatch.setattr("bot.forums.reddit.sandbox.oauth.PASSWORD", "mistyped")
         await until(lambda: clock.advance(10) or daemon.shift)
         assert "sign-in" not in faults.current(ledger)
     first, second = (request.at for request in sandbox.requests if "access_token" in request.path)

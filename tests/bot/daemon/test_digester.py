@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from bot.sandbox import SimulatedClock
+from bot.simulated_clock import SimulatedClock
 from pipeline import forgetting
 from pipeline.clock import DAY, HOUR
 from pipeline.generated import START

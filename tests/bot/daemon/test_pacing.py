@@ -1,5 +1,5 @@
 from bot.daemon.pacing import Feed, interval_s
-from bot.forum import PAGE_SIZE
+from bot.forums.base import PAGE_SIZE
 
 QUOTA_PER_S = 1000 / 600
 

@@ -15,7 +15,7 @@ from tests.support.daemon import until
 def alerting(daemon, trained, redis_server, monkeypatch):
     """A daemon that sends modmail about every post."""
     monkeypatch.setattr("bot.daemon.tenure._AGAIN_S", 0.01)
-    monkeypatch.setattr("bot.actions.wishes.Alert.threshold", lambda *_: Threshold("set", "", 0))
+    monkeypatch.setattr("bot.config.alerts.Alert.threshold", lambda *_: Threshold("set", "", 0))
     return lambda **more: daemon(redis_url=redis_server.url, breakout={"send_to": "modmail"}, **more)
 
 
@@ -71,7 +71,7 @@ async def test_what_another_ledger_left_in_the_queue_is_not_taken(alerting, ledg
     async with alerting(folder=tmp_path / "unrelated") as other:
         now = other.clock.now()
     async with connect(redis_server.url) as queue:
-        await queue.events.add(Batch(items=[Item("t3_theirs", "unrelated", now)]))
+        await queue.events.add(Batch(items=[Item("t3_theirs", "reddit", "unrelated", "post", now)]))
     async with alerting():
         assert not items.known(ledger, ["t3_theirs"])
 

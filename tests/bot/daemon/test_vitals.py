@@ -1,6 +1,6 @@
 import asyncio
 
-from bot.daemon.vitals import vitals
+from bot.daemon.health import health_report
 from pipeline.clock import HOUR, MINUTE
 from pipeline.ledger import faults
 from tests.support.daemon import until
@@ -10,24 +10,24 @@ async def state_after(simulation, ledger, minutes):
     for _ in range(minutes):
         await simulation.advance(MINUTE)
     now = simulation.clock.now()
-    await until(lambda: vitals(ledger, now).heartbeat.at == now)
-    return vitals(ledger, now).state
+    await until(lambda: health_report(ledger, now).heartbeat.at == now)
+    return health_report(ledger, now).state
 
 
 async def test_quiet_is_told_from_partly_broken_broken_dead_and_stopped(daemon, sandbox, ledger, clock):
-    assert vitals(ledger, clock.now()).state == "stopped"
+    assert health_report(ledger, clock.now()).state == "stopped"
     async with daemon() as simulation:
         assert await state_after(simulation, ledger, 20) == "ok"  # Nothing at all was posted.
-        assert vitals(ledger, clock.now() + HOUR).why == "no heartbeat for 60 minutes"
+        assert health_report(ledger, clock.now() + HOUR).why == "no heartbeat for 60 minutes"
         sandbox.faults.set_access("other", "banned")
         assert await state_after(simulation, ledger, 1) == "degraded"
-        assert "other" not in vitals(ledger, clock.now()).why
+        assert "other" not in health_report(ledger, clock.now()).why
         sandbox.faults.outage()
         assert await state_after(simulation, ledger, 17) == "broken"
         sandbox.faults.clear()
         sandbox.faults.set_access("other", "public")
         assert await state_after(simulation, ledger, 6) == "ok"
-    assert vitals(ledger, clock.now()).state == "stopped"
+    assert health_report(ledger, clock.now()).state == "stopped"
 
 
 async def test_a_stream_that_does_not_move_is_broken_though_every_listing_is_read(
@@ -40,4 +40,4 @@ async def test_a_stream_that_does_not_move_is_broken_though_every_listing_is_rea
         monkeypatch.setattr("bot.daemon.timetable.enter", hang)
         sandbox.people.post("sandbox")
         await until(lambda: clock.advance(5) or "queue" in faults.current(ledger))
-        assert vitals(ledger, clock.now()).state == "broken"
+        assert health_report(ledger, clock.now()).state == "broken"

@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 
-from bot.config import Config
+from bot.config.root import Config
 from bot.dashboard.server import serving
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import aiohttp
 
+from bot.config.dashboard import DashboardSettings
 from bot.dashboard import hosting
-from bot.dashboard.settings import DashboardSettings
 from tests.support.daemon import shown_post, until
 
 

@@ -6,7 +6,7 @@ from html import unescape
 
 import pytest
 
-from bot.daemon.vitals import Heartbeat, Listing, beat
+from bot.daemon.health import Heartbeat, Listing, beat
 from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.evaluation import evaluate

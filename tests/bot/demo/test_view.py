@@ -3,7 +3,7 @@ from functools import partial
 from bot.demo.script import Script
 from bot.demo.summary import summarise
 from bot.demo.view import View
-from bot.sandbox.webhook import Webhook
+from bot.demo.webhook import Webhook
 from pipeline.generated import generate
 from tests.support.daemon import ALWAYS, shown_post
 

@@ -24,11 +24,23 @@ def logged(engine, name, age_s=0):
 
 
 def post(name, after_s, **details):
-    return Item(f"t3_{name}", "sandbox", START + after_s, **{"title": f"About {name}"} | details)
+    return Item(
+        f"t3_{name}", "reddit", "sandbox", "post", START + after_s, **{"title": f"About {name}"} | details
+    )
 
 
 def comment(name, after_s, author, parent="t3_p"):
-    return Item(f"t1_{name}", "sandbox", START + after_s, author, body="Hello", post="t3_p", parent=parent)
+    return Item(
+        f"t1_{name}",
+        "reddit",
+        "sandbox",
+        "comment",
+        START + after_s,
+        author,
+        body="Hello",
+        post="t3_p",
+        parent=parent,
+    )
 
 
 THREAD = [
@@ -61,8 +73,20 @@ def test_a_comment_knows_its_place_in_the_thread(engine):
 
 
 def test_a_threads_mood_comes_from_its_earlier_comments_however_they_are_batched(engine):
-    essay = Item("t1_long", "sandbox", START + 30, "zoe", body="x" * 899, post="t3_p", parent="t3_p")
-    elsewhere = Item("t1_far", "sandbox", START + 45, "zoe", body="y", post="t3_q", parent="t3_q")
+    essay = Item(
+        "t1_long",
+        "reddit",
+        "sandbox",
+        "comment",
+        START + 30,
+        "zoe",
+        body="x" * 899,
+        post="t3_p",
+        parent="t3_p",
+    )
+    elsewhere = Item(
+        "t1_far", "reddit", "sandbox", "comment", START + 45, "zoe", body="y", post="t3_q", parent="t3_q"
+    )
     engine.forecast([THREAD[0], essay, elsewhere, THREAD[1]], START)
     engine.forecast([THREAD[2]], START)
     moods = [logged(engine, f"t1_{name}")["mood.length"] for name in ("long", "far", "a", "b")]

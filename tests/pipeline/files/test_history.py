@@ -36,9 +36,16 @@ ITEMS = [
     POST | {"id": "007", "subreddit": "coffee", "created_utc": T - 60, "title": "42", "score": 0},
 ]
 RECORDS = [
-    Record(Item("t3_007", "coffee", T - 60, "ann", "42"), 0),
-    Record(Item("t3_p1", "tea", T, "ann", POST["title"], " a & b\nc"), 1234, 1, (Reading("t3_p1", 600, 3),)),
-    Record(Item("t1_c1", "tea", T, "None", body="null", post="t3_p1", parent="t3_p1"), -2),
+    Record(Item("t3_007", "reddit", "coffee", "post", T - 60, "ann", "42"), 0),
+    Record(
+        Item("t3_p1", "reddit", "tea", "post", T, "ann", POST["title"], " a & b\nc"),
+        1234,
+        1,
+        (Reading("t3_p1", 600, 3),),
+    ),
+    Record(
+        Item("t1_c1", "reddit", "tea", "comment", T, "None", body="null", post="t3_p1", parent="t3_p1"), -2
+    ),
 ]
 COLUMNS = list(dict.fromkeys(key for item in ITEMS for key in item))
 GRID = [COLUMNS, *([json.dumps(v) if isinstance(v := i.get(c), list) else v for c in COLUMNS] for i in ITEMS)]
@@ -210,8 +217,8 @@ def test_a_comment_beside_its_posts_title_and_id_is_a_comment_on_that_post(save,
     text = f"{header},subreddit.name,date,title,comment,upvotes\n"
     text += f"{post},tea,{T},Oolong,,9\n{comment},tea,{T},Oolong,Hi,2"
     assert read(save("a.csv", text.encode())) == [
-        Record(Item("t3_p", "tea", T, title="Oolong"), 9),
-        Record(Item("t1_c", "tea", T, body="Hi", post="t3_p"), 2),
+        Record(Item("t3_p", "reddit", "tea", "post", T, title="Oolong"), 9),
+        Record(Item("t1_c", "reddit", "tea", "comment", T, body="Hi", post="t3_p"), 2),
     ]
 
 

@@ -61,7 +61,7 @@ def test_its_models_still_give_the_forecasts_that_they_gave(released, stage):
            WHERE f.model LIKE ? ORDER BY f.p_popular LIMIT 1""",
         [f"sandbox/{stage}/%"],
     )[0]
-    model = Engine(released, SETTINGS).shelf.named(name)
+    model = Engine(released, SETTINGS).models.named(name)
     then = next(forecast for forecast in forecasts.of_item(released, item) if forecast.age_s == age_s)
     now = model.forecast(features.of_item(released, item, age_s))
     assert now.p_popular[0] == pytest.approx(then.p_popular, abs=1e-4)
@@ -73,7 +73,7 @@ def test_its_weights_and_records_are_used_for_new_items(released):
         0
     ]
     assert Engine(released, SETTINGS).forecast(
-        [Item("t3_new", "sandbox", created + 60, author, title)], created
+        [Item("t3_new", "reddit", "sandbox", "post", created + 60, author, title)], created
     )
     logged = features.of_item(released, "t3_new", 0)
     assert logged["wording.merit"] != 0

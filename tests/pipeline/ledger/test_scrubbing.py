@@ -20,7 +20,7 @@ INSERTS = {
 def fill(ledger, table, random):
     """Each row repeats its own number. Returns the numbers."""
     numbers = range(1, ROWS + 1)
-    comments = [Item(f"t1_{number}", "a", number) for number in numbers]
+    comments = [Item(f"t1_{number}", "reddit", "a", "comment", number) for number in numbers]
     with ledger.transaction():
         items.record(ledger, comments, 0, seen_at=[0] * ROWS, terms=[b""] * ROWS, keys=[b""] * ROWS)
         ledger.run(f"DELETE FROM {table}")

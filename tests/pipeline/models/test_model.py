@@ -15,12 +15,12 @@ from pipeline.models.examples import Examples
 from pipeline.models.model import Model
 from pipeline.models.reasons import reasons, reasons_for
 
-POST = Item("t3_new", "sandbox", START + 25 * DAY, title="A title")
+POST = Item("t3_new", "reddit", "sandbox", "post", START + 25 * DAY, title="A title")
 
 
 @pytest.fixture(params=STAGES)
 def served(request, seasoned):
-    _, model = seasoned.shelf.champion("sandbox", request.param)
+    _, model = seasoned.models.champion("sandbox", request.param)
     return model, Examples.latest(seasoned.ledger, "sandbox", request.param, 50)
 
 
@@ -49,7 +49,7 @@ def test_every_cause_can_be_put_in_words(served, monkeypatch):
 def test_a_post_with_many_early_votes_is_explained_by_them(seasoned, month_played):
     forecast = max((f for f in month_played[1] if f.age_s == 3600), key=lambda f: f.p_popular)
     points = features.of_item(seasoned.ledger, forecast.name, 3600)["votes.score"][0]
-    strongest = reasons_for(seasoned.ledger, seasoned.shelf, forecast)[0]
+    strongest = reasons_for(seasoned.ledger, seasoned.models, forecast)[0]
     assert (strongest.text, strongest.effect > 0) == (f"{points:.0f} points in 60 minutes", True)
 
 

@@ -11,12 +11,11 @@ from pipeline.generated import START, generate
 from pipeline.ledger import Ledger, communities
 from pipeline.metrics import auc
 from pipeline.models import registry
+from pipeline.models.cache import ModelCache
 from pipeline.models.examples import Examples
-from pipeline.models.fitting import fit
+from pipeline.models.fitting import TooFewExamplesError, fit
 from pipeline.models.registry import Job
-from pipeline.models.shelf import Shelf
 from pipeline.models.training import train
-from pipeline.models.trial import TooFewExamplesError
 from pipeline.replay import backfill
 from pipeline.settings import ForecastSettings
 from tests.support.history import SETTINGS, played
@@ -54,8 +53,9 @@ def test_a_sound_challenger_takes_over_after_a_trial_that_neither_has_seen(reign
 @pytest.mark.parametrize(
     "damage",
     [
-        "standing = 1 - standing, popular = standing < 0.25 WHERE id < (SELECT max(id) - 130 FROM items)",
-        "standing = id * 7919 % 100 / 100.0, popular = id * 7919 % 100 >= 75 WHERE true",
+        "percentile = 1 - percentile, popular = percentile < 0.25 "
+        "WHERE id < (SELECT max(id) - 130 FROM items)",
+        "percentile = id * 7919 % 100 / 100.0, popular = id * 7919 % 100 >= 75 WHERE true",
     ],
     ids=["reversed in its history", "scrambled throughout"],
 )
@@ -69,7 +69,7 @@ def test_a_challenger_trained_on_corrupted_labels_is_refused(reigning, damage, c
 
 def test_a_head_start_is_taken_unless_the_features_have_changed(reigning):
     ledger, card = reigning
-    champion, examples = Shelf(ledger).named(card.name), Examples.latest(ledger, "sandbox", "post", 1000)
+    champion, examples = ModelCache(ledger).named(card.name), Examples.latest(ledger, "sandbox", "post", 1000)
     cold, changed, warm = (
         fit(examples[:800], examples[800:], np.ones(800), of_comments=False, start=start)
         for start in (None, replace(champion, names=champion.names[::-1]), champion)
@@ -126,7 +126,7 @@ def test_scores_that_are_pure_luck_put_no_model_in_service(tmp_path, seed):
 
 def test_a_champion_that_misleads_is_withdrawn_even_with_no_successor(reigning):
     ledger, champion = reigning
-    ledger.run("UPDATE items SET popular = standing < 0.25 WHERE id > (SELECT max(id) - 130 FROM items)")
+    ledger.run("UPDATE items SET popular = percentile < 0.25 WHERE id > (SELECT max(id) - 130 FROM items)")
     assert "champion was withdrawn" in train(ledger, job(27), SETTINGS).note
     assert registry.champion(ledger, "sandbox", "post") is None
     assert registry.reinstate(ledger, champion.name).status == "champion"

@@ -69,7 +69,7 @@ def test_a_record_holds_only_what_had_settled_by_then(seasoned):
 
 
 @pytest.mark.parametrize(
-    ("order", "verdict"), [("standing", "Shown posts do better"), ("id % 10", "No clear effect")]
+    ("order", "verdict"), [("percentile", "Shown posts do better"), ("id % 10", "No clear effect")]
 )
 def test_the_comparison_finds_a_planted_effect_and_no_other(seasoned, order, verdict):
     ledger = seasoned.ledger

@@ -78,7 +78,10 @@ def test_our_learner_uses_authors_records_except_on_text_alone():
 
 def test_a_record_holds_only_the_training_posts_that_had_settled():
     def records(*hours):
-        items = [Item(f"t3_{n}", "club", hour * HOUR, author="Ann") for n, hour in enumerate(hours)]
+        items = [
+            Item(f"t3_{n}", "reddit", "club", "post", hour * HOUR, author="Ann")
+            for n, hour in enumerate(hours)
+        ]
         return circumstances(items, np.array([0.5, -0.5]))[:, -len(RECORDS) :]
 
     # The first two are the training part. A post with no site has no record of one.

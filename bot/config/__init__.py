@@ -1,0 +1,1 @@
+"""Every settings model, the secrets, and reading the config file."""

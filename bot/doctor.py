@@ -1,0 +1,121 @@
+"""Checks that need no Reddit: the ledger, Redis, the dashboard and the chat services."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from uuid import uuid4
+
+from redis.exceptions import RedisError
+
+from bot import webhooks
+from bot.actions.addresses import VARIABLE, addresses
+from bot.config.root import Config
+from bot.config.secrets import Secrets
+from bot.dashboard.access import token_problem
+from bot.findings import TEST_TEXT, TEST_TITLE, Finding
+from pipeline.errors import UpdraftError
+from pipeline.ledger import Ledger, pauses, thresholds
+from pipeline.ledger.connection import FILE_NAME
+from pipeline.models import registry
+from pipeline.queue import connect
+
+_LEAST_FREE_MB = 100
+_REDIS_S = 10
+_RESTORE = "If it is damaged, restore a backup, or move it aside to start afresh."
+
+
+def check_ledger(config: Config) -> Iterator[Finding]:
+    path = config.data_dir.absolute() / FILE_NAME
+    folder = next(each for each in path.parents if os.access(each, os.F_OK))
+    exists = os.access(path, os.F_OK)
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)) or (
+        exists and not os.access(path, os.W_OK)
+    ):
+        fix = "Give this user the right to write there, or set data_dir to another folder."
+        yield Finding("failed", "ledger", f"{path} cannot be written", fix)
+    elif (free_mb := shutil.disk_usage(folder).free // 2**20) < _LEAST_FREE_MB:
+        yield Finding("failed", "ledger", f"only {free_mb} MB is free", f"Free some space in {folder}.")
+    elif not exists:
+        yield Finding("ok", "ledger", f"it will be made at {path}")
+    else:
+        try:
+            with Ledger(config.data_dir, create=False) as ledger:
+                if ledger.value("PRAGMA quick_check(1)") != "ok":
+                    raise UpdraftError(f"{path} is damaged")
+                yield Finding("ok", "ledger", f"{path} is sound, with {free_mb:,} MB free")
+                for name in config.followed:
+                    yield from _silences(ledger, name)
+        except (UpdraftError, sqlite3.DatabaseError) as error:
+            yield Finding("failed", "ledger", str(error), _RESTORE)
+
+
+def _silences(ledger: Ledger, name: str) -> Iterator[Finding]:
+    """Why a bot that is set up well might still say nothing."""
+    if not registry.champion(ledger, name, "post"):
+        fix = "Wait for posts to settle, or start from history with `updraft replay FILE`."
+        yield Finding("warning", f"r/{name} model", "none is in service, so no post is forecast yet", fix)
+    if name in pauses.current(ledger):
+        yield Finding("warning", f"r/{name}", "a moderator paused the bot", "Send it the command resume.")
+    for signal, threshold in thresholds.current(ledger, name).items():
+        if threshold.status == "out of reach":
+            fix = f"Lower precision under [subreddits.{name}.{signal}]."
+            yield Finding("warning", f"r/{name} {signal}", threshold.note, fix)
+
+
+async def check_redis(url: str) -> Finding:
+    """Does what the daemon will do, under keys of its own."""
+    if not url:
+        return Finding("ok", "Redis", "UPDRAFT_REDIS_URL is not set, so the queue runs inside the process")
+    try:
+        async with asyncio.timeout(_REDIS_S), connect(url, f"updraft-doctor-{uuid4().hex}") as queue:
+            try:
+                await queue.open()
+                await queue.lease("doctor").release()
+            finally:
+                await queue.erase()
+    except (RedisError, UpdraftError, TimeoutError) as error:
+        fix = "Start Redis, correct UPDRAFT_REDIS_URL, or unset it to run the queue inside the process."
+        return Finding("failed", "Redis", str(error) or "it does not answer", fix)
+    return Finding("ok", "Redis", "it takes streams and scripts")
+
+
+def check_dashboard(config: Config, secrets: Secrets) -> Finding:
+    interface, token = config.dashboard.interface, secrets.dashboard_token.get_secret_value()
+    if problem := token_problem(interface, token):
+        return Finding("failed", "dashboard", "its pages would be locked", problem)
+    audience = "those with the token" if token else "this machine only"
+    return Finding("ok", "dashboard", f"{interface}, port {config.dashboard.port}, for {audience}")
+
+
+async def check_addresses(config: Config, secrets: Secrets, *, send_test: bool) -> AsyncIterator[Finding]:
+    notice_urls = secrets.notice_urls.get_secret_value().split()
+    try:
+        webhooks.check(notice_urls, "UPDRAFT_NOTICE_URLS")
+    except UpdraftError as error:
+        yield Finding("failed", "notices", str(error), "Correct UPDRAFT_NOTICE_URLS, or unset it.")
+    else:
+        for place, url in enumerate(notice_urls, 1):
+            yield await _address(f"notices {place}", url, send_test=send_test)
+    given = secrets.alert_urls.get_secret_value()
+    try:
+        by_community = addresses(given, config.followed)
+    except UpdraftError as error:
+        yield Finding("failed", "apprise", str(error), f"Correct {VARIABLE}: Apprise URLs, parted by spaces.")
+        return
+    if given and not by_community:
+        fix = 'Add "apprise" to the send_to of a signal.'
+        yield Finding("warning", "apprise", f"{VARIABLE} is set, but no signal is sent there", fix)
+    for name, urls in by_community.items():
+        for place, url in enumerate(urls, 1):
+            yield await _address(f"r/{name} apprise {place}", url, send_test=send_test)
+
+
+async def _address(check: str, url: str, *, send_test: bool) -> Finding:
+    if not send_test:
+        return Finding("ok", check, "the address is well formed; --send-test tries it")
+    if await webhooks.send(url, TEST_TITLE, TEST_TEXT):
+        return Finding("ok", check, "a test message was sent")
+    fix = "Check that the webhook still exists, that its URL is whole, and that this machine can reach it."
+    return Finding("failed", check, "the test message was not confirmed", fix)

@@ -1,0 +1,1 @@
+"""Reddit as a `bot.forums.base.Forum`, over asyncpraw."""

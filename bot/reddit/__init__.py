@@ -1,1 +1,0 @@
-"""Reddit as a `bot.forum.Forum`, over asyncpraw."""

@@ -1,9 +1,0 @@
-"""Reddit's endpoints, one subject a module."""
-
-from bot.sandbox.api import accounts, flair, inbox, listings, modmail, replies, reports, threads, wiki
-
-ROUTES = [
-    route
-    for subject in (accounts, flair, inbox, listings, modmail, replies, reports, threads, wiki)
-    for route in subject.ROUTES
-]

@@ -1,0 +1,90 @@
+"""From Reddit's field names, as its API and the dumps of it use them, to an item."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct, convert
+
+from pipeline.items import Item
+
+FORUM = "reddit"
+_TENFOLD_S = 45_000  # In Reddit's ranking, being this much newer is worth ten times the score.
+
+
+def hot_rank(score: float, created: float, _now: float) -> float:
+    """Return Reddit's "hot" value of a post."""
+    return math.log10(max(score, 1)) + created / _TENFOLD_S
+
+
+class Fields(Struct, gc=False):
+    """The fields that say what was posted."""
+
+    id: str
+    subreddit: str
+    created_utc: float
+    author: str | None = None
+    title: str | None = None
+    selftext: str | None = None
+    body: str | None = None
+    url: str | None = None
+    domain: str | None = None
+    link_flair_text: str | None = None
+    link_id: str | None = None
+    parent_id: str | None = None
+
+    def item(self) -> Item:
+        community = self.subreddit.lower()
+        author = "" if self.author == "[deleted]" else self.author or ""
+        # In a table of both kinds, or one that calls a post's text "body", that field alone proves nothing.
+        if self.link_id or self.parent_id or (self.body is not None and not self.title):
+            body, post, parent = _plain(self.body), self.link_id or "", self.parent_id or ""
+            name = "t1_" + self.id
+            return Item(
+                name,
+                FORUM,
+                community,
+                "comment",
+                self.created_utc,
+                author,
+                body=body,
+                post=post,
+                parent=parent,
+            )
+        return Item(
+            "t3_" + self.id,
+            FORUM,
+            community,
+            "post",
+            self.created_utc,
+            author,
+            title=_plain(self.title),
+            body=_plain(self.selftext or self.body),
+            url=self.url or "",
+            domain=(self.domain or self._site()).lower(),
+            flair=_plain(self.link_flair_text),
+        )
+
+    def _site(self) -> str:
+        """The domain that Reddit would give. A text post's link is its own thread."""
+        if f"/comments/{self.id}/" in (self.url or ""):
+            return f"self.{self.subreddit}"
+        return re.sub(r"(?i)^(\w+://)?(www\.)?|[/?#:].*", "", self.url or "")
+
+
+def item_from(fields: Mapping[str, Any]) -> Item:
+    return convert(fields, Fields, strict=False).item()
+
+
+def _plain(text: str | None) -> str:
+    """One spelling for line ends, accents and spaces, whichever system the text passed through."""
+    if not text:
+        return ""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.isascii():
+        return text
+    whole = text.encode(errors="replace").decode()  # JSON can carry half of a character.
+    return unicodedata.normalize("NFC", whole).replace("\N{NO-BREAK SPACE}", " ")

@@ -1,0 +1,27 @@
+from pipeline.files.reddit import item_from
+from pipeline.items import Item
+
+BOTH = {"id": "a1", "subreddit": "Tea", "created_utc": 60, "score": 9}
+
+
+def test_a_post_keeps_what_was_posted_and_no_votes():
+    fields = BOTH | {"author": "ann", "title": "Q &amp; A", "selftext": "", "link_flair_text": None}
+    assert item_from(fields) == Item("t3_a1", "reddit", "tea", "post", 60.0, "ann", "Q &amp; A")
+
+
+def test_a_comment_keeps_its_place_in_the_thread_and_a_deleted_author_has_no_name():
+    fields = BOTH | {"author": "[deleted]", "body": "Hi", "link_id": "t3_p", "parent_id": "t1_c"}
+    assert item_from(fields) == Item(
+        "t1_a1", "reddit", "tea", "comment", 60.0, body="Hi", post="t3_p", parent="t1_c"
+    )
+
+
+def test_a_domain_has_one_spelling_and_comes_from_the_link_if_it_is_not_given():
+    posts = [
+        {"domain": "self.Tea"},
+        {"url": "https://www.reddit.com/r/Tea/comments/a1/oolong/"},
+        {"url": "https://WWW.Example.org:8080/a?b"},
+        {},
+    ]
+    domains = [item_from(BOTH | {"title": "Oolong"} | post).domain for post in posts]
+    assert domains == ["self.tea", "self.tea", "example.org", ""]
