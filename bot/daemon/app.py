@@ -157,6 +157,7 @@ async def running(
                 config=config,
                 clock=clock,
                 forum=forum,
+                forums=dict.fromkeys(config.followed, forum),
                 queue=queue,
                 ledger=ledger,
                 engine=Engine(ledger, config.forecast),

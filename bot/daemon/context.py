@@ -1,5 +1,6 @@
 """What the daemon's workers share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.config.root import Config
@@ -16,7 +17,12 @@ class Context:
     config: Config
     clock: Clock
     forum: Forum
+    forums: Mapping[str, Forum]  # By followed community.
     queue: Queue
     ledger: Ledger
     engine: Engine
     health: Health
+
+    def forum_of(self, community: str) -> Forum:
+        """Return the forum of a followed community. Raises KeyError for any other."""
+        return self.forums[community]
