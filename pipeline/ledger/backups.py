@@ -6,7 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.errors import UpdraftError
-from pipeline.ledger.connection import FILE_NAME, FORMAT, Ledger
+from pipeline.ledger.connection import FILE_NAME, Ledger
+from pipeline.ledger.migrations import FORMAT
 
 _LEFT_OUT = {"texts", "rechecks", "faults"}
 _THINNED = {

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from pipeline.errors import UpdraftError
+from pipeline.ledger.migrations import FORMAT, format_of, migrate
 
 FILE_NAME = "ledger.sqlite3"
-FORMAT = 2
-_SCHEMA = Path(__file__).with_name("schema")  # Folder vN holds the scripts that lead from format N-1 to N.
-_OUTAGES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CORRUPT")
-_AT_ONCE = 24
+_STORAGE_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CORRUPT")
+_ROWS_PER_INSERT = 24  # Nearly halves the cost of one row a statement. More gains nothing.
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -35,30 +34,36 @@ class Ledger:
             raise UpdraftError(f"Cannot open the ledger {self.path}: {error}") from error
 
     def _prepare(self) -> None:
-        if (found := self.value("PRAGMA user_version")) > FORMAT:
+        found = format_of(self.db)
+        if found > FORMAT:
             self.close()
             raise UpdraftError(
                 f"The ledger {self.path} has format {found}, and this Updraft knows formats up to {FORMAT}. "
                 "It was left untouched: upgrade Updraft."
             )
         self.db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;"
             "PRAGMA journal_size_limit = 67108864;"  # Or the log stays at the largest it has ever been.
         )
-        for version in range(found + 1, FORMAT + 1):
-            steps = "".join(path.read_text() for path in sorted((_SCHEMA / f"v{version}").glob("*.sql")))
-            try:
-                self.db.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {version}; COMMIT;")
-            except sqlite3.OperationalError:
-                self.db.rollback()
-                if self.value("PRAGMA user_version") < version:  # Otherwise another process got there first.
-                    raise
+        migrate(self.db)
+        self.run("PRAGMA foreign_keys = ON")
+
+    @classmethod
+    def snapshot(cls, data_dir: Path) -> Self:
+        """Open an existing ledger read-only. Every query sees it as it was at the first, until `close`."""
+        ledger = cls(data_dir, create=False)
+        ledger.db.executescript("PRAGMA query_only = ON; PRAGMA cache_size = -2000; BEGIN;")
+        return ledger
+
+    @property
+    def in_transaction(self) -> bool:
+        return self.db.in_transaction
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. An inner transaction joins the outer one. Never await inside."""
-        if self.db.in_transaction:
+        """Commit the block, or roll it back. An inner transaction joins the outer one. Never await inside."""
+        if self.in_transaction:
             yield
             return
         self.db.execute("BEGIN IMMEDIATE")
@@ -73,18 +78,23 @@ class Ledger:
         self.db.executemany(sql, rows)
 
     def insert(self, head: str, rows: Iterable[Sequence[Any]]) -> None:
-        """Run a statement that ends just before VALUES. Taking rows in dozens nearly halves its cost."""
-        if rows := list(rows):
-            marks, whole = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _AT_ONCE
-            dozens = zip(*[chain.from_iterable(rows[:whole])] * (_AT_ONCE * len(rows[0])), strict=True)
-            self.run_many(f"{head} VALUES {', '.join([marks] * _AT_ONCE)}", dozens)
-            self.run_many(f"{head} VALUES {marks}", rows[whole:])
+        """Insert many rows. `head` is the statement up to VALUES, such as "INSERT INTO readings"."""
+        rows = list(rows)
+        if not rows:
+            return
+        width = len(rows[0])
+        one_row = f"({', '.join('?' * width)})"
+        grouped = len(rows) - len(rows) % _ROWS_PER_INSERT
+        values = chain.from_iterable(rows[:grouped])
+        groups = zip(*[values] * (_ROWS_PER_INSERT * width), strict=True)
+        self.run_many(f"{head} VALUES {', '.join([one_row] * _ROWS_PER_INSERT)}", groups)
+        self.run_many(f"{head} VALUES {one_row}", rows[grouped:])
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         return self.db.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
-        """The first column of the first row, or None if there is no row."""
+        """Return the first column of the first row, or None if there is no row."""
         row = self.db.execute(sql, parameters).fetchone()
         return row[0] if row else None
 
@@ -94,8 +104,12 @@ class Ledger:
         key: bytes = self.value("SELECT value FROM meta WHERE key = 'hash_key'")
         return key
 
+    def is_intact(self) -> bool:
+        """Whether SQLite's quick integrity check passes. It reads the whole file."""
+        return bool(self.value("PRAGMA quick_check(1)") == "ok")
+
     def has_room(self) -> bool:
-        """Whether a sizeable write succeeds now."""
+        """Whether a write of 2 MB succeeds now."""
         try:
             self.rows("PRAGMA wal_checkpoint(PASSIVE)")
             self.run("REPLACE INTO meta VALUES ('room', zeroblob(2000000))")
@@ -116,9 +130,9 @@ class Ledger:
 
 def is_outage(error: BaseException) -> bool:
     """True if the storage failed, as when the disk is full, and not the query or its data."""
-    return str(getattr(error, "sqlite_errorname", "")).startswith(_OUTAGES)
+    return str(getattr(error, "sqlite_errorname", "")).startswith(_STORAGE_ERRORS)
 
 
 def as_list(values: Iterable[str | int]) -> str:
-    """Any number of values as one parameter, for `IN (SELECT value FROM json_each(?))`."""
+    """Encode any number of values as one parameter, for `IN (SELECT value FROM json_each(?))`."""
     return json.dumps(list(values))

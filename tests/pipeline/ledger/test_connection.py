@@ -5,7 +5,8 @@ import pytest
 
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger
-from pipeline.ledger.connection import FILE_NAME, FORMAT
+from pipeline.ledger.connection import FILE_NAME
+from pipeline.ledger.migrations import FORMAT
 
 
 def test_a_ledger_of_a_newer_format_is_refused_untouched(tmp_path):

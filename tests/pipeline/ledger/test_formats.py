@@ -12,7 +12,8 @@ from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.items import STAGES, Item, Reading
 from pipeline.ledger import Ledger, features, forecasts
-from pipeline.ledger.connection import FILE_NAME, FORMAT
+from pipeline.ledger.connection import FILE_NAME
+from pipeline.ledger.migrations import FORMAT
 from pipeline.models import registry
 from pipeline.models.examples import Examples
 from tests.support.history import SETTINGS
