@@ -92,12 +92,12 @@ class Storm:
             await asyncio.to_thread(self._redis.flush if mishap == "redis flush" else self._redis.restart)
             return
         if mishap == "kill during a write":  # The sandbox has stored it, and the daemon has not heard.
-            struck = sandbox.faults.struck["stored_then_hang"]
+            struck = sandbox.faults.counts["stored_then_hang"]
             sandbox.faults.inject("stored_then_hang")
             while is_unshown(name := sandbox.people.post(community)):
                 self.posted.append(name)
             self.posted.append(name)
-            await daemon.until(lambda: sandbox.faults.struck["stored_then_hang"] > struck)
+            await daemon.until(lambda: sandbox.faults.counts["stored_then_hang"] > struck)
         daemon.check_alive()
         await daemon.kill()
         await daemon.start()
@@ -141,7 +141,7 @@ class Storm:
             quota=sandbox.quota.limit,
             quota_peak=sandbox.quota.peak,
             mishaps=dict(self.mishaps),
-            requests_failed=sandbox.faults.struck.total(),
+            requests_failed=sandbox.faults.counts.total(),
             simulated_s=round(self._rig.clock.now() - START),
             real_s=round(real_s),
         )

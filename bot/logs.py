@@ -10,7 +10,7 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 # At lower levels these print request bodies, passwords included, or a line for every job that runs.
-_MUFFLED = ("aiohttp", "apprise", "apscheduler", "asyncio", "asyncpraw", "asyncprawcore", "redis")
+_NOISY_LOGGERS = ("aiohttp", "apprise", "apscheduler", "asyncio", "asyncpraw", "asyncprawcore", "redis")
 _secrets: set[str] = set()
 
 
@@ -49,7 +49,7 @@ def configure_logging(level: str = "info") -> None:
     )
     logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
     logging.captureWarnings(True)
-    for name in _MUFFLED:
+    for name in _NOISY_LOGGERS:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
     logging.getLogger("gensim").setLevel(logging.ERROR)  # Its warnings are tuning advice for developers.
     structlog.configure(

@@ -11,7 +11,8 @@ from bot.forums.base import Priority
 from pipeline.clock import Clock
 
 WINDOW_S = 600
-_LEAVES = {
+# The share of an even pace that each priority must leave unspent.
+_RESERVED_SHARE = {
     Priority.ACT: 0.0,
     Priority.POLL: 0.5,
     Priority.SETTLE: 0.85,
@@ -57,8 +58,8 @@ class Budget:
         spare = self.remaining - 1 - _MARGIN * self.quota
         if spare < 0:
             return left_s
-        leaves_per_s = _LEAVES[priority] * self.quota / WINDOW_S
-        return max(0.0, min(left_s, WINDOW_S) - spare / leaves_per_s) if leaves_per_s else 0.0
+        reserved_per_s = _RESERVED_SHARE[priority] * self.quota / WINDOW_S
+        return max(0.0, min(left_s, WINDOW_S) - spare / reserved_per_s) if reserved_per_s else 0.0
 
     def observe(self, headers: Mapping[str, str]) -> None:
         """Take Reddit's count over ours, since it includes other processes and earlier runs."""

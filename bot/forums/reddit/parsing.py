@@ -45,7 +45,7 @@ def page_from(listing: Any) -> Page:
 
 
 def _checked(snapshot: Snapshot) -> Snapshot:
-    """Fit for the queue and the ledger: the right types, and no half of an emoji, which UTF-8 cannot hold."""
+    """Validate the types, and replace any lone surrogate, which UTF-8 cannot hold."""
     text = json.dumps(msgspec.to_builtins(snapshot), ensure_ascii=False)
     return msgspec.json.decode(text.encode(errors="replace"), type=Snapshot)
 

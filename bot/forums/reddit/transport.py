@@ -66,7 +66,7 @@ class Transport:
         self._budget = budget
         self._account = ""
         self._signing_in = asyncio.Lock()
-        self._rejections = 0  # 429s in a row.
+        self._too_many_in_a_row = 0  # Answers with HTTP 429.
         # Every option is given, or asyncpraw would fill it from praw.ini and praw_* variables.
         self._reddit = asyncpraw.Reddit(
             "DEFAULT",
@@ -122,10 +122,10 @@ class Transport:
             try:
                 return await self._attempt(priority, request)
             except _ExpiredTokenError:
-                raise self._signed_out("HTTP 401 with a new token") from None
+                raise self._pause_signed_out("HTTP 401 with a new token") from None
 
     async def _attempt(self, priority: Priority, request: dict[str, Any]) -> Any:
-        # A write rests on a look just before it, for a person's flair or sticky, which waiting would outdate.
+        # A write follows a check for a person's flair or sticky. Waiting here would make that check stale.
         if request["method"] == "POST" and (wait_s := self._budget.wait_s(priority)):
             raise DeferredError("no request can be spared", wait_s)
         async with self._budget.spend(priority):
@@ -143,7 +143,7 @@ class Transport:
                 if isinstance(error.original_exception, LookupError) and not self._authorizer.is_valid():
                     raise _ExpiredTokenError from None
                 raise UnavailableError(_no_answer(error)) from None
-        self._rejections = 0
+        self._too_many_in_a_row = 0
         return answer
 
     async def _renew_token(self) -> None:
@@ -155,12 +155,12 @@ class Transport:
             try:
                 await self._authorizer.refresh()
             except exceptions.OAuthException as error:
-                raise self._signed_out(error.error) from None
+                raise self._pause_signed_out(error.error) from None
             except exceptions.ResponseException as error:
                 if (status := error.response.status) in {400, 401}:
-                    raise self._signed_out(f"HTTP {status}") from None
+                    raise self._pause_signed_out(f"HTTP {status}") from None
                 if status == 429:
-                    raise self._slow_down(error.response) from None
+                    raise self._pause_for_429(error.response) from None
                 raise DeferredError(f"cannot sign in: HTTP {status}", 0) from None
             except exceptions.RequestException as error:
                 raise DeferredError(f"cannot sign in: {_no_answer(error)}", 0) from None
@@ -178,7 +178,7 @@ class Transport:
         if status == 401:
             return _ExpiredTokenError()
         if status == 429:
-            return self._slow_down(response)
+            return self._pause_for_429(response)
         if not 300 <= status < 500 or status == 408:
             return UnavailableError(f"HTTP {status}" if status >= 300 else "an unreadable answer")
         reason = ""
@@ -190,14 +190,16 @@ class Transport:
             reason = "no such subreddit"
         return RefusedError(f"HTTP {status}: {reason}" if reason else f"HTTP {status}", lasting=status == 403)
 
-    def _slow_down(self, response: aiohttp.ClientResponse) -> DeferredError:
-        self._rejections += 1
+    def _pause_for_429(self, response: aiohttp.ClientResponse) -> DeferredError:
+        self._too_many_in_a_row += 1
         asked = response.headers.get("retry-after", "")
-        wait_s = min(WINDOW_S, max(int(asked) if asked.isdecimal() else 0, 2 ** min(self._rejections, 10)))
+        wait_s = min(
+            WINDOW_S, max(int(asked) if asked.isdecimal() else 0, 2 ** min(self._too_many_in_a_row, 10))
+        )
         self._budget.pause(wait_s)
         return DeferredError("HTTP 429: too many requests", wait_s)
 
-    def _signed_out(self, why: str) -> SignedOutError:
+    def _pause_signed_out(self, why: str) -> SignedOutError:
         self._budget.pause(_SIGNED_OUT_S)
         return SignedOutError(f"Reddit rejects the credentials ({why})", _SIGNED_OUT_S)
 

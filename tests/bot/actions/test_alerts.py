@@ -113,7 +113,7 @@ async def test_modmail_and_reports_happen_once_whatever_the_fault(bot, sandbox, 
         await updraft.forecast(post, 0.55)
         await updraft.advance(2 * MINUTE)
         assert updraft.fates(post) == [("modmail", "done"), ("report", "done")]
-    assert (sandbox.faults.struck[fault], len(sandbox.modmail), len(sandbox.reports)) == (2, 1, 1)
+    assert (sandbox.faults.counts[fault], len(sandbox.modmail), len(sandbox.reports)) == (2, 1, 1)
 
 
 async def test_a_webhook_that_fails_is_named_is_not_tried_again_and_spares_the_next(bot, sandbox, webhook):

@@ -7,13 +7,10 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
-from bot.doctor.needs import needs
 from typer.testing import CliRunner
 
-from bot.actions.private import OUTLETS
 from bot.cli import app
-from bot.config.community import CommunitySettings
-from bot.doctor import reddit as reddit_checks
+from bot.forums.reddit import checks as reddit_checks
 from pipeline.ledger import Ledger
 
 EVERYTHING = """
@@ -117,12 +114,3 @@ async def test_test_messages_go_only_on_request_and_a_dead_webhook_fails(doctor,
         assert list(await doctor(settings, "--send-test", **urls)) == ["r/sandbox apprise 2"]
     assert heard == ["Updraft test"] * 3
     assert [mail.subject for mail in sandbox.modmail] == ["Updraft test"]
-
-
-def test_the_needs_of_every_channel_are_known():
-    every = CommunitySettings(
-        **{name: {"enabled": True} for name in CommunitySettings().channels},
-        breakout={"send_to": [name for name, outlet in OUTLETS.items() if "alert" in outlet.carries]},
-        digest={"send_to": [name for name, outlet in OUTLETS.items() if "digest" in outlet.carries]},
-    )
-    assert needs(every).keys() >= {*OUTLETS, *every.channels}

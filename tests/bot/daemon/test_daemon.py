@@ -50,7 +50,7 @@ async def test_a_retry_is_queued_once_while_other_work_is_under_way(daemon, sand
         sandbox.faults.inject("hang", "/api/flair")
         shown_post(sandbox)
         clock.advance(MINUTE / 2)
-        await until(lambda: sandbox.faults.struck["hang"])
+        await until(lambda: sandbox.faults.counts["hang"])
         clock.advance(MINUTE)
         for _ in range(3):
             await dispatcher.requeue()

@@ -83,7 +83,7 @@ async def test_a_command_is_obeyed_and_answered_once_whatever_the_fault(bot, san
         await updraft.advance(2 * MINUTE)
         assert not pauses.current(updraft.context.ledger)
         assert not await updraft.context.forum.messenger.unread(0)
-    assert (sandbox.faults.struck[fault], len(sandbox.sent)) == (1, 2)
+    assert (sandbox.faults.counts[fault], len(sandbox.sent)) == (1, 2)
 
 
 async def test_a_forecast_that_raises_holds_up_no_later_command(bot, sandbox, monkeypatch):

@@ -122,7 +122,7 @@ async def test_an_outage_is_waited_out_without_a_hot_loop(daemon, sandbox, ledge
         post = sandbox.people.post("sandbox")
         for _ in range(160):
             await simulation.advance(5)
-    assert sandbox.faults.struck["unavailable"] < 15
+    assert sandbox.faults.counts["unavailable"] < 15
     assert items.known(ledger, [post])
 
 

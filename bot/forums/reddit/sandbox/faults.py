@@ -22,12 +22,12 @@ Fault = Literal[
     "html",  # 200 with a web page.
     "too_many",  # 429 with retry-after.
     "too_many_bare",  # 429 with no headers.
-    "ratelimit",  # RATELIMIT inside a 200. This and the rest strike writes only.
+    "ratelimit",  # RATELIMIT inside a 200. This and the rest affect writes only.
     "stored_then_error",
     "stored_then_hang",
     "stored_then_disconnect",
 ]
-# A hang costs the client its whole timeout in real time, so it strikes only when asked for by name.
+# A hang costs the client its whole timeout in real time, so it happens only when asked for by name.
 QUICK_FAULTS: tuple[Fault, ...] = tuple(fault for fault in get_args(Fault) if not fault.endswith("hang"))
 PERMISSIONS = ("access", "config", "flair", "mail", "posts", "wiki")
 
@@ -42,7 +42,7 @@ class _Rule(Struct):
 
 class Faults:
     def __init__(self, world: World, oauth: OAuth, seed: int) -> None:
-        self.struck: Counter[Fault] = Counter()
+        self.counts: Counter[Fault] = Counter()
         self.wait_s = 5  # What `too_many` and `ratelimit` ask the client to wait.
         self._world = world
         self._oauth = oauth
@@ -59,11 +59,11 @@ class Faults:
         self._add(_Rule((fault,), path, math.inf, self._world.clock.now() + for_s, 1))
 
     def at_random(self, rate: float, faults: tuple[Fault, ...] = QUICK_FAULTS, path: str = "") -> None:
-        """Fail this share of requests, each with one of the faults that can strike it."""
+        """Fail this share of requests, each with one of the faults that can affect it."""
         self._add(_Rule(faults, path, math.inf, math.inf, rate))
 
     def clear(self) -> None:
-        """End what the three above began. Requests left hanging get a 504."""
+        """End every fault from `inject`, `outage` and `at_random`. Requests left hanging get a 504."""
         self._rules.clear()
         self._cleared.set()
         self._cleared = asyncio.Event()
@@ -87,7 +87,7 @@ class Faults:
         del self._world.subreddits[subreddit].templates[template]
 
     def draw(self, path: str, *, is_write: bool) -> Fault | None:
-        """The fault that strikes this request, if any."""
+        """Return the fault that this request meets, if any."""
         for rule in self._rules:
             faults = [
                 fault for fault in rule.faults if is_write or not fault.startswith(("stored", "ratelimit"))
@@ -96,11 +96,11 @@ class Faults:
             if live and faults and rule.path in path and self._random.random() < rule.rate:
                 rule.times -= 1
                 fault = self._random.choice(faults)
-                self.struck[fault] += 1
+                self.counts[fault] += 1
                 return fault
         return None
 
-    async def strike(self, fault: Fault, request: web.Request) -> NoReturn:
+    async def apply(self, fault: Fault, request: web.Request) -> NoReturn:
         if fault.endswith("hang"):
             await self._cleared.wait()
             raise html_error(504)

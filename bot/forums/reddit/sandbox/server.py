@@ -48,7 +48,7 @@ class Sandbox:
         world = self._world = World(clock, seed)
         world.add(records)
         for name in communities:
-            world.found(name.lower())
+            world.add_subreddit(name.lower())
         self.clock = clock
         self.oauth = oauth.OAuth(clock)
         self.quota = Quota(clock, quota)
@@ -104,7 +104,7 @@ class Sandbox:
 
     async def _grant(self, request: web.Request, params: Params) -> web.Response:
         if fault := self.faults.draw(request.path, is_write=False):
-            await self.faults.strike(fault, request)
+            await self.faults.apply(fault, request)
         return _response(200, self.oauth.grant(request.headers.get("authorization", ""), params), {}, params)
 
     async def _call(self, route: Route, request: web.Request, params: Params) -> web.Response:
@@ -112,14 +112,14 @@ class Sandbox:
         headers = self.quota.spend()
         fault = self.faults.draw(request.path, is_write=route.method == "POST")
         if fault and not fault.startswith("stored"):
-            await self.faults.strike(fault, request)
+            await self.faults.apply(fault, request)
         try:
             self.oauth.authorize(token, route.scope)
             response = _response(route.status, route.answer(self._world, params), headers, params)
         except ApiError as error:
             response = _response(error.status, error.body, headers | error.headers, params)
         if fault:
-            await self.faults.strike(fault, request)
+            await self.faults.apply(fault, request)
         return response
 
 

@@ -49,7 +49,7 @@ class World:
             if item.name in self.things:
                 continue
             thing = self.things[item.name] = Thing(record, item.flair)
-            self.found(item.community)
+            self.add_subreddit(item.community)
             self.register(item.author)
             timeline = self._timelines[item.community, item.kind]
             if timeline and item.created < _created(timeline[-1]):
@@ -59,8 +59,8 @@ class World:
             if item.post:
                 self._threads[item.post].append(thing)
 
-    def found(self, name: str) -> Subreddit:
-        """The subreddit of this name, which is created if need be."""
+    def add_subreddit(self, name: str) -> Subreddit:
+        """Return the subreddit of this name, creating it if need be."""
         if name not in self.subreddits:
             self.subreddits[name] = Subreddit(name, f"t5_{self.new_id()}", {BOT: ["all"], MODERATOR: ["all"]})
         return self.subreddits[name]

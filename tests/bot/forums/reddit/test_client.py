@@ -24,7 +24,7 @@ async def test_a_write_with_an_unknown_outcome_is_sent_once(reddit, sandbox, fau
 
 
 async def test_a_write_is_not_resent_when_the_token_lapses_while_it_hangs(reddit, sandbox, monkeypatch):
-    strike = sandbox.faults.strike
+    apply = sandbox.faults.apply
 
     async def lapse_first(fault, request):
         if request.path.startswith("/api/comment"):
@@ -32,9 +32,9 @@ async def test_a_write_is_not_resent_when_the_token_lapses_while_it_hangs(reddit
             sandbox.faults.inject("error", "access_token")
             with pytest.raises(DeferredError):
                 await newest(reddit)
-        await strike(fault, request)
+        await apply(fault, request)
 
-    monkeypatch.setattr(sandbox.faults, "strike", lapse_first)
+    monkeypatch.setattr(sandbox.faults, "apply", lapse_first)
     sandbox.faults.inject("stored_then_disconnect", "/api/comment")
     with pytest.raises(UnavailableError):
         await reddit.replier.reply(sandbox.people.post("sandbox"), "Hello")

@@ -96,7 +96,7 @@ async def test_an_outage_lasts_by_the_sandboxs_clock(sandbox, post, clock):
         await post.load()
     clock.advance(1)
     await post.load()
-    assert sandbox.faults.struck == {"unavailable": 3}
+    assert sandbox.faults.counts == {"unavailable": 3}
 
 
 async def test_random_failures_keep_their_rate_and_follow_the_seed(clock):
