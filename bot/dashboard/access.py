@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.config.dashboard import LOOPBACK
-from bot.dashboard.rendering import notice, render, respond
+from bot.dashboard.rendering import error_page, html_response, render
 from pipeline.clock import DAY
 
 SHORTEST_TOKEN = 16
@@ -28,7 +28,7 @@ _HEADERS = {
 }
 
 
-async def harden(_: web.Request, response: web.StreamResponse) -> None:
+async def add_security_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
 
@@ -40,45 +40,47 @@ def token_problem(interface: str, token: str) -> str | None:
     return None
 
 
-class Gate:
+class AccessControl:
     def __init__(self, interface: str, token: str, open_paths: Collection[str]) -> None:
         self._token, self._open_paths = token, open_paths
         self.problem = token_problem(interface, token)  # While there is one, nobody gets in.
 
     @web.middleware
-    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path in self._open_paths:
             return await handler(request)
         if self.problem:
-            return notice(403, "The dashboard is locked", self.problem)
+            return error_page(403, "The dashboard is locked", self.problem)
         if self._holds_token(request) if self._token else _is_local(request):
             return await handler(request)
         if not self._token:
-            return notice(403, "This address needs a token", f"Open it as localhost instead. {TOKEN_ADVICE}")
+            return error_page(
+                403, "This address needs a token", f"Open it as localhost instead. {TOKEN_ADVICE}"
+            )
         return await self._sign_in(request)
 
     def _holds_token(self, request: web.Request) -> bool:
-        expires, _, seal = request.cookies.get(_COOKIE, "").partition(".")
-        if _same(seal, self._seal(expires)) and time.time() < int(expires):
+        expires, _, signature = request.cookies.get(_COOKIE, "").partition(".")
+        if _equal(signature, self._sign(expires)) and time.time() < int(expires):
             return True
-        return _same(request.headers.get("Authorization", ""), f"Bearer {self._token}")
+        return _equal(request.headers.get("Authorization", ""), f"Bearer {self._token}")
 
     async def _sign_in(self, request: web.Request) -> web.Response:
-        """The form stands in for the page that was asked for, and posts back to the same address."""
+        """Show the sign-in form in place of the requested page, or check the token that it posted."""
         tried = request.method == "POST" and request.content_type == "application/x-www-form-urlencoded"
         try:
             given = str((await request.post()).get("token", "")) if tried else ""
         except (ValueError, LookupError):  # Not text, or in an unknown character set.
             given = ""
-        if not _same(given.strip(), self._token):
-            response = respond(render("sign_in", tried=tried), 401)
+        if not _equal(given.strip(), self._token):
+            response = html_response(render("sign_in", tried=tried), 401)
             response.headers["WWW-Authenticate"] = "Bearer"
             return response
         response = web.Response(status=303, headers={"Location": "/" + request.raw_path.lstrip("/\\")})
         expires = str(int(time.time() + _SESSION_S))
         response.set_cookie(
             _COOKIE,
-            f"{expires}.{self._seal(expires)}",
+            f"{expires}.{self._sign(expires)}",
             max_age=_SESSION_S,
             httponly=True,
             samesite="Lax",
@@ -86,19 +88,19 @@ class Gate:
         )
         return response
 
-    def _seal(self, expires: str) -> str:
+    def _sign(self, expires: str) -> str:
         return hmac.new(_bytes(self._token), _bytes(expires), "sha256").hexdigest()
 
 
 def _is_local(request: web.Request) -> bool:
-    """Another site's name can be pointed at loopback, and a proxy on this machine brings in strangers."""
+    """Return whether a request is addressed to loopback. This refuses DNS rebinding and proxies."""
     host = request.headers.get("Host", "").lower()
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     return name in LOOPBACK and not any(key in request.headers for key in ("Forwarded", "X-Forwarded-For"))
 
 
-def _same(given: str, wanted: str) -> bool:
-    """In a time that reveals neither the content nor the length of what is wanted."""
+def _equal(given: str, wanted: str) -> bool:
+    """Compare in constant time, whatever the lengths."""
     return hmac.compare_digest(*(hashlib.sha256(_bytes(text)).digest() for text in (given, wanted)))
 
 

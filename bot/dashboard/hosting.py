@@ -1,4 +1,4 @@
-"""The dashboard beside a working daemon, which carries on whatever becomes of it."""
+"""Serving the dashboard in the daemon's process. The daemon keeps working if the port is taken."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,7 +15,7 @@ from bot.dashboard.server import CannotListenError, Server, serving
 log = structlog.get_logger()
 
 _DEMO_PORT = 8471  # Not the daemon's, so that a demo never keeps it from its own.
-_AGAIN_S = 10
+_RETRY_S = 10
 
 
 async def serve_for_ever(context: Context, token: str) -> None:
@@ -28,7 +28,7 @@ async def serve_for_ever(context: Context, token: str) -> None:
                 log.info("dashboard.listening", address=await server.listen(settings.port))
             except CannotListenError as error:
                 context.health.fail("dashboard", f"{error} Change [dashboard] in the config.")
-                await asyncio.sleep(_AGAIN_S)
+                await asyncio.sleep(_RETRY_S)
             else:
                 context.health.recover("dashboard")
                 await asyncio.Future()

@@ -1,11 +1,11 @@
-"""Templates into HTML, and figures into words."""
+"""The Jinja environment, its filters, and HTML responses."""
 
 from datetime import UTC, datetime
-from urllib.parse import quote
 
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bot.forums.naming import community_label, link
 from pipeline.charts import chance
 from pipeline.clock import MINUTE
 from pipeline.items import Item
@@ -20,7 +20,7 @@ def delay(seconds: float) -> str:
     return count(seconds, "second") if seconds < 2 * MINUTE else span(seconds)
 
 
-def moment(seconds: float) -> str:
+def date_time(seconds: float) -> str:
     at = datetime.fromtimestamp(seconds, UTC)
     return f"{at.day} {at:%b %Y, %H:%M} UTC"
 
@@ -30,13 +30,6 @@ def headline(item: Item) -> str:
     if not text:
         return f"A {item.kind} whose text is no longer kept"
     return text if item.title or len(text) <= 200 else text[:200] + "…"
-
-
-def permalink(item: Item) -> str:
-    """Built from ids alone. No address that a user wrote ever becomes a link."""
-    post, comment = (item.post, item.name) if item.kind == "comment" else (item.name, "")
-    parts = ["r", item.community, "comments", post[3:], *(["_", comment[3:]] if comment else [])]
-    return "https://www.reddit.com/" + "/".join(quote(part, safe="") for part in parts)
 
 
 def sentence(text: str) -> str:
@@ -52,7 +45,8 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters |= {
-    each.__name__: each for each in (chance, count, delay, moment, headline, permalink, sentence, span)
+    each.__name__: each
+    for each in (chance, community_label, count, date_time, delay, headline, link, sentence, span)
 }
 
 
@@ -65,9 +59,9 @@ def render(template: str, /, **values: object) -> str:
     return _templates.get_template(f"{template}.html").render(values)
 
 
-def respond(html: str, status: int = 200) -> web.Response:
+def html_response(html: str, status: int = 200) -> web.Response:
     return web.Response(text=html, status=status, content_type="text/html")
 
 
-def notice(status: int, title: str, text: str) -> web.Response:
-    return respond(render("notice", title=title, text=text), status)
+def error_page(status: int, title: str, text: str) -> web.Response:
+    return html_response(render("notice", title=title, text=text), status)

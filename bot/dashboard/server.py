@@ -9,9 +9,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.config.root import Config
-from bot.dashboard.access import Gate, harden
-from bot.dashboard.rendering import compile_templates, notice
-from bot.dashboard.site import Site
+from bot.dashboard.access import AccessControl, add_security_headers
+from bot.dashboard.rendering import compile_templates, error_page
+from bot.dashboard.routes import PageRoutes
 from pipeline import charts
 from pipeline.clock import Clock
 from pipeline.engine import Engine
@@ -58,17 +58,17 @@ async def serving(
     clock: Clock | None = None,
     routes: Iterable[web.AbstractRouteDef] = (),
 ) -> AsyncIterator[Server]:
-    """A server that has yet to listen. Without a daemon's clock, it looks back on a finished record.
+    """Yield a server that is not listening yet. Without `clock`, it shows a finished replay.
 
     Of `routes`, only /healthz is open to those without the token.
     """
-    site = Site(config, engine, clock)
-    gate = Gate(interface, token, open_paths={*_FILES, "/healthz"})
-    app = web.Application(middlewares=[gate.guard, _plain_errors], client_max_size=4096)
-    app.on_response_prepare.append(harden)
-    app.add_routes([*site.routes(), *(web.get(path, _file) for path in _FILES), *routes])
+    pages = PageRoutes(config, engine, clock)
+    access = AccessControl(interface, token, open_paths={*_FILES, "/healthz"})
+    app = web.Application(middlewares=[access.middleware, _error_pages], client_max_size=4096)
+    app.on_response_prepare.append(add_security_headers)
+    app.add_routes([*pages.routes(), *(web.get(path, _file) for path in _FILES), *routes])
     compile_templates()
-    await site.warm_up()
+    await pages.warm_up()
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -83,10 +83,10 @@ async def _file(request: web.Request) -> web.Response:
 
 
 @web.middleware
-async def _plain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _error_pages(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except web.HTTPNotFound:
-        return notice(404, "Not found", "There is no such page.")
+        return error_page(404, "Not found", "There is no such page.")
     except web.HTTPMethodNotAllowed:
-        return notice(405, "Nothing was changed", "The dashboard only shows things.")
+        return error_page(405, "Nothing was changed", "The dashboard only shows things.")

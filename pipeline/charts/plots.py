@@ -8,10 +8,10 @@ from typing import Literal
 from markupsafe import Markup
 
 from pipeline.charts.axes import Axis, Scale
-from pipeline.charts.svg import blank, drawing, share, tag
+from pipeline.charts.svg import css_percent, empty_chart, svg_image, tag
 
 _TONES = 6
-_PLAIN = Axis()
+_DEFAULT_AXIS = Axis()
 
 
 @dataclass(frozen=True)
@@ -43,23 +43,24 @@ def plot(
     *,
     bands: Sequence[Band] = (),
     marks: Sequence[Mark] = (),
-    x: Axis = _PLAIN,
-    y: Axis = _PLAIN,
+    x: Axis = _DEFAULT_AXIS,
+    y: Axis = _DEFAULT_AXIS,
     height_px: int = 220,
 ) -> Markup:
-    """`label` says what the chart shows, for those who cannot see it."""
+    """Draw series, bands and marks over two axes. `label` describes the chart to screen readers."""
     lines = [_finite(each.points) for each in series]
     outlines = [
         _finite([*((at, high) for at, _, high in band.points), *(p[:2] for p in reversed(band.points))])
         for band in bands
     ]
-    if not (points := [point for shape in (*lines, *outlines) for point in shape]):
-        return blank()
-    across = Scale(x, [*(at for at, _ in points), *(mark.x for mark in marks)])
-    up = Scale(y, (value for _, value in points))
+    points = [point for shape in (*lines, *outlines) for point in shape]
+    if not points:
+        return empty_chart()
+    x_scale = Scale(x, [*(at for at, _ in points), *(mark.x for mark in marks)])
+    y_scale = Scale(y, (value for _, value in points))
 
     def path(shape: list[tuple[float, float]]) -> str:
-        return " ".join(f"{across(at):.4f},{1 - up(value):.4f}" for at, value in shape)
+        return " ".join(f"{x_scale(at):.4f},{1 - y_scale(value):.4f}" for at, value in shape)
 
     legend = {mark.name: "mark" for mark in marks}
     shapes, dots = [], []
@@ -73,12 +74,21 @@ def plot(
         if each.look in {"dots", "dotted-line"} or len(line) == 1:
             for at, value in line:
                 hint = tag("title", "", f"{x.label(at)}: {y.label(value)}")
-                dots.append(tag("circle", classes, hint, cx=share(across(at)), cy=share(1 - up(value)), r=4))
-    picture = drawing(
+                dots.append(
+                    tag(
+                        "circle",
+                        classes,
+                        hint,
+                        cx=css_percent(x_scale(at)),
+                        cy=css_percent(1 - y_scale(value)),
+                        r=4,
+                    )
+                )
+    picture = svg_image(
         label,
         height_px,
-        *_rulers(across, up),
-        *(tag("line", "mark", x1=at, x2=at, y2="100%") for at in [share(across(m.x)) for m in marks]),
+        *_grid_and_ticks(x_scale, y_scale),
+        *(tag("line", "mark", x1=at, x2=at, y2="100%") for at in [css_percent(x_scale(m.x)) for m in marks]),
         tag("svg", "", *shapes, viewBox="0 0 1 1", preserveAspectRatio="none"),
         *dots,
     )
@@ -97,9 +107,9 @@ def _finite(points: Iterable[tuple[float, float | None]]) -> list[tuple[float, f
     return [(at, value) for at, value in points if value is not None and isfinite(at + value)]
 
 
-def _rulers(across: Scale, up: Scale) -> Iterator[Markup]:
-    for place, label in up.ticks:
-        yield tag("line", "rule", y1=share(1 - place), y2=share(1 - place), x2="100%")
-        yield tag("text", "tick", label, x=-8, y=share(1 - place), dy=4, text_anchor="end")
-    for place, label in across.ticks:
-        yield tag("text", "tick", label, x=share(place), y="100%", dy=20, text_anchor="middle")
+def _grid_and_ticks(x_scale: Scale, y_scale: Scale) -> Iterator[Markup]:
+    for place, label in y_scale.ticks:
+        yield tag("line", "rule", y1=css_percent(1 - place), y2=css_percent(1 - place), x2="100%")
+        yield tag("text", "tick", label, x=-8, y=css_percent(1 - place), dy=4, text_anchor="end")
+    for place, label in x_scale.ticks:
+        yield tag("text", "tick", label, x=css_percent(place), y="100%", dy=20, text_anchor="middle")

@@ -1,4 +1,4 @@
-"""What a person looks through. Each query reads a bounded stretch, so it is as quick on a large ledger."""
+"""The dashboard's queries. Each reads a bounded number of rows, so it stays quick on a large ledger."""
 
 from typing import Literal
 
@@ -9,15 +9,17 @@ from pipeline.ledger.connection import Ledger
 from pipeline.ledger.forecasts import FORECAST_COLUMNS, forecast_from
 from pipeline.ledger.items import ITEM_COLUMNS
 
-LOOK_BACK = 5000  # Items.
+MAX_ITEMS = 5000  # A list is chosen from this many of the newest items.
 
 Order = Literal["popular", "buried"]
 
 _NEWEST = f"""(SELECT id FROM items WHERE community = :community AND kind = :kind AND created >= :since
-               ORDER BY created DESC LIMIT {LOOK_BACK})"""
+               ORDER BY created DESC LIMIT {MAX_ITEMS})"""
 
 
-class Fate(Struct, frozen=True):
+class Outcome(Struct, frozen=True):
+    """How an item settled, with the bars of the day on which it was posted. Unknown values are None."""
+
     state: str
     score: int | None  # The settled one.
     comments: int | None
@@ -27,42 +29,45 @@ class Fate(Struct, frozen=True):
     breakout_bar: float | None
 
 
-class Entry(Struct, frozen=True):
+class ItemRow(Struct, frozen=True):
+    """An item and one of its forecasts, for a row of a list."""
+
     item: Item
     forecast: Forecast
     settled: bool
     score: int | None  # The settled score, or else the latest that was read.
 
 
-def last_moment(ledger: Ledger, community: str) -> float:
+def last_item_time(ledger: Ledger, community: str) -> float:
+    """Return when the community's newest item was posted, or 0 if it has none."""
     query = "SELECT ifnull(max(created), 0) FROM items WHERE community = ? AND kind = ?"
     return float(max(ledger.value(query, [community, kind]) for kind in ("post", "comment")))
 
 
 def ranked(
     ledger: Ledger, community: str, kind: Kind, order: Order, *, since: float, most: int
-) -> list[Entry]:
-    """The items posted since a time whose latest forecast is highest. Deleted ones are left out."""
-    return _entries(
+) -> list[ItemRow]:
+    """Return the items posted since a time, highest latest forecast first. Deleted ones are left out."""
+    return _item_rows(
         ledger,
-        f"""SELECT f.item, f.age_s, -f.p_{order} AS place
+        f"""SELECT f.item, f.age_s, -f.p_{order} AS sort_key
             FROM {_NEWEST} n CROSS JOIN forecasts f ON f.item = n.id
             WHERE f.age_s = (SELECT max(age_s) FROM forecasts WHERE item = n.id)
                   AND EXISTS (SELECT 1 FROM texts WHERE item = n.id)
-            ORDER BY place LIMIT :most""",
+            ORDER BY sort_key LIMIT :most""",
         {"community": community, "kind": kind, "since": since, "most": most},
     )
 
 
-def misses(ledger: Ledger, community: str, stage: Stage, *, popular: bool, most: int) -> list[Entry]:
-    """Of the items called wrongly that did or did not turn out popular, those furthest from the forecast."""
-    return _entries(
+def misses(ledger: Ledger, community: str, stage: Stage, *, popular: bool, most: int) -> list[ItemRow]:
+    """Return the wrongly called items that did, or did not, turn out popular. The worst come first."""
+    return _item_rows(
         ledger,
-        f"""SELECT f.item, f.age_s, min(-abs(i.percentile - f.p_popular)) AS place
+        f"""SELECT f.item, f.age_s, min(-abs(i.percentile - f.p_popular)) AS sort_key
             FROM {_NEWEST} n CROSS JOIN items i ON i.id = n.id CROSS JOIN forecasts f ON f.item = n.id
             WHERE i.popular = :popular AND (f.p_popular >= 0.5) != :popular AND (f.age_s > 0) = :later
                   AND EXISTS (SELECT 1 FROM texts WHERE item = n.id)
-            GROUP BY f.item ORDER BY place LIMIT :most""",
+            GROUP BY f.item ORDER BY sort_key LIMIT :most""",
         {
             "community": community,
             "kind": kind_for(stage),
@@ -74,23 +79,23 @@ def misses(ledger: Ledger, community: str, stage: Stage, *, popular: bool, most:
     )
 
 
-def _entries(ledger: Ledger, chosen: str, parameters: dict[str, object]) -> list[Entry]:
+def _item_rows(ledger: Ledger, chosen: str, parameters: dict[str, object]) -> list[ItemRow]:
     rows = ledger.rows(
         f"""SELECT i.state = 'settled',
                    ifnull(i.score, (SELECT score FROM readings WHERE item = i.id ORDER BY age_s DESC)),
                    {ITEM_COLUMNS}, {FORECAST_COLUMNS}
             FROM ({chosen}) c CROSS JOIN items i ON i.id = c.item CROSS JOIN texts t ON t.item = i.id
                  CROSS JOIN forecasts f ON f.item = i.id AND f.age_s = c.age_s
-            ORDER BY c.place""",
+            ORDER BY c.sort_key""",
         parameters,
     )
     width = len(Item.__struct_fields__)
     return [
-        Entry(Item(*rest[:width]), forecast_from(rest[width:]), done, score) for done, score, *rest in rows
+        ItemRow(Item(*rest[:width]), forecast_from(rest[width:]), done, score) for done, score, *rest in rows
     ]
 
 
-def fate(ledger: Ledger, name: str) -> Fate:
+def outcome(ledger: Ledger, name: str) -> Outcome:
     (row,) = ledger.rows(
         """SELECT i.state, i.score, i.comments, i.popular, i.breakout, b.popular, b.breakout
            FROM items i LEFT JOIN bars b
@@ -98,7 +103,7 @@ def fate(ledger: Ledger, name: str) -> Fate:
            WHERE i.name = ?""",
         [name],
     )
-    return Fate(*row)
+    return Outcome(*row)
 
 
 def readings(ledger: Ledger, name: str) -> list[Reading]:
@@ -113,9 +118,9 @@ def readings(ledger: Ledger, name: str) -> list[Reading]:
 def accuracy_over_time(
     ledger: Ledger, community: str, kind: Kind, steps: int
 ) -> list[tuple[float, float, float]]:
-    """For each stretch of days: its middle, the share called right at posting, and the share not popular.
+    """Return (middle time, share called right at posting, share not popular) for each run of days.
 
-    The stretches hold about as many items each, and at least 50, so that a quiet day is not all noise.
+    The runs hold about as many items each, and at least 50, so that a quiet day is not all noise.
     """
     return ledger.rows(
         """SELECT (avg(day) + 0.5) * 86400,

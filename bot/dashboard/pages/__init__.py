@@ -1,1 +1,1 @@
-"""Each page is a function from a visit to the values that its template shows."""
+"""Each page is a function from a PageContext to the values that its template shows."""

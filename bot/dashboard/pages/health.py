@@ -4,16 +4,16 @@ import time
 from typing import Any
 
 from bot.daemon.health import health_report
-from bot.dashboard.visit import Visit
+from bot.dashboard.context import PageContext
 from pipeline.ledger.tally import tally
 from pipeline.models import registry
 
 
-def page(visit: Visit) -> dict[str, Any]:
-    now = visit.clock.now() if visit.clock else time.time()  # A daemon may be running in another process.
+def page(ctx: PageContext) -> dict[str, Any]:
+    now = ctx.clock.now() if ctx.clock else time.time()  # A daemon may be running in another process.
     return {
         "now": now,
-        "vitals": health_report(visit.ledger, now),
-        "tally": tally(visit.ledger),
-        "models": registry.cards(visit.ledger, visit.community, status="champion"),
+        "report": health_report(ctx.ledger, now),
+        "tally": tally(ctx.ledger),
+        "models": registry.cards(ctx.ledger, ctx.community, status="champion"),
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bot.dashboard.visit import NotFoundError, Visit
+from bot.dashboard.context import NotFoundError, PageContext
 from pipeline import charts
 from pipeline.clock import HOUR, MINUTE
 from pipeline.items import Forecast, Reading
@@ -16,27 +16,27 @@ from pipeline.models.reasons import reasons_for
 _MOST_TICKS = 6
 
 
-def page(visit: Visit) -> dict[str, Any]:
-    ledger, name = visit.ledger, visit.query["name"]
+def page(ctx: PageContext) -> dict[str, Any]:
+    ledger, name = ctx.ledger, ctx.query["name"]
     if (item := items.find(ledger, [name]).get(name)) is None:
         raise NotFoundError("Updraft has no record of that post or comment.")
-    visit.community = item.community
+    ctx.community = item.community
     made, readings = forecasts.of_item(ledger, name), browsing.readings(ledger, name)
-    fate, settle_s = browsing.fate(ledger, name), visit.config.forecast.settle_after_s
-    final = Reading(name, max([settle_s, *(reading.age_s + 1 for reading in readings)]), fate.score)
+    outcome, settle_s = browsing.outcome(ledger, name), ctx.config.forecast.settle_after_s
+    final = Reading(name, max([settle_s, *(reading.age_s + 1 for reading in readings)]), outcome.score)
     return {
         "item": item,
-        "fate": fate,
+        "outcome": outcome,
         "forecasts": made,
         "scores": {reading.age_s: reading.score for reading in readings},
-        "reasons": reasons_for(ledger, visit.models, made[-1]) if made else [],
+        "reasons": reasons_for(ledger, ctx.models, made[-1]) if made else [],
         "chart": _chart(made, [*readings, final]) if made else None,
         "actions": actions.of_items(ledger, [name]),
     }
 
 
 def _chart(made: Sequence[Forecast], readings: Sequence[Reading]) -> Markup:
-    """The moments stand evenly apart, since the first hour says the most. A forecast holds until the next."""
+    """Plot scores and forecasts by age. Ages are evenly spaced, so that the first hour stays readable."""
     ages = sorted({0, *(each.age_s for each in readings)})
     held = {place: f for f in made for place, age_s in enumerate(ages) if f.age_s <= age_s}
     scores = [(ages.index(reading.age_s), reading.score) for reading in readings]

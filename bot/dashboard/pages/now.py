@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bot.dashboard.visit import Visit
+from bot.dashboard.context import PageContext
 from pipeline.items import Kind
 from pipeline.ledger import browsing
 from pipeline.ledger.tally import tally
@@ -17,20 +17,20 @@ _LISTS: dict[str, tuple[Kind, browsing.Order]] = {
 }
 
 
-def page(visit: Visit) -> dict[str, Any]:
-    show = visit.choice("show", list(_LISTS))
+def page(ctx: PageContext) -> dict[str, Any]:
+    show = ctx.choice("show", list(_LISTS))
     kind, order = _LISTS[show]
-    since = visit.now - visit.config.forecast.settle_after_s
-    entries = browsing.ranked(visit.ledger, visit.community, kind, order, since=since, most=_ROWS)
+    since = ctx.now - ctx.config.forecast.settle_after_s
+    entries = browsing.ranked(ctx.ledger, ctx.community, kind, order, since=since, most=_ROWS)
     buried = order == "buried"
     return {
         "show": show,
         "kind": kind,
         "buried": buried,
         "rows": [
-            (entry, reasons_for(visit.ledger, visit.models, entry.forecast, buried=buried)[:3])
+            (entry, reasons_for(ctx.ledger, ctx.models, entry.forecast, buried=buried)[:3])
             for entry in entries
         ],
-        "has_model": registry.champion(visit.ledger, visit.community, kind) is not None,
-        "tally": tally(visit.ledger, visit.community),
+        "has_model": registry.champion(ctx.ledger, ctx.community, kind) is not None,
+        "tally": tally(ctx.ledger, ctx.community),
     }

@@ -4,8 +4,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bot.dashboard.pages.what_if import in_force, track_of
-from bot.dashboard.visit import Visit
+from bot.dashboard.context import PageContext
+from bot.dashboard.pages.what_if import current_threshold, load_track
 from pipeline import charts
 from pipeline.clock import DAY
 from pipeline.evaluation import Evaluation, evaluate
@@ -20,24 +20,24 @@ _VIEWS: dict[Stage, str] = {"post": "New posts", "reading": "After early votes",
 _SIGNALS = {"post": BREAKOUT, "reading": OVERLOOKED, "comment": TROUBLE}
 
 
-def page(visit: Visit) -> dict[str, Any]:
+def page(ctx: PageContext) -> dict[str, Any]:
     # A demo's later forecasts are made from invented growth, which gives the final score away.
-    views = {stage: name for stage, name in _VIEWS.items() if not (visit.demo and stage == "reading")}
-    stage = visit.choice("of", list(views))
-    evaluation = evaluate(visit.ledger, visit.community, stage, latest=browsing.LOOK_BACK)
-    details = _forecasts(visit, evaluation) | _alerts(visit, _SIGNALS[stage]) if evaluation else {}
+    views = {stage: name for stage, name in _VIEWS.items() if not (ctx.demo and stage == "reading")}
+    stage = ctx.choice("of", list(views))
+    evaluation = evaluate(ctx.ledger, ctx.community, stage, latest=browsing.MAX_ITEMS)
+    details = _forecasts(ctx, evaluation) | _alerts(ctx, _SIGNALS[stage]) if evaluation else {}
     return {"views": views, "view": stage, "evaluation": evaluation} | details
 
 
-def _alerts(visit: Visit, signal: Signal) -> dict[str, Any]:
-    track = track_of(visit, signal)
-    threshold = in_force(visit, track)
+def _alerts(ctx: PageContext, signal: Signal) -> dict[str, Any]:
+    track = load_track(ctx, signal)
+    threshold = current_threshold(ctx, track)
     alerts = None if threshold.value is None else track.what_if(threshold.value)
     return {"signal": signal, "threshold": threshold, "alerts": alerts}
 
 
-def _forecasts(visit: Visit, evaluation: Evaluation) -> dict[str, Any]:
-    ledger, community, stage = visit.ledger, visit.community, evaluation.stage
+def _forecasts(ctx: PageContext, evaluation: Evaluation) -> dict[str, Any]:
+    ledger, community, stage = ctx.ledger, ctx.community, evaluation.stage
     return {
         "calibration": _calibration(evaluation),
         "confusion": charts.grid(
@@ -46,7 +46,7 @@ def _forecasts(visit: Visit, evaluation: Evaluation) -> dict[str, Any]:
             rows=["Was popular", "Was not"],
             columns=["Called popular", "Called ordinary"],
         ),
-        "over_time": None if stage == "reading" else _over_time(visit, stage),
+        "over_time": None if stage == "reading" else _over_time(ctx, stage),
         "overrated": browsing.misses(ledger, community, stage, popular=False, most=_MISSES),
         "underrated": browsing.misses(ledger, community, stage, popular=True, most=_MISSES),
     }
@@ -66,10 +66,10 @@ def _calibration(evaluation: Evaluation) -> Markup:
     )
 
 
-def _over_time(visit: Visit, stage: Stage) -> Markup:
-    stretches = browsing.accuracy_over_time(visit.ledger, visit.community, kind_for(stage), _STRETCHES)
+def _over_time(ctx: PageContext, stage: Stage) -> Markup:
+    stretches = browsing.accuracy_over_time(ctx.ledger, ctx.community, kind_for(stage), _STRETCHES)
     days = (stretches[-1][0] - stretches[0][0]) / DAY if stretches else 0
-    cards = registry.cards(visit.ledger, visit.community, stage)
+    cards = registry.cards(ctx.ledger, ctx.community, stage)
     return charts.plot(
         "The share of calls that were right, over time",
         [

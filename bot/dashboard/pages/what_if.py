@@ -4,7 +4,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bot.dashboard.visit import Visit
+from bot.dashboard.context import PageContext
 from pipeline import charts
 from pipeline.ledger import thresholds
 from pipeline.ledger.thresholds import Threshold
@@ -15,11 +15,11 @@ from pipeline.signals.track import Track
 _STEPS = range(10, 100, 10)
 
 
-def page(visit: Visit) -> dict[str, Any]:
-    signal = SIGNALS[visit.choice("signal", list(SIGNALS))]
-    track = track_of(visit, signal)
-    threshold = in_force(visit, track)
-    asked = visit.number("at", 0, 100)
+def page(ctx: PageContext) -> dict[str, Any]:
+    signal = SIGNALS[ctx.choice("signal", list(SIGNALS))]
+    track = load_track(ctx, signal)
+    threshold = current_threshold(ctx, track)
+    asked = ctx.number("at", 0, 100)
     chosen = track.what_if((threshold.value or signal.floor) if asked is None else asked / 100)
     precision, rate = _charts(track, chosen.threshold)
     return {
@@ -35,26 +35,26 @@ def page(visit: Visit) -> dict[str, Any]:
     }
 
 
-def track_of(visit: Visit, signal: Signal) -> Track:
+def load_track(ctx: PageContext, signal: Signal) -> Track:
     """In a demo, only forecasts made at posting count, since later ones rest on invented growth."""
-    fresh_for_s = 0 if visit.demo else visit.wish(signal.name).stale_after.total_seconds()
-    settle_after_s = visit.config.forecast.settle_after_s
+    fresh_for_s = 0 if ctx.demo else ctx.alert_settings(signal.name).stale_after.total_seconds()
+    settle_after_s = ctx.config.forecast.settle_after_s
     return Track.load(
-        visit.ledger, visit.community, signal, fresh_for_s=fresh_for_s, settle_after_s=settle_after_s
+        ctx.ledger, ctx.community, signal, fresh_for_s=fresh_for_s, settle_after_s=settle_after_s
     )
 
 
-def in_force(visit: Visit, track: Track) -> Threshold:
-    """The daemon's threshold or, where none has run, the one that it would find."""
-    if recorded := thresholds.current(visit.ledger, visit.community).get(track.signal.name):
+def current_threshold(ctx: PageContext, track: Track) -> Threshold:
+    """Return the daemon's threshold or, where no daemon has run, the one that it would choose."""
+    if recorded := thresholds.current(ctx.ledger, ctx.community).get(track.signal.name):
         return recorded
-    wish = visit.wish(track.signal.name)
-    return find(track, precision=wish.precision, per_day=wish.per_day)
+    settings = ctx.alert_settings(track.signal.name)
+    return find(track, precision=settings.precision, per_day=settings.per_day)
 
 
 def _charts(track: Track, chosen: float) -> tuple[Markup, Markup]:
     outcomes = [track.what_if(percent / 100) for percent in range(5, 100, 5)]
-    marks, across = [charts.Mark("Chosen", chosen)], charts.Axis("Threshold", charts.percent, low=0, high=1)
+    marks, x_axis = [charts.Mark("Chosen", chosen)], charts.Axis("Threshold", charts.percent, low=0, high=1)
     precision = charts.plot(
         "Alerts that were right, and cases caught, at each threshold",
         [
@@ -62,7 +62,7 @@ def _charts(track: Track, chosen: float) -> tuple[Markup, Markup]:
             charts.Series("Alerts right", [(each.threshold, each.precision) for each in outcomes], tone=1),
         ],
         marks=marks,
-        x=across,
+        x=x_axis,
         y=charts.Axis(label=charts.percent, low=0, high=1),
         height_px=170,
     )
@@ -70,7 +70,7 @@ def _charts(track: Track, chosen: float) -> tuple[Markup, Markup]:
         "Alerts a day at each threshold",
         [charts.Series("Alerts a day", [(each.threshold, each.per_day) for each in outcomes], tone=2)],
         marks=marks,
-        x=across,
+        x=x_axis,
         y=charts.Axis(low=0),
         height_px=170,
     )

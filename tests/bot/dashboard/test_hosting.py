@@ -17,7 +17,7 @@ async def text_at(address):
 async def test_the_daemon_works_on_while_its_port_is_taken_and_serves_once_it_is_free(
     trained, daemon, sandbox, monkeypatch
 ):
-    monkeypatch.setattr(hosting, "_AGAIN_S", 0.01)
+    monkeypatch.setattr(hosting, "_RETRY_S", 0.01)
     async with daemon() as simulation:
         context = simulation.daemon.context
         with socket.create_server(("127.0.0.1", 0)) as squatter:

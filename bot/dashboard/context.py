@@ -1,4 +1,4 @@
-"""What every page starts from."""
+"""The data that every page needs: the ledger, the config, and the request's parameters."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ class NotFoundError(Exception):
 
 
 @dataclass
-class Visit:
+class PageContext:
     ledger: Ledger
     config: Config
     clock: Clock | None  # The daemon's, if it is the daemon that serves.
@@ -36,22 +36,22 @@ class Visit:
         self.communities = list(dict.fromkeys([*followed, *recorded]))
         self.community = self.query.get("r", "").lower() or next(iter(self.communities), "")
         if self.community and self.community not in self.communities:
-            raise NotFoundError("Updraft has no record of that subreddit.")
+            raise NotFoundError("Updraft has no record of that community.")
 
     @property
     def now(self) -> float:
-        """With no daemon, time stands still where the community's record ends."""
-        return self.clock.now() if self.clock else browsing.last_moment(self.ledger, self.community)
+        """The daemon's time or, with no daemon, the time of the community's newest item."""
+        return self.clock.now() if self.clock else browsing.last_item_time(self.ledger, self.community)
 
     @property
     def paused(self) -> bool:
         return self.community in pauses.current(self.ledger)
 
-    def wish(self, signal: str) -> AlertSettings:
+    def alert_settings(self, signal: str) -> AlertSettings:
         return self.config.followed.get(self.community, CommunitySettings()).alerts[signal]
 
     def choice(self, key: str, options: Sequence[T]) -> T:
-        """The option that the address names, or else the first."""
+        """Return the option that a query parameter names, or else the first option."""
         return next((option for option in options if option == self.query.get(key)), options[0])
 
     def number(self, key: str, low: float, high: float) -> float | None:
@@ -63,6 +63,6 @@ class Visit:
         raise UpdraftError(f"“{key}” must be a number from {low:,} to {high:,}.")
 
     def link(self, path: str, **query: object) -> str:
-        """An address that stays in the same subreddit."""
+        """Return a dashboard address that keeps the selected community."""
         given = {"r": self.community if len(self.communities) > 1 else ""} | query
         return f"{path}?{urlencode({key: value for key, value in given.items() if value})}".rstrip("?")

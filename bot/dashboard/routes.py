@@ -1,4 +1,4 @@
-"""Requests into pages, made on a thread and a read-only connection, so that the daemon never waits."""
+"""The pages' routes. Pages render on a thread with a read-only connection, so the daemon never waits."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -9,9 +9,9 @@ import structlog
 from aiohttp import web
 
 from bot.config.root import Config
+from bot.dashboard.context import NotFoundError, PageContext
 from bot.dashboard.pages import actions, health, item, now, record, what_if
-from bot.dashboard.rendering import notice, render, respond
-from bot.dashboard.visit import NotFoundError, Visit
+from bot.dashboard.rendering import error_page, html_response, render
 from pipeline.clock import Clock, WallClock
 from pipeline.drafts import draft
 from pipeline.engine import Engine
@@ -21,7 +21,7 @@ from pipeline.models import registry
 
 log = structlog.get_logger()
 
-Page = Callable[[Visit], dict[str, Any]]
+Page = Callable[[PageContext], dict[str, Any]]
 
 _PAGES: dict[str, tuple[str, Page]] = {
     "/": ("now", now.page),
@@ -33,17 +33,17 @@ _PAGES: dict[str, tuple[str, Page]] = {
 }
 
 
-class Site:
+class PageRoutes:
     def __init__(self, config: Config, engine: Engine, clock: Clock | None) -> None:
         self._config, self._engine, self._clock = config, engine, clock
-        self._turn = asyncio.Lock()  # One page at a time bounds the memory and the CPU that visitors take.
+        self._lock = asyncio.Lock()  # One page at a time bounds the memory and the CPU that visitors take.
 
     def routes(self) -> list[web.RouteDef]:
         pages = [web.get(path, partial(self._page, *page)) for path, page in _PAGES.items()]
         return [*pages, web.get("/draft", self._draft)]
 
     async def warm_up(self) -> None:
-        """Have the engine recall each community now, as its first item would, and not during a visit."""
+        """Load each community into the engine now, so that the first draft is not slow."""
         for card in registry.cards(self._engine.ledger, stage="post", status="champion"):
             try:
                 self._preview(card.community, {"title": "warm-up"})
@@ -54,20 +54,19 @@ class Site:
     async def _page(self, template: str, page: Page, request: web.Request) -> web.Response:
         query = {**request.query, **request.match_info}
         try:
-            async with self._turn:
-                return respond(await asyncio.to_thread(self._make, template, page, request.path, query))
+            async with self._lock:
+                return html_response(
+                    await asyncio.to_thread(self._render, template, page, request.path, query)
+                )
         except NotFoundError as error:
-            return notice(404, "Not found", str(error))
+            return error_page(404, "Not found", str(error))
         except UpdraftError as error:
-            return notice(400, "That did not work", str(error))
+            return error_page(400, "That did not work", str(error))
 
-    def _make(self, template: str, page: Page, path: str, query: Mapping[str, str]) -> str:
-        with Ledger(self._config.data_dir, create=False) as ledger:
-            ledger.run("PRAGMA query_only = ON")
-            ledger.run("PRAGMA cache_size = -2000")
-            ledger.run("BEGIN")  # All of a page describes one moment.
-            visit = Visit(ledger, self._config, self._clock, query)
-            return render(template, visit=visit, path=path, **page(visit))
+    def _render(self, template: str, page: Page, path: str, query: Mapping[str, str]) -> str:
+        with Ledger.snapshot(self._config.data_dir) as ledger:
+            ctx = PageContext(ledger, self._config, self._clock, query)
+            return render(template, ctx=ctx, path=path, **page(ctx))
 
     async def _draft(self, request: web.Request) -> web.Response:
         """The forecast is made on the engine's own thread. A second engine would double the memory."""
@@ -82,7 +81,7 @@ class Site:
     def _preview(self, community: str, form: Mapping[str, str]) -> dict[str, Any]:
         ledger = self._engine.ledger
         if self._clock and community not in self._config.followed:
-            raise UpdraftError("Drafts can be tried only in the subreddits that the bot follows.")
+            raise UpdraftError("Drafts can be tried only in the communities that the bot follows.")
         if registry.champion(ledger, community, "post"):
             at = (self._clock or WallClock()).now()
             post = draft(ledger, community, form["title"], url=form.get("url", ""), now=at)
