@@ -54,7 +54,7 @@ def test_a_name_may_be_spelled_as_people_do_in_a_file_saved_by_notepad(load):
         ("[subreddits.python]\ncomments = false\ntrouble.send_to = 'report'", "needs comments = true"),
         ("forecast.read_at = ['10m']\nsubreddits.python.overlooked.per_day = 1", "overlooked needs an age"),
         ("[subreddits.python.flair]\ntiers = [{ threshold = 0.5, text = 'Hot' }]", "a higher threshold"),
-        ("[subreddits.'one+two']", "not the name of one subreddit"),
+        ("[subreddits.'one+two']", "not the name of one community"),
         ("[subreddits.'r/All']", "r/all mixes many subreddits"),
         ("forecast.read_at = ['10m', '2d']", "read_at: .* less than settle_after"),
         ("data_dir = '~no-such-user/data'", "data_dir: .*home"),

@@ -61,7 +61,7 @@ def test_init_replaces_an_edited_config_only_when_forced_and_never_with_a_bad_on
     assert updraft("init", "--subreddit", "python").exit_code == 0
     written = Path("config.toml").read_text()
     assert "already exists" in str(updraft("init", "--subreddit", "rust").exception)
-    assert "not the name of one subreddit" in str(updraft("init", "--force", "--subreddit", "a+b").exception)
+    assert "not the name of one community" in str(updraft("init", "--force", "--subreddit", "a+b").exception)
     assert Path("config.toml").read_text() == written
     assert updraft("init", "--force", "--subreddit", "rust").exit_code == 0
     assert list(load_config(None).subreddits) == ["rust"]
