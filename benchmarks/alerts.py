@@ -29,7 +29,7 @@ from pipeline.files import open_history
 from pipeline.ledger import Ledger, items
 from pipeline.signals import thresholds
 from pipeline.signals.definitions import BREAKOUT, FRESH_FOR_S, SIGNALS, Signal
-from pipeline.signals.track import Track, WhatIf
+from pipeline.signals.history import SignalHistory, WhatIf
 
 PRECISIONS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 TOLERANCE = 0.07
@@ -43,8 +43,8 @@ Rows = NDArray[Any]
 
 def everything(
     ledger: Ledger, community: str, signal: Signal, passed_s: dict[int, float], window_s: float = FRESH_FOR_S
-) -> Track:
-    whole = Track.load(ledger, community, signal, fresh_for_s=window_s, most=EVERYTHING)
+) -> SignalHistory:
+    whole = SignalHistory.load(ledger, community, signal, fresh_for_s=window_s, most=EVERYTHING)
     if signal is BREAKOUT:
         rows = whole.rows[["item", "known_s"]].tolist()
         whole.rows["known_s"] = [min(known_s, passed_s.get(item, math.inf)) for item, known_s in rows]
@@ -68,7 +68,7 @@ def passings(ledger: Ledger, path: Path) -> dict[int, float]:
 def walk(
     ledger: Ledger,
     community: str,
-    whole: Track,
+    whole: SignalHistory,
     wishes: list[dict[str, float]],
     window_s: float = FRESH_FOR_S,
 ) -> list[list[Rows]]:
@@ -76,15 +76,15 @@ def walk(
     days = whole.rows["created"] // DAY
     alerts: list[list[Rows]] = [[] for _ in wishes]
     for day in np.unique(days).tolist():
-        known = Track.load(ledger, community, whole.signal, until=day * DAY, fresh_for_s=window_s)
-        today = Track(whole.signal, whole.rows[days == day])
+        known = SignalHistory.load(ledger, community, whole.signal, until=day * DAY, fresh_for_s=window_s)
+        today = SignalHistory(whole.signal, whole.rows[days == day])
         for wish, own in zip(wishes, alerts, strict=True):
-            if (value := thresholds.find(known, **wish).value) is not None:
+            if (value := thresholds.find_threshold(known, **wish).value) is not None:
                 own.append(today.alerts(value))
     return alerts
 
 
-def judged(whole: Track, days: list[Rows]) -> WhatIf:
+def judged(whole: SignalHistory, days: list[Rows]) -> WhatIf:
     return whole.judge(np.concatenate([whole.rows[:0], *days]), math.nan)
 
 
@@ -115,7 +115,7 @@ def against_ladders(
         return
     rungs = np.searchsorted(np.linspace(0, window_s, RUNGS + 1)[1:], whole.rows["age_s"])
     early = whole.rows["created"] < np.median(whole.rows["created"]) // DAY * DAY
-    earlier, later = Track(BREAKOUT, whole.rows[early]), Track(BREAKOUT, whole.rows[~early])
+    earlier, later = SignalHistory(BREAKOUT, whole.rows[early]), SignalHistory(BREAKOUT, whole.rows[~early])
     ladders = [tune(earlier, scores[early], rungs[early], per_day) for per_day in DAILY_BUDGETS]
     theirs = []
     for ladder in ladders:
@@ -131,7 +131,7 @@ def against_ladders(
         yield ["Updraft, same count", *figures(later.what_if(later.peaks["strength"][got.alerts - 1]))]
 
 
-def tune(track: Track, scores: Rows, rungs: Rows, per_day: float) -> tuple[float, ...]:
+def tune(track: SignalHistory, scores: Rows, rungs: Rows, per_day: float) -> tuple[float, ...]:
     """The least score by each age that catches the most breakouts within the budget, of all there are."""
     _, first, item = np.unique(track.rows["item"], return_index=True, return_inverse=True)
     best = np.full((RUNGS, len(first)), -1)

@@ -61,8 +61,8 @@ class Alerter:
         history: list[Raised],
     ) -> list[int]:
         ledger = self.engine.ledger
-        earlier = [action for action in actions.of_items(ledger, [item.name]) if action.signal in SIGNALS]
-        if any(action.signal == signal.name for action in earlier):
+        earlier = [action for action in actions.of_items(ledger, [item.name]) if action.purpose in SIGNALS]
+        if any(action.purpose == signal.name for action in earlier):
             return []
         in_thread = [alert for alert in history if alert.post == item.post] if item.post else []
         # While a signal is off, what it would have sent counts, so that its record obeys the same rules.
@@ -87,13 +87,13 @@ class Alerter:
                 community=self.community,
                 name=item.name,
                 channel=channel,
-                signal=signal.name,
+                purpose=signal.name,
                 occasion=occasion,
                 cause=f"a chance of {strength:.0%}, and the threshold is {threshold:.0%}",
                 label=f"{signal.title}{' in a thread' if occasion else ''} ({naming.short_id(item.name)})",
                 text=text,
             )
-            intents += actions.decide(ledger, intent, objection, self.now)
+            intents += actions.record(ledger, intent, objection, self.now)
         return intents
 
     def _objection(self, wish: AlertSettings, item: Item, counted: list[Raised]) -> str | None:

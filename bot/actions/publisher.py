@@ -16,7 +16,7 @@ from pipeline.ledger import Ledger, actions
 from pipeline.ledger.actions import Action, Intent
 from pipeline.signals.comparison import is_unshown
 
-POPULAR = "popular"
+POPULAR = "public"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Publisher:
         if channel.enabled and not objection:
             intent = replace(intent, arm="unshown" if unshown else "shown", awaiting=True)
         objection = objection or (UNSHOWN if unshown else None if channel.enabled else SWITCHED_OFF)
-        return actions.decide(self.engine.ledger, intent, objection, self.now)
+        return actions.record(self.engine.ledger, intent, objection, self.now)
 
     def _revise(self, channel: Channel, earlier: list[Action], forecast: Forecast) -> list[int]:
         if not channel.enabled or earlier[0].status not in ("intended", "done"):
@@ -63,7 +63,7 @@ class Publisher:
         if (intent.text, intent.label) == (last.text, last.label):
             return []
         intent = replace(intent, occasion=f"update at {forecast.age_s:.0f} s")
-        return actions.decide(self.engine.ledger, intent, PAUSED if self.paused else None, self.now)
+        return actions.record(self.engine.ledger, intent, PAUSED if self.paused else None, self.now)
 
     def _intent(self, community: str, channel: str, forecast: Forecast, draft: Draft, cause: str) -> Intent:
         values = facts(community, forecast, forecast.p_popular)
@@ -73,7 +73,7 @@ class Publisher:
             community=community,
             name=forecast.name,
             channel=channel,
-            signal=POPULAR,
+            purpose=POPULAR,
             cause=cause,
             label=draft.label,
             text=fill(draft.template, values),
@@ -95,10 +95,10 @@ def follow_up(ledger: Ledger, community: str, subreddit: CommunitySettings, now:
                     community=community,
                     name=first.name,
                     channel=first.channel,
-                    signal=POPULAR,
+                    purpose=POPULAR,
                     occasion="outcome",
                     cause="the post has settled",
                     text=text,
                 )
-                intents += actions.decide(ledger, intent, None if channel.enabled else SWITCHED_OFF, now)
+                intents += actions.record(ledger, intent, None if channel.enabled else SWITCHED_OFF, now)
     return intents

@@ -39,10 +39,12 @@ class AlertSettings(Section):
 
     def threshold(self, ledger: "Ledger", community: str, signal: Signal) -> "Threshold":
         """The one that grants this wish, on the record as it stands."""
-        from pipeline.signals import thresholds, track  # NumPy, which loading the config should not cost.
+        from pipeline.signals import history, thresholds  # NumPy, which loading the config should not cost.
 
-        record = track.Track.load(ledger, community, signal, fresh_for_s=self.stale_after.total_seconds())
-        return thresholds.find(record, precision=self.precision, per_day=self.per_day)
+        record = history.SignalHistory.load(
+            ledger, community, signal, fresh_for_s=self.stale_after.total_seconds()
+        )
+        return thresholds.find_threshold(record, precision=self.precision, per_day=self.per_day)
 
 
 class BreakoutSettings(AlertSettings):

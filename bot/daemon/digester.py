@@ -29,7 +29,7 @@ class Digester:
             self._plan(community, subreddit.digest.send_to, subreddit.digest.every.total_seconds())
         written: dict[str, str] = {}
         for action in actions.due(context.ledger, context.clock.now()):
-            if action.signal == DIGEST:
+            if action.purpose == DIGEST:
                 await self._dispatcher.attempt(action, partial(self._deliver, written))
 
     def _plan(self, community: str, channels: tuple[str, ...], every_s: float) -> None:
@@ -44,12 +44,12 @@ class Digester:
                 intent = Intent(
                     community=community,
                     channel=channel,
-                    signal=DIGEST,
+                    purpose=DIGEST,
                     occasion=date,
                     cause="the digest was due",
                     label=f"Updraft digest, {date}",
                 )
-                actions.decide(ledger, intent, None, now)
+                actions.record(ledger, intent, None, now)
 
     async def _deliver(self, written: dict[str, str], delivery: Delivery) -> None:
         community = delivery.action.community

@@ -51,7 +51,7 @@ class Dispatcher:
         """Queue the intents that are due: those to be tried again, and any that Redis lost."""
         context = self._context
         for action in actions.due(context.ledger, context.clock.now()):
-            if action.signal not in (COMMAND, DIGEST) and action.id not in self._requeued:
+            if action.purpose not in (COMMAND, DIGEST) and action.id not in self._requeued:
                 self._requeued.add(action.id)
                 await context.queue.actions.add(action.id)
 
@@ -104,11 +104,11 @@ class Dispatcher:
         earlier = [
             other
             for other in actions.of_items(context.ledger, [action.name])
-            if (other.channel, other.signal) == (action.channel, action.signal) and other.id < action.id
+            if (other.channel, other.purpose) == (action.channel, action.purpose) and other.id < action.id
         ]
         if any(other.status == "intended" for other in earlier):
             raise DeferredError("an earlier write to this item comes first", CHECK_AFTER_S)
-        if action.signal == POPULAR and earlier and not actions.has_written(context.ledger, earlier[0].id):
+        if action.purpose == POPULAR and earlier and not actions.has_written(context.ledger, earlier[0].id):
             raise WithheldError("nothing to update")
         if not (found := items.find(context.ledger, [action.name])) and action.name:
             raise WithheldError("forgotten")
@@ -133,17 +133,17 @@ class Dispatcher:
 
     def _objection(self, action: Action, subreddit: CommunitySettings, item: Item) -> str | None:
         """What may have changed since the intent was recorded."""
-        if action.signal == COMMAND:
+        if action.purpose == COMMAND:
             return None
         if action.community in pauses.current(self._context.ledger):
             return PAUSED
         stale_after = None
         if channel := subreddit.channels.get(action.channel):
             wanted, stale_after = channel.enabled, None if action.occasion else channel.stale_after
-        elif alert := subreddit.alerts.get(action.signal):
+        elif alert := subreddit.alerts.get(action.purpose):
             wanted, stale_after = action.channel in alert.send_to, alert.stale_after
         else:
-            wanted = action.signal != DIGEST or action.channel in subreddit.digest.send_to
+            wanted = action.purpose != DIGEST or action.channel in subreddit.digest.send_to
         if not wanted:
             return SWITCHED_OFF
         age_s = self._context.clock.now() - item.created

@@ -47,14 +47,14 @@ class Inbox:
 
     def _recorded(self, since: float) -> list[actions.Action]:
         ledger = self._context.ledger
-        return [a for name in self._listening for a in actions.of_signal(ledger, name, COMMAND, since - DAY)]
+        return [a for name in self._listening for a in actions.of_purpose(ledger, name, COMMAND, since - DAY)]
 
     async def _answer_all(self, unread: dict[str, Message]) -> None:
         ledger, now = self._context.ledger, self._context.clock.now()
         for action in actions.due(ledger, now):
-            if action.signal == COMMAND and action.occasion in unread:
+            if action.purpose == COMMAND and action.occasion in unread:
                 await self._dispatcher.attempt(action, partial(_answer, unread[action.occasion]))
-            elif action.signal == COMMAND:
+            elif action.purpose == COMMAND:
                 actions.close(ledger, action.id, "withheld", "the message is gone, or someone read it", now)
 
     async def _teams(self) -> dict[str, set[str]]:
@@ -94,14 +94,14 @@ class Inbox:
         intent = Intent(
             community=community,
             channel="message",
-            signal=COMMAND,
+            purpose=COMMAND,
             occasion=message.name,
             cause=f"a moderator asked: {command.verb}",
             label=f"Updraft: {command.verb} ({naming.short_id(message.name)})",
             text=text,
         )
         with context.ledger.transaction():
-            fresh = actions.decide(context.ledger, intent, None, context.clock.now())
+            fresh = actions.record(context.ledger, intent, None, context.clock.now())
             if fresh and switched and command.verb == "pause":
                 pauses.pause(context.ledger, switched, context.clock.now())
             elif fresh and switched:

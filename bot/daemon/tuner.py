@@ -13,7 +13,7 @@ from pipeline.ledger import Ledger, actions, pauses, thresholds
 from pipeline.ledger.actions import Intent
 from pipeline.ledger.thresholds import Threshold
 from pipeline.signals.definitions import SIGNALS
-from pipeline.signals.track import MOST_ITEMS
+from pipeline.signals.history import MOST_ITEMS
 
 log = structlog.get_logger()
 
@@ -62,7 +62,7 @@ class Tuner:
         ledger, now, title = self._context.ledger, self._context.clock.now(), SIGNALS[name].title
         cause = f"{name} cannot be right {wish.precision:.0%} of the time"
         if any(
-            a.cause == cause for a in actions.of_signal(ledger, community, NOTICE, now - _NOTICES_APART_S)
+            a.cause == cause for a in actions.of_purpose(ledger, community, NOTICE, now - _NOTICES_APART_S)
         ):
             return
         with ledger.transaction():
@@ -70,11 +70,11 @@ class Tuner:
                 intent = Intent(
                     community=community,
                     channel=channel,
-                    signal=NOTICE,
+                    purpose=NOTICE,
                     occasion=f"{name} at {now:.0f}",
                     cause=cause,
                     label=f"{title}: {wish.precision:.0%} right is out of reach",
                     text=f"No such alerts are being sent: {threshold.note}. "
                     "They will start when the record allows it, or when a lower precision is set.",
                 )
-                actions.decide(ledger, intent, PAUSED if community in pauses.current(ledger) else None, now)
+                actions.record(ledger, intent, PAUSED if community in pauses.current(ledger) else None, now)

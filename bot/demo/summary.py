@@ -40,7 +40,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 def summarise(ledger: Ledger, sandbox: Sandbox, webhook: Webhook, *, items: int, generated: bool) -> Summary:
     counts, flaired = tally(ledger), len({flair.name for flair in sandbox.flairs})
-    query = "SELECT signal, count(DISTINCT item) FROM actions WHERE status = 'done' GROUP BY signal"
+    query = "SELECT purpose, count(DISTINCT item) FROM actions WHERE status = 'done' GROUP BY purpose"
     alerted = dict(ledger.rows(query))
     return Summary(
         generated=generated,

@@ -119,7 +119,7 @@ def _alerts(ledger: Ledger, community: str, signal: Signal, since: float) -> lis
         f"""SELECT total(sent), total(NOT sent), total(sent AND i.popular NOTNULL),
                    total(sent AND i.popular NOTNULL AND {signal.right})
             FROM (SELECT item, max(status = 'done') AS sent FROM actions
-                  WHERE community = ? AND signal = ? AND decided_at > ? GROUP BY item) a
+                  WHERE community = ? AND purpose = ? AND decided_at > ? GROUP BY item) a
             CROSS JOIN items i ON i.id = a.item""",
         [community, signal.name, since],
     )

@@ -17,7 +17,7 @@ class Intent(Struct, frozen=True, kw_only=True):
     community: str
     name: str = ""  # The item's, if it is about one.
     channel: str
-    signal: str
+    purpose: str
     occasion: str = ""
     cause: str
     label: str = ""
@@ -53,12 +53,12 @@ def _select(ledger: Ledger, clauses: str, parameters: Parameters) -> list[Action
     return [Action(**dict(zip(_FIELDS, row, strict=True))) for row in ledger.rows(query, parameters)]
 
 
-def decide(ledger: Ledger, intent: Intent, objection: str | None, now: float) -> list[int]:
+def record(ledger: Ledger, intent: Intent, objection: str | None, now: float) -> list[int]:
     """Record an intent, or with an objection a withheld action. Returns its id if there is work to do."""
     rows = ledger.rows(
-        """INSERT INTO actions (community, item, channel, signal, occasion, decided_at, cause, label, text,
+        """INSERT INTO actions (community, item, channel, purpose, occasion, decided_at, cause, label, text,
                                 arm, awaiting, status, why, due_at, closed_at)
-           VALUES (:community, (SELECT id FROM items WHERE name = :name), :channel, :signal, :occasion, :now,
+           VALUES (:community, (SELECT id FROM items WHERE name = :name), :channel, :purpose, :occasion, :now,
                    :cause, :label, :text, :arm, :awaiting AND :why ISNULL,
                    iif(:why ISNULL, 'intended', 'withheld'), ifnull(:why, ''), :now,
                    iif(:why ISNULL, NULL, :now))
@@ -95,18 +95,18 @@ def of_items(ledger: Ledger, names: Iterable[str]) -> list[Action]:
     )
 
 
-def of_signal(ledger: Ledger, community: str, signal: str, since: float) -> list[Action]:
+def of_purpose(ledger: Ledger, community: str, purpose: str, since: float) -> list[Action]:
     """Oldest first."""
-    clauses = "WHERE a.community = ? AND a.signal = ? AND a.decided_at > ? ORDER BY a.decided_at"
-    return _select(ledger, clauses, [community, signal, since])
+    clauses = "WHERE a.community = ? AND a.purpose = ? AND a.decided_at > ? ORDER BY a.decided_at"
+    return _select(ledger, clauses, [community, purpose, since])
 
 
-def raised(ledger: Ledger, community: str, signal: str, since: float) -> list[Raised]:
+def raised(ledger: Ledger, community: str, purpose: str, since: float) -> list[Raised]:
     rows = ledger.rows(
         """SELECT a.decided_at, i.post, a.occasion, min(iif(a.status = 'withheld', a.why, ''))
            FROM actions a INDEXED BY actions_by_time CROSS JOIN items i ON i.id = a.item
-           WHERE a.community = ? AND a.signal = ? AND a.decided_at > ? GROUP BY a.item""",
-        [community, signal, since],
+           WHERE a.community = ? AND a.purpose = ? AND a.decided_at > ? GROUP BY a.item""",
+        [community, purpose, since],
     )
     return list(map(Raised._make, rows))
 

@@ -45,7 +45,7 @@ def compare(ledger: Ledger, community: str) -> Comparison:
     rows = ledger.rows(
         """SELECT arm, count(*), avg(popular), avg(percentile), avg(percentile * percentile)
            FROM (SELECT DISTINCT item, arm FROM actions
-                 WHERE community = ? AND signal = 'popular' AND arm NOTNULL) a
+                 WHERE community = ? AND purpose = 'public' AND arm NOTNULL) a
            CROSS JOIN items i ON i.id = a.item WHERE i.popular NOTNULL GROUP BY arm""",
         [community],
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.clock import DAY
 from pipeline.ledger.thresholds import Threshold
-from pipeline.signals.track import Track
+from pipeline.signals.history import SignalHistory
 
 FEWEST_ITEMS = 100  # Settled with a forecast, before any threshold is set.
 FEWEST_ALERTS = 30  # Behind a promise of precision.
@@ -18,7 +18,7 @@ AIM = 0.75
 _RATE_DAYS = 28  # Traffic and models change, so the daily number rests on recent days alone.
 
 
-def find(track: Track, *, precision: float = 0, per_day: float = math.inf) -> Threshold:
+def find_threshold(track: SignalHistory, *, precision: float = 0, per_day: float = math.inf) -> Threshold:
     """The lowest threshold that should be right this often, and raise no more than so many alerts a day."""
     if (items := len(np.unique(track.rows["item"]))) < FEWEST_ITEMS:
         return Threshold("learning", f"{items} of the {FEWEST_ITEMS} forecasts that it needs have settled")
@@ -33,15 +33,15 @@ def find(track: Track, *, precision: float = 0, per_day: float = math.inf) -> Th
     return Threshold("set", record if past.alerts else "no settled item has reached it yet", value)
 
 
-def _for_rate(track: Track, per_day: float) -> float:
+def _for_rate(track: SignalHistory, per_day: float) -> float:
     since = track.rows["created"].max() - _RATE_DAYS * DAY
-    recent = Track(track.signal, track.rows[track.rows["created"] >= since])
+    recent = SignalHistory(track.signal, track.rows[track.rows["created"] >= since])
     if (allowed := per_day * recent.days) >= len(recent.peaks):
         return 0
     return math.nextafter(recent.peaks["strength"][int(allowed)], 2)
 
 
-def _assured_precision(track: Track) -> tuple[np.ndarray, np.ndarray]:
+def _assured_precision(track: SignalHistory) -> tuple[np.ndarray, np.ndarray]:
     """Each usable threshold, highest first, with the lower end of the Wilson interval of its precision."""
     strengths, alerts = track.peaks["strength"], np.arange(1, len(track.peaks) + 1)
     rate, n = np.cumsum(track.peaks["right"]) / alerts, alerts / ALERTS_PER_WITNESS[track.signal.kind]

@@ -9,8 +9,8 @@ from pipeline import charts
 from pipeline.ledger import thresholds
 from pipeline.ledger.thresholds import Threshold
 from pipeline.signals.definitions import SIGNALS, Signal
-from pipeline.signals.thresholds import find
-from pipeline.signals.track import Track
+from pipeline.signals.history import SignalHistory
+from pipeline.signals.thresholds import find_threshold
 
 _STEPS = range(10, 100, 10)
 
@@ -35,24 +35,24 @@ def page(ctx: PageContext) -> dict[str, Any]:
     }
 
 
-def load_track(ctx: PageContext, signal: Signal) -> Track:
+def load_track(ctx: PageContext, signal: Signal) -> SignalHistory:
     """In a demo, only forecasts made at posting count, since later ones rest on invented growth."""
     fresh_for_s = 0 if ctx.demo else ctx.alert_settings(signal.name).stale_after.total_seconds()
     settle_after_s = ctx.config.forecast.settle_after_s
-    return Track.load(
+    return SignalHistory.load(
         ctx.ledger, ctx.community, signal, fresh_for_s=fresh_for_s, settle_after_s=settle_after_s
     )
 
 
-def current_threshold(ctx: PageContext, track: Track) -> Threshold:
+def current_threshold(ctx: PageContext, track: SignalHistory) -> Threshold:
     """Return the daemon's threshold or, where no daemon has run, the one that it would choose."""
     if recorded := thresholds.current(ctx.ledger, ctx.community).get(track.signal.name):
         return recorded
     settings = ctx.alert_settings(track.signal.name)
-    return find(track, precision=settings.precision, per_day=settings.per_day)
+    return find_threshold(track, precision=settings.precision, per_day=settings.per_day)
 
 
-def _charts(track: Track, chosen: float) -> tuple[Markup, Markup]:
+def _charts(track: SignalHistory, chosen: float) -> tuple[Markup, Markup]:
     outcomes = [track.what_if(percent / 100) for percent in range(5, 100, 5)]
     marks, x_axis = [charts.Mark("Chosen", chosen)], charts.Axis("Threshold", charts.percent, low=0, high=1)
     precision = charts.plot(

@@ -29,9 +29,9 @@ async def test_a_moderator_signs_in_on_a_phone_and_goes_round_pages_full_of_host
     ledger.run("UPDATE texts SET title = ?1, body = ?1, domain = ?1, url = 'javascript:alert(3)'", [HOSTILE])
     name = ledger.value("SELECT name FROM items ORDER BY id DESC")
     intent = actions.Intent(
-        community="sandbox", name=name, channel="reply", signal="popular", cause=HOSTILE, text=HOSTILE
+        community="sandbox", name=name, channel="reply", purpose="public", cause=HOSTILE, text=HOSTILE
     )
-    actions.decide(ledger, intent, HOSTILE, 0)
+    actions.record(ledger, intent, HOSTILE, 0)
     _, address = await serve(seasoned, token=TOKEN)
     await page.goto(address)
     requests, complaints = [], []

@@ -12,7 +12,7 @@ from pipeline.engine import Engine
 from pipeline.evaluation import evaluate
 from pipeline.ledger import Ledger, actions, browsing, faults, forecasts, origin
 from pipeline.signals.definitions import BREAKOUT
-from pipeline.signals.track import Track
+from pipeline.signals.history import SignalHistory
 from tests.support.history import SETTINGS
 
 PAGES = ["/", "/?show=trouble", "/record", "/record?of=comment", "/what-if", "/draft", "/actions", "/health"]
@@ -72,7 +72,7 @@ async def test_the_record_and_the_what_if_give_the_pipelines_own_figures(client,
     for name in await listed(client, "/record"):
         popular = ledger.value("SELECT popular FROM items WHERE name = ?", [name])
         assert (forecasts.of_item(ledger, name)[0].p_popular >= 0.5) != popular
-    outcome = Track.load(ledger, "sandbox", BREAKOUT).what_if(0.2)
+    outcome = SignalHistory.load(ledger, "sandbox", BREAKOUT).what_if(0.2)
     assert outcome.alerts
     assert f"{outcome.precision:.0%} {outcome.right} of {outcome.alerts}" in await words(
         client, "/what-if?at=20"
@@ -93,8 +93,8 @@ async def test_a_demo_says_so_everywhere_and_shows_no_accuracy_from_invented_gro
     seasoned.ledger.run("UPDATE forecasts SET p_popular = 0.01, p_breakout = 0.99 WHERE age_s > 0")
     seasoned.ledger.run("UPDATE readings SET score = 100000")
     assert [await words(client, path) for path in paths] == before
-    digest = actions.Intent(community="sandbox", channel="wiki", signal="digest", cause="", text="99% right")
-    actions.decide(seasoned.ledger, digest, None, 0)
+    digest = actions.Intent(community="sandbox", channel="wiki", purpose="digest", cause="", text="99% right")
+    actions.record(seasoned.ledger, digest, None, 0)
     assert "99% right" not in await words(client, "/actions")
     for path in PAGES:
         assert "may be invented" in await words(client, path)
@@ -104,9 +104,9 @@ async def test_actions_are_listed_with_their_reasons_filtered_and_paged_without_
     names = [name for (name,) in seasoned.ledger.rows("SELECT name FROM items ORDER BY id DESC LIMIT 60")]
     for name in names:
         intent = actions.Intent(
-            community="sandbox", name=name, channel="flair", signal="popular", cause="72%"
+            community="sandbox", name=name, channel="flair", purpose="public", cause="72%"
         )
-        actions.decide(seasoned.ledger, intent, "the hourly cap" if name == names[0] else None, 0)
+        actions.record(seasoned.ledger, intent, "the hourly cap" if name == names[0] else None, 0)
     older = unescape(re.search(r'href="([^"]+)">Older', await html(client, "/actions"))[1])
     assert await listed(client, "/actions") + await listed(client, older) == names[::-1]
     assert await listed(client, "/actions?status=withheld") == names[:1]

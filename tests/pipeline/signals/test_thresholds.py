@@ -5,8 +5,8 @@ from pipeline.clock import DAY, HOUR
 from pipeline.ledger import actions
 from pipeline.signals.comparison import compare
 from pipeline.signals.definitions import BREAKOUT, SIGNALS, reaching
-from pipeline.signals.thresholds import find
-from pipeline.signals.track import _ROW, Track
+from pipeline.signals.history import _ROW, SignalHistory
+from pipeline.signals.thresholds import find_threshold
 
 
 def track(seed, items=2000, skill=1.0):
@@ -15,12 +15,12 @@ def track(seed, items=2000, skill=1.0):
     rows["item"], rows["created"] = np.arange(items), np.arange(items) * DAY / 100
     rows["strength"] = random.random(items) ** 3
     rows["right"] = random.random(items) < skill * rows["strength"]
-    return Track(BREAKOUT, rows)
+    return SignalHistory(BREAKOUT, rows)
 
 
 def test_a_promised_precision_holds_on_later_items_even_from_a_small_record():
     later = track(0, items=20_000)
-    found = [find(track(seed, items=400), precision=0.7).value for seed in range(1, 60)]
+    found = [find_threshold(track(seed, items=400), precision=0.7).value for seed in range(1, 60)]
     got = [later.what_if(value).precision for value in found if value is not None]
     assert len(got) > 40
     assert min(got) > 0.63
@@ -28,26 +28,26 @@ def test_a_promised_precision_holds_on_later_items_even_from_a_small_record():
 
 
 def test_luck_is_not_taken_for_a_precision_that_no_threshold_has():
-    found = [find(track(seed, skill=0.6), precision=0.7) for seed in range(60)]
+    found = [find_threshold(track(seed, skill=0.6), precision=0.7) for seed in range(60)]
     assert {(threshold.status, threshold.value) for threshold in found} == {("out of reach", None)}
 
 
 def test_a_daily_number_is_kept_with_room_to_spare_and_the_stricter_wish_wins():
-    by_rate = find(track(1), per_day=8).value
+    by_rate = find_threshold(track(1), per_day=8).value
     assert 5 < track(2).what_if(by_rate).per_day < 8
-    assert find(track(1), per_day=8, precision=0.5).value == by_rate
-    assert find(track(1), per_day=1000).value == BREAKOUT.floor
+    assert find_threshold(track(1), per_day=8, precision=0.5).value == by_rate
+    assert find_threshold(track(1), per_day=1000).value == BREAKOUT.floor
 
 
 @pytest.mark.parametrize("items", [0, 99])
 def test_a_short_record_sets_no_threshold(items):
-    assert find(track(1, items), per_day=5).status == "learning"
+    assert find_threshold(track(1, items), per_day=5).status == "learning"
 
 
 def test_an_item_counts_once_from_its_first_forecast_past_the_threshold():
     rows = [(1, 0, 0, 0.2, 1, 5 * HOUR), (1, 0, HOUR, 0.6, 1, 5 * HOUR), (1, 0, 2 * HOUR, 0.9, 1, 5 * HOUR)]
     rows += [(2, DAY, 0, 0.7, 0, 0), (3, 2 * DAY, 0, 0.1, 1, DAY)]
-    got = Track(BREAKOUT, np.array(rows, _ROW)).what_if(0.5)
+    got = SignalHistory(BREAKOUT, np.array(rows, _ROW)).what_if(0.5)
     assert (got.alerts, got.per_day, got.precision, got.recall) == (2, 1, 0.5, 0.5)
     assert (got.age_s, got.lead_s) == (HOUR, 4 * HOUR)
 
@@ -58,13 +58,14 @@ def test_the_record_and_the_live_rule_pick_the_same_items(seasoned, signal):
     ids = dict(ledger.rows(query, [signal.kind]))
     live = {ids[name] for name, _ in reaching(ledger, signal, ids, 0.15)}
     assert live
-    assert live == set(Track.load(ledger, "sandbox", signal).alerts(0.15)["item"])
+    assert live == set(SignalHistory.load(ledger, "sandbox", signal).alerts(0.15)["item"])
 
 
 def test_a_record_holds_only_what_had_settled_by_then(seasoned):
     moment = seasoned.ledger.value("SELECT max(created) FROM items") - 3 * DAY
     assert (
-        Track.load(seasoned.ledger, "sandbox", BREAKOUT, until=moment).rows["created"].max() <= moment - DAY
+        SignalHistory.load(seasoned.ledger, "sandbox", BREAKOUT, until=moment).rows["created"].max()
+        <= moment - DAY
     )
 
 
@@ -79,9 +80,9 @@ def test_the_comparison_finds_a_planted_effect_and_no_other(seasoned, order, ver
         for channel in ("flair", "reply"):
             arm = "unshown" if place < 60 else "shown"
             intent = actions.Intent(
-                community="sandbox", name=name, channel=channel, signal="popular", cause="", arm=arm
+                community="sandbox", name=name, channel=channel, purpose="public", cause="", arm=arm
             )
-            actions.decide(ledger, intent, None, 0)
+            actions.record(ledger, intent, None, 0)
     comparison = compare(ledger, "sandbox")
     assert (comparison.shown.posts, comparison.unshown.posts) == (len(posts) - 60, 60)
     assert comparison.verdict.startswith(verdict)

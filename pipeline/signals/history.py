@@ -34,7 +34,7 @@ class WhatIf(Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Track:
+class SignalHistory:
     signal: Signal
     rows: NDArray[Any]  # One for each forecast, by item and then by age.
 
