@@ -23,7 +23,7 @@ from pipeline.models.fitting import FEWEST_TRIAL_ITEMS, fit
 PARTS = 3
 FEWEST_ROWS = 900
 
-_PROMISE = "votes.pace_for_promise"  # Rests on words and records as well as votes.
+_PROMISE = "votes.pace_vs_expected"  # Rests on words and records as well as votes.
 
 # `setting.` sums up a comment's thread and place, so it goes with either.
 GROUPS = {
@@ -49,10 +49,10 @@ GROUPS = {
         _PROMISE,
     ),
     "Their recent activity": ("author_activity.", "site_activity.", "link_activity.", "opening_activity."),
-    "Reposts and similar titles": ("repost.", "buzz.", "lookalikes."),
+    "Reposts and similar titles": ("repost.", "same_subject.", "similar_titles."),
     "Today's bar": ("bar.",),
-    "Thread age, size and speed": ("thread_", "setting."),
-    "Place and role in the thread": ("depth.", "order.", "parent_age.", "branch.", "role.", "setting."),
+    "Thread age, size and speed": ("thread_", "context."),
+    "Place and role in the thread": ("depth.", "order.", "parent_age.", "branch.", "role.", "context."),
     "Mood of the thread": ("mood.",),
     "Forecasts of the post and parent": ("post.", "parent."),
     "Early votes and front page": ("votes.", "ratio.", "front_page.", "discussion.per_vote"),

@@ -16,9 +16,8 @@ from bot.config.secrets import Secrets
 from bot.dashboard.access import token_problem
 from bot.findings import TEST_TEXT, TEST_TITLE, Finding
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger, pauses, thresholds
+from pipeline.ledger import Ledger, pauses, registry, thresholds
 from pipeline.ledger.connection import FILE_NAME
-from pipeline.models import registry
 from pipeline.queue import connect
 
 _LEAST_FREE_MB = 100

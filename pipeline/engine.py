@@ -13,16 +13,17 @@ from operator import attrgetter
 import numpy as np
 
 from pipeline import retention, settling
+from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
 from pipeline.features.community import Community
-from pipeline.features.group import Array, Batch, Columns
+from pipeline.features.group import Batch
 from pipeline.items import Forecast, Item, Kind, Reading, Stage, kind_for
 from pipeline.ledger import Ledger, erasures, features, forecasts, items, tally
+from pipeline.ledger.registry import TrainingJob
 from pipeline.models import schedule
 from pipeline.models.cache import ModelCache
 from pipeline.models.issuing import issue
 from pipeline.models.reasons import Reason, reasons
-from pipeline.models.registry import Job
 from pipeline.settings import ForecastSettings
 from pipeline.settling import Waiting
 
@@ -97,7 +98,7 @@ class Engine:
         with self.transaction():
             settling.abandon(self.ledger, names, why, now)
 
-    def trainings_due(self, now: float) -> list[Job]:
+    def trainings_due(self, now: float) -> list[TrainingJob]:
         return schedule.trainings_due(self.ledger, self.settings, now)
 
     def checkpoint(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from pipeline.features.subjects import SUBJECTS, keys_for
+from pipeline.features.keys import SUBJECTS, keys_for
 from pipeline.items import Item
 from pipeline.ledger import Ledger, communities, erasures, items
 from pipeline.ledger.connection import as_list

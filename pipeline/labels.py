@@ -11,15 +11,15 @@ from pipeline.clock import DAY
 from pipeline.items import Kind
 from pipeline.ledger import Ledger
 
-POPULAR, BREAKOUT = 0.75, 0.95
+POPULAR_QUANTILE, BREAKOUT_QUANTILE = 0.75, 0.95
 WINDOW_DAYS = 30
 FEWEST_ITEMS = 1000  # A window with fewer reaches further back.
 DAYS_CACHED = 8
 
 
-def merit(standing: NDArray[Any], popular: NDArray[Any]) -> NDArray[Any]:
+def soft_label(percentile: NDArray[Any], popular: NDArray[Any]) -> NDArray[Any]:
     """What the models learn: popularity, with part marks for a near miss. It teaches more than yes or no."""
-    softened: NDArray[Any] = 0.4 * popular + 0.6 / (1 + np.exp((POPULAR + 0.02 - standing) / 0.08))
+    softened: NDArray[Any] = 0.4 * popular + 0.6 / (1 + np.exp((POPULAR_QUANTILE + 0.02 - percentile) / 0.08))
     return softened
 
 
@@ -37,23 +37,23 @@ class Bar:
         scores, counts = _counted(sample, repeats).T
         below = np.concatenate([[0], np.cumsum(counts)])
         ranks = np.column_stack([below[:-1], below[1:] - 1]).ravel()  # Each score's first and last.
-        wanted = np.array([POPULAR, BREAKOUT]) * (below[-1] - 1)
+        wanted = np.array([POPULAR_QUANTILE, BREAKOUT_QUANTILE]) * (below[-1] - 1)
         popular, breakout = np.interp(wanted, ranks, scores.repeat(2)).tolist()
         return cls(
             popular, breakout, float(counts[scores > popular].sum() / below[-1]), scores, below / below[-1]
         )
 
-    def standing(self, scores: NDArray[Any]) -> NDArray[Any]:
+    def percentile(self, scores: NDArray[Any]) -> NDArray[Any]:
         """Each score's percentile, from 0 to 1. Ties share the middle of their range."""
         below = self.shares_below[np.searchsorted(self.scores, scores, "left")]
-        standing: NDArray[Any] = (
+        percentile: NDArray[Any] = (
             below + self.shares_below[np.searchsorted(self.scores, scores, "right")]
         ) / 2
-        return standing
+        return percentile
 
-    def score_at(self, standings: NDArray[Any]) -> NDArray[Any]:
-        """The reverse of `standing`."""
-        scores: NDArray[Any] = self.scores[np.searchsorted(self.shares_below[1:-1], standings, "right")]
+    def score_at(self, percentiles: NDArray[Any]) -> NDArray[Any]:
+        """The reverse of `percentile`."""
+        scores: NDArray[Any] = self.scores[np.searchsorted(self.shares_below[1:-1], percentiles, "right")]
         return scores
 
 

@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pipeline.arrays import Array
 from pipeline.clock import DAY
 from pipeline.features.community import Community
-from pipeline.features.group import Array, Settled
+from pipeline.features.group import SettledBatch
 from pipeline.features.terms import Terms
 from pipeline.items import Kind, Reading
-from pipeline.labels import Bars, merit
+from pipeline.labels import Bars, soft_label
 from pipeline.ledger import Ledger, features, tally
 from pipeline.ledger.connection import as_list
 
@@ -53,7 +54,7 @@ def settle(
     created = np.array(times)
     scores, comments = [finals[name].score for name in names], [finals[name].comments for name in names]
     score, bars = np.array(scores), community.bars[kind]
-    standing, popular, _ = labels = _labels(bars, created, score)
+    percentile, popular, _ = labels = _labels(bars, created, score)
     ledger.run_many(
         """UPDATE items SET state = 'settled', settled_at = ?, score = ?, comments = ?,
                             percentile = ?, popular = ?, breakout = ? WHERE id = ?""",
@@ -74,31 +75,31 @@ def settle(
         popular=int(popular[judged].sum()),
         correct=int(np.sum(judged & (popular == (p_popular >= 0.5)))),
     )
-    if np.isnan(standing).any():
+    if np.isnan(percentile).any():
         return
     discussed = np.minimum(
         np.log1p(np.nan_to_num(np.array(comments, float)).clip(0)) / np.log(BUSY_THREAD), 1
     )
     community.learn(
         kind,
-        Settled(
+        SettledBatch(
             names=names,
             now=now,
             terms=Terms.from_blobs(terms),
             keys=np.frombuffer(b"".join(keys), "<i8").reshape(len(items), -1),
             columns=features.read(ledger, blocks, places),
-            standing=standing,
-            merit=merit(standing, popular),
-            side=discussed if kind == "post" else score <= 0,
+            percentile=percentile,
+            soft_label=soft_label(percentile, popular),
+            secondary=discussed if kind == "post" else score <= 0,
         ),
     )
 
 
 def _labels(bars: Bars, created: Array, score: Array) -> Array:
-    """Rows of standing, popular and breakout. They are NaN in a community's first days, before any bar."""
+    """Rows of percentile, popular and breakout. They are NaN in a community's first days, before any bar."""
     labels = np.full((3, len(score)), np.nan)
     for bar, rows in bars.over(created):
-        labels[:, rows] = bar.standing(score[rows]), score[rows] > bar.popular, score[rows] > bar.breakout
+        labels[:, rows] = bar.percentile(score[rows]), score[rows] > bar.popular, score[rows] > bar.breakout
     return labels
 
 

@@ -10,7 +10,7 @@ from pipeline.errors import UpdraftError
 from pipeline.names import community_name
 
 if TYPE_CHECKING:
-    from pipeline.models.registry import Card
+    from pipeline.ledger.registry import ModelCard
 
 Names = Annotated[
     list[str] | None,
@@ -29,8 +29,7 @@ def models(
 ) -> None:
     """List the models, compare some, or roll back to one."""
     from bot.config.root import load_config
-    from pipeline.ledger import Ledger
-    from pipeline.models import registry
+    from pipeline.ledger import Ledger, registry
 
     with Ledger(load_config(config_path, data_dir).data_dir, create=False) as ledger:
         if rollback:
@@ -62,9 +61,9 @@ def train(
     from bot.logs import configure_logging
     from pipeline.items import STAGES
     from pipeline.ledger import Ledger, items
+    from pipeline.ledger.registry import TrainingJob
     from pipeline.models import training
     from pipeline.models.fitting import TooFewExamplesError
-    from pipeline.models.registry import Job
 
     config = load_config(config_path, data_dir)
     configure_logging("warning")
@@ -75,7 +74,7 @@ def train(
             raise UpdraftError(
                 f"The ledger holds no items{' of that subreddit' if subreddits else ''} to train on."
             )
-        for job in (Job(name, stage, time.time(), "request") for name in chosen for stage in STAGES):
+        for job in (TrainingJob(name, stage, time.time(), "request") for name in chosen for stage in STAGES):
             try:
                 cards.append(training.train(ledger, job, config.forecast))
             except TooFewExamplesError as reason:
@@ -95,7 +94,7 @@ def _day(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}" if at else "-"
 
 
-def _list(cards: "list[Card]") -> None:
+def _list(cards: "list[ModelCard]") -> None:
     from bot.cli.scorecard import figure, show
 
     show(
@@ -115,10 +114,10 @@ def _list(cards: "list[Card]") -> None:
     typer.echo("\nChampions are in service. `updraft models NAME` gives a model's trial.")
 
 
-def _compare(cards: "list[Card]") -> None:
+def _compare(cards: "list[ModelCard]") -> None:
     from bot.cli.scorecard import figure, show
 
-    def lines(card: "Card") -> dict[str, str]:
+    def lines(card: "ModelCard") -> dict[str, str]:
         found = {
             "Status": card.status,
             "Verdict": card.note,

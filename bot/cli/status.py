@@ -10,10 +10,9 @@ from msgspec.structs import asdict
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
 from bot.daemon.health import HealthReport, health_report
 from bot.terminal import printable
-from pipeline.ledger import Ledger, items, origin, pauses, thresholds
+from pipeline.ledger import Ledger, items, origin, pauses, registry, thresholds
 from pipeline.ledger.tally import Tally, tally
 from pipeline.ledger.thresholds import Threshold
-from pipeline.models import registry
 
 
 class Standing(Struct, frozen=True):

@@ -12,8 +12,7 @@ from bot.daemon.health import State, health_report
 from pipeline import metrics
 from pipeline.clock import DAY
 from pipeline.evaluation import compared
-from pipeline.ledger import Ledger, intake
-from pipeline.models import registry
+from pipeline.ledger import Ledger, intake, registry
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 _JUDGED = 1000  # Accuracy is that of the latest so many settled forecasts.

@@ -12,8 +12,8 @@ from bot.daemon import training_process
 from bot.daemon.context import Context
 from pipeline.clock import HOUR
 from pipeline.ledger import Ledger, erasures
+from pipeline.ledger.registry import TrainingJob, record_failure
 from pipeline.models import schedule
-from pipeline.models.registry import Job, record_failure
 
 log = structlog.get_logger()
 
@@ -24,9 +24,9 @@ _LONGEST_S = HOUR
 class Trainer:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._jobs: asyncio.Queue[Job] = asyncio.Queue()
+        self._jobs: asyncio.Queue[TrainingJob] = asyncio.Queue()
         self._pool: ProcessPoolExecutor | None = None
-        self.job: Job | None = None  # The one in training.
+        self.job: TrainingJob | None = None  # The one in training.
 
     @property
     def busy(self) -> bool:
@@ -38,7 +38,7 @@ class Trainer:
                 if job.community in self._context.config.followed:
                     self._jobs.put_nowait(job)
 
-    def _due(self, now: float) -> list[Job]:
+    def _due(self, now: float) -> list[TrainingJob]:
         """Weighs every champion's recent record, which would hold up forecasts if done on the loop."""
         config = self._context.config
         with Ledger(config.data_dir) as ledger:
@@ -59,7 +59,7 @@ class Trainer:
         finally:
             self._end_process()  # A training records nothing until it ends, so it is simply due again.
 
-    async def _train(self, job: Job) -> None:
+    async def _train(self, job: TrainingJob) -> None:
         context, config = self._context, self._context.config
         self._pool = self._pool or ProcessPoolExecutor(
             1, multiprocessing.get_context("spawn"), initializer=training_process.prepare

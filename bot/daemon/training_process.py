@@ -12,7 +12,7 @@ from pipeline.ledger import Ledger
 from pipeline.settings import ForecastSettings
 
 if TYPE_CHECKING:
-    from pipeline.models.registry import Card, Job
+    from pipeline.ledger.registry import ModelCard, TrainingJob
 
 
 def prepare() -> None:
@@ -28,7 +28,7 @@ def _die_with_the_daemon() -> None:
         os._exit(1)
 
 
-def train(data_dir: Path, job: "Job", settings: ForecastSettings) -> "Card":
+def train(data_dir: Path, job: "TrainingJob", settings: ForecastSettings) -> "ModelCard":
     from pipeline.models import training
 
     with Ledger(data_dir) as ledger:

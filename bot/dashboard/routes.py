@@ -16,8 +16,7 @@ from pipeline.clock import Clock, WallClock
 from pipeline.drafts import draft
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger
-from pipeline.models import registry
+from pipeline.ledger import Ledger, registry
 
 log = structlog.get_logger()
 

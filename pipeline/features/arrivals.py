@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pipeline.arrays import Array
 from pipeline.clock import DAY
-from pipeline.features.group import Array
 from pipeline.items import Kind
 
 MEMORY_S = 7 * DAY

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
 from pipeline.features.arrivals import MEMORY_S
-from pipeline.features.group import Array, Batch, Columns, Settled
+from pipeline.features.group import Batch, SettledBatch
 from pipeline.features.groups import groups_for
 from pipeline.features.groups.topics import Topics
-from pipeline.features.momentum import RIVALS, Momentum, pace
+from pipeline.features.keys import keys_of
+from pipeline.features.readings import RIVALS, Momentum, pace
 from pipeline.features.scene import Scene
-from pipeline.features.subjects import keys_of
 from pipeline.items import Item, Kind, Reading
 from pipeline.ledger import Ledger, features, items
 
@@ -49,7 +50,7 @@ class Community(Scene):
         columns = posted | self._momentum.describe(readings, created)
         return columns | pace(columns)
 
-    def learn(self, kind: Kind, settled: Settled) -> None:
+    def learn(self, kind: Kind, settled: SettledBatch) -> None:
         for group in self._groups[kind]:
             group.learn(settled)
         self._unsaved.add(kind)

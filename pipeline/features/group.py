@@ -1,22 +1,16 @@
 """The contract that every group of features keeps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pipeline.arrays import Array, Columns
 from pipeline.features.terms import Terms
 from pipeline.items import Item
-
-Array = NDArray[Any]
-
-# A column is named "cause.detail". Reasons are given by cause; NaN means unknown.
-Columns = dict[str, Array]
 
 
 @dataclass
@@ -37,7 +31,7 @@ class Batch:
 
 
 @dataclass
-class Settled:
+class SettledBatch:
     """Items of one community and kind whose outcome has just become known."""
 
     names: Sequence[str]
@@ -45,14 +39,14 @@ class Settled:
     terms: Terms
     keys: Array
     columns: Columns  # As logged at posting.
-    standing: Array
-    merit: Array  # See `labels.merit`.
-    side: (
+    percentile: Array
+    soft_label: Array  # See `labels.soft_label`.
+    secondary: (
         Array  # A second outcome from 0 to 1: how much a post was discussed, or whether a comment was buried.
     )
 
 
-class Group:
+class FeatureGroup:
     """Describes items from what came before them. Votes reach a group through `learn` alone."""
 
     def describe(self, batch: Batch) -> Columns:
@@ -61,7 +55,7 @@ class Group:
     def recall(self, batch: Batch) -> None:
         """Remember items that were described before a restart. The batch holds their logged columns."""
 
-    def learn(self, settled: Settled) -> None:
+    def learn(self, settled: SettledBatch) -> None:
         """Take in outcomes."""
 
     def scratch(self) -> Self:
@@ -74,14 +68,3 @@ class Group:
     def weights(self) -> dict[str, Array]:
         """The arrays that outlive the process. They are saved, and restored in place."""
         return {}
-
-
-def columns_of(names: Sequence[str], rows: Iterable[Iterable[float]]) -> Columns:
-    matrix = np.fromiter(chain.from_iterable(rows), np.float32).reshape(-1, len(names))
-    return dict(zip(names, matrix.T, strict=True))
-
-
-def matrix_of(columns: Columns, names: Sequence[str]) -> Array:
-    """The named columns side by side. One that was not logged reads as unknown."""
-    unknown = np.full(len(next(iter(columns.values()))), np.nan)
-    return np.array([columns.get(name, unknown) for name in names], dtype="<f4").T

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import murmurhash3_32
 
-from pipeline.features.spans import Spans, Texts
+from pipeline.features.ngrams import Spans, Texts
 from pipeline.items import Item
 
 BITS = 17

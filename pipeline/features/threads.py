@@ -4,14 +4,15 @@ from bisect import bisect_left, insort
 from dataclasses import dataclass, field
 from math import nan
 
-from pipeline.features.group import Array, Batch, matrix_of
+from pipeline.arrays import Array, matrix_of
+from pipeline.features.group import Batch
 from pipeline.items import Item
 
 MOST_COMMENTS = 300_000  # Per community. The longest idle threads make room.
 MOST_ANCESTORS = 12  # How far up a thread a reply is credited.
 
 # What a post's comments are told about it.
-FROM_POST = ("forecast.popular", "wording.merit", "wording.side", "format.self")
+FROM_POST = ("forecast.popular", "wording.soft_label", "wording.secondary", "format.self")
 
 
 @dataclass(slots=True)

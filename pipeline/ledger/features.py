@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.features.group import Array, Columns, matrix_of
+from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.items import Item, Kind
 from pipeline.ledger.connection import Ledger, as_list
 from pipeline.ledger.items import ITEM_COLUMNS
@@ -90,6 +90,6 @@ def recent(
         blocks, places, chances, standings = zip(*(row[:4] for row in chunk), strict=True)
         after: dict[str, Array] = {
             "forecast.popular": np.array(chances, float),
-            "outcome.standing": np.array(standings, float),
+            "outcome.percentile": np.array(standings, float),
         }
         yield [Item(*row[4:]) for row in chunk], read(ledger, blocks, places) | after

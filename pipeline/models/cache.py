@@ -5,8 +5,7 @@ from functools import lru_cache
 import structlog
 
 from pipeline.items import Stage
-from pipeline.ledger import Ledger
-from pipeline.models import registry
+from pipeline.ledger import Ledger, registry
 from pipeline.models.model import CorruptModelError, Model
 
 log = structlog.get_logger()
@@ -29,7 +28,7 @@ class ModelCache:
                 self._champions[community, stage] = name, model
             else:
                 log.error("model.corrupt", model=name)
-                registry.condemn(self._ledger, name)
+                registry.mark_corrupt(self._ledger, name)
         return None
 
     def named(self, name: str) -> Model | None:

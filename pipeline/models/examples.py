@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.features.group import Array, Columns, matrix_of
+from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.items import Stage, kind_for
 from pipeline.ledger import Ledger, features
 
@@ -15,7 +15,7 @@ MOST_ROWS = 100_000
 _OUTCOME = np.dtype(
     [
         (name, float)
-        for name in ("created", "score", "comments", "standing", "popular", "breakout", "block", "place")
+        for name in ("created", "score", "comments", "percentile", "popular", "breakout", "block", "place")
     ]
 )
 

@@ -8,14 +8,14 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from pipeline import metrics
+from pipeline.arrays import Array
 from pipeline.clock import HOUR
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.labels import Bar
+from pipeline.ledger.registry import ModelCard, TrainingJob, TrialResult
 from pipeline.models.examples import Examples
-from pipeline.models.model import BREAKOUT, CUTS, POPULAR, Model, Parts, quantiles
+from pipeline.models.model import BREAKOUT_OUTPUT, CUTS, POPULAR_OUTPUT, Model, Parts, quantiles
 from pipeline.models.network import Network, Scaler
-from pipeline.models.registry import Card, Job, Trial
 
 COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
 SAMPLE_ROWS = 5000  # Enough for a mean, a spread or a percentile.
@@ -54,15 +54,15 @@ def fit(
         scaler=scaler,
         network=network,
         parts=parts,
-        side_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
+        secondary_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
         tail=tail_for(chances, lately.outcomes["score"], _emphasis(lately), bar),
     )
 
 
 def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array, earlier: Parts | None) -> Parts:
     """A specialist learns popularity and its near misses early on, and a generalist everything."""
-    standing, popular = examples.outcomes["standing"], answers[:, POPULAR]
-    near_misses = np.column_stack([standing > 0.65, popular, popular, standing > 0.85])
+    percentile, popular = examples.outcomes["percentile"], answers[:, POPULAR_OUTPUT]
+    near_misses = np.column_stack([percentile > 0.65, popular, popular, percentile > 0.85])
     learn = partial(Network.fit, inputs, items=len(examples.times))
     specialist, generalist = earlier or (None, None)
     return (
@@ -73,8 +73,8 @@ def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array, ea
 
 def _blend(specialist: Network, generalist: Network) -> Network:
     from_specialist = np.zeros((len(specialist.output_bias), len(generalist.output_bias)))
-    from_specialist[:, POPULAR] = POPULAR_SHARE / len(from_specialist)
-    from_specialist[-1, BREAKOUT] = BREAKOUT_SHARE
+    from_specialist[:, POPULAR_OUTPUT] = POPULAR_SHARE / len(from_specialist)
+    from_specialist[-1, BREAKOUT_OUTPUT] = BREAKOUT_SHARE
     from_generalist = np.diag(1 - from_specialist.sum(axis=0))
     return Network.joined([(specialist, from_specialist), (generalist, from_generalist)])
 
@@ -90,9 +90,9 @@ def _emphasis(examples: Examples) -> Array:
 def _answers(examples: Examples, *, of_comments: bool) -> Array:
     """A column of yes or no for each of the model's outputs."""
     outcomes = examples.outcomes
-    passed = outcomes["standing"][:, None] > CUTS[:POPULAR]
-    side = outcomes["score"] <= 0 if of_comments else outcomes["comments"][:, None] >= COMMENT_COUNTS
-    return np.column_stack([passed, outcomes["popular"] == 1, outcomes["breakout"] == 1, side])
+    passed = outcomes["percentile"][:, None] > CUTS[:POPULAR_OUTPUT]
+    secondary = outcomes["score"] <= 0 if of_comments else outcomes["comments"][:, None] >= COMMENT_COUNTS
+    return np.column_stack([passed, outcomes["popular"] == 1, outcomes["breakout"] == 1, secondary])
 
 
 def _comment_steps(comments: Array) -> Array:
@@ -150,7 +150,7 @@ class TooFewExamplesError(UpdraftError):
     """There is not enough that has settled for a fair training."""
 
 
-def split(examples: Examples, job: Job, champion: Card | None) -> tuple[Examples, Examples]:
+def split(examples: Examples, job: TrainingJob, champion: ModelCard | None) -> tuple[Examples, Examples]:
     """What to learn from, and the newest items for the trial. The rows of one item stay on one side."""
     lane, times = f"{job.community}/{job.stage}", examples.times
     if len(times) < FEWEST_ITEMS:
@@ -168,12 +168,12 @@ def split(examples: Examples, job: Job, champion: Card | None) -> tuple[Examples
     return examples[:cut], examples[cut:]
 
 
-def score(name: str, trial: Examples, chances: Array) -> Trial:
+def score(name: str, trial: Examples, chances: Array) -> TrialResult:
     result = metrics.probabilities(trial.outcomes["popular"], chances)
-    return Trial(name, result.auc, result.average_precision, result.brier)
+    return TrialResult(name, result.auc, result.average_precision, result.brier)
 
 
-def objection(challenger: Trial, champion: Trial | None, trial: Examples) -> str | None:
+def objection(challenger: TrialResult, champion: TrialResult | None, trial: Examples) -> str | None:
     if _lead_on_guessing(challenger, trial) < (LIKELY if champion else SURE):
         return "not clearly better than guessing"
     if champion and (challenger.auc or 0) < (champion.auc or 0) - AUC_TOLERANCE:
@@ -181,11 +181,11 @@ def objection(challenger: Trial, champion: Trial | None, trial: Examples) -> str
     return None
 
 
-def is_misleading(model: Trial, trial: Examples) -> bool:
+def is_misleading(model: TrialResult, trial: Examples) -> bool:
     return _lead_on_guessing(model, trial) < -SURE
 
 
-def _lead_on_guessing(model: Trial, trial: Examples) -> float:
+def _lead_on_guessing(model: TrialResult, trial: Examples) -> float:
     """In standard errors. The readings of one post count as one piece of evidence."""
     error = metrics.auc_error(trial.outcomes["popular"]) * sqrt(len(trial) / len(trial.times))
     return 0 if model.auc is None else (model.auc - 0.5) / error

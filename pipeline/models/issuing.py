@@ -5,7 +5,7 @@ from math import isnan
 
 import numpy as np
 
-from pipeline.features.group import Array, Columns, matrix_of
+from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.items import Forecast
 from pipeline.labels import Bars
 from pipeline.models.model import Model
@@ -27,16 +27,19 @@ def issue(
 ) -> list[Forecast]:
     version, model = serving
     outlook, (seen,) = model.forecast(columns), matrix_of(columns, ["votes.score"]).T
-    chances, scores = np.array([outlook.p_popular, outlook.p_breakout]), np.ones(outlook.standings.shape, int)
+    chances, scores = (
+        np.array([outlook.p_popular, outlook.p_breakout]),
+        np.ones(outlook.percentiles.shape, int),
+    )
     passed = np.zeros(chances.shape, bool)
     for bar, rows in bars.over(created):
-        scores[:, rows] = bar.score_at(outlook.standings[:, rows])
+        scores[:, rows] = bar.score_at(outlook.percentiles[:, rows])
         passed[:, rows] = seen[rows] > bar.popular + MARGIN, seen[rows] > bar.breakout + MARGIN
     chances[passed] = PAST_THE_BAR + (1 - PAST_THE_BAR) * chances[passed]
     under_way = seen >= UNDER_WAY
     scores[:, under_way] = np.maximum(scores[:, under_way], np.outer(LEAST_GROWTH, seen[under_way]))
     figures = zip(
-        names, ages_s, *np.round([*chances, outlook.side], 5).tolist(), *scores.tolist(), strict=True
+        names, ages_s, *np.round([*chances, outlook.secondary], 5).tolist(), *scores.tolist(), strict=True
     )
     return [
         Forecast(
@@ -44,12 +47,12 @@ def issue(
             age_s=age_s,
             p_popular=p_popular,
             p_breakout=p_breakout,
-            p_buried=side if model.of_comments else None,
+            p_buried=secondary if model.of_comments else None,
             score=median,
             score_low=low,
             score_high=high,
-            comments=None if model.of_comments or isnan(side) else round(side, 1),
+            comments=None if model.of_comments or isnan(secondary) else round(secondary, 1),
             model=version,
         )
-        for name, age_s, p_popular, p_breakout, side, low, median, high in figures
+        for name, age_s, p_popular, p_breakout, secondary, low, median, high in figures
     ]

@@ -9,16 +9,16 @@ import numpy as np
 from msgspec import Struct
 from scipy.special import expit
 
+from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array, Columns, matrix_of
 from pipeline.models.network import Network, Scaler
 
-FORMAT = 1
+FORMAT = 2
 
 # The network's first outputs are the chances that a score's percentile passes each of these cuts.
-# From SIDE on come a comment's chance of being buried, or a post's of reaching several comment counts.
+# The rest are a comment's chance of being buried, or a post's of reaching several comment counts.
 CUTS = np.array([0.1, 0.3, 0.5, 0.75, 0.95])
-POPULAR, BREAKOUT, SIDE = 3, 4, 5
+POPULAR_OUTPUT, BREAKOUT_OUTPUT, SECONDARY_OUTPUT = 3, 4, 5
 
 Parts = tuple[Network, Network]
 
@@ -27,13 +27,13 @@ class CorruptModelError(Exception):
     """Stored bytes that are not the model that was written."""
 
 
-class Outlook(Struct, frozen=True):
+class Prediction(Struct, frozen=True):
     """Forecasts for several items. Scores are still percentiles, which a day's bar turns into points."""
 
     p_popular: Array
     p_breakout: Array
-    side: Array  # A post's expected comments, or a comment's chance of being buried.
-    standings: Array  # A row each for the low end, the median and the high end.
+    secondary: Array  # A post's expected comments, or a comment's chance of being buried.
+    percentiles: Array  # A row each for the low end, the median and the high end.
 
 
 class Model(Struct, frozen=True):
@@ -42,22 +42,22 @@ class Model(Struct, frozen=True):
     scaler: Scaler
     network: Network
     parts: Parts  # The networks that were blended into it. The next training starts from them.
-    side_steps: Array  # What reaching each SIDE output adds to the side outcome.
+    secondary_steps: Array  # What reaching each SECONDARY_OUTPUT output adds to the secondary outcome.
     tail: float = 0.1  # The chance left outside each end of the score range.
     topics: Array | None = None  # See `features.groups.topics`.
     topics_at: float = 0
 
-    def forecast(self, columns: Columns) -> Outlook:
+    def forecast(self, columns: Columns) -> Prediction:
         chances = expit(self.network.log_odds(self._inputs(columns)))
-        popular, side = chances[:, POPULAR], chances[:, SIDE:] @ self.side_steps
-        return Outlook(
+        popular, secondary = chances[:, POPULAR_OUTPUT], chances[:, SECONDARY_OUTPUT:] @ self.secondary_steps
+        return Prediction(
             p_popular=popular,
-            p_breakout=np.minimum(chances[:, BREAKOUT], popular),
-            side=np.minimum(side, 1 - popular) if self.of_comments else side,
-            standings=quantiles(chances, [self.tail, 0.5, 1 - self.tail]),
+            p_breakout=np.minimum(chances[:, BREAKOUT_OUTPUT], popular),
+            secondary=np.minimum(secondary, 1 - popular) if self.of_comments else secondary,
+            percentiles=quantiles(chances, [self.tail, 0.5, 1 - self.tail]),
         )
 
-    def contributions(self, columns: Columns, output: int = POPULAR) -> Columns:
+    def contributions(self, columns: Columns, output: int = POPULAR_OUTPUT) -> Columns:
         """How far each feature moved an output's log-odds from those of an average item."""
         return dict(zip(self.names, self.network.contributions(self._inputs(columns), output).T, strict=True))
 
@@ -85,7 +85,7 @@ class Model(Struct, frozen=True):
 def quantiles(chances: Array, levels: Sequence[float]) -> Array:
     """A row of percentiles for each level, read off the line through each item's chances at the cuts."""
     below = np.zeros((len(chances), len(CUTS) + 2))
-    below[:, 1:-1], below[:, -1] = np.sort(1 - chances[:, :SIDE], axis=1), 1
+    below[:, 1:-1], below[:, -1] = np.sort(1 - chances[:, :SECONDARY_OUTPUT], axis=1), 1
     passed = (np.reshape(levels, (-1, 1, 1)) - below[:, :-1]) / (np.diff(below) + 1e-9)
     percentiles: Array = passed.clip(0, 1) @ np.diff([0, *CUTS, 1])
     return percentiles

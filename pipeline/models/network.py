@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pipeline.features.group import Array
+from pipeline.arrays import Array
 
 UNITS = 64
 BATCH_ROWS = 512

@@ -6,12 +6,12 @@ from math import isnan
 
 from msgspec import Struct
 
+from pipeline.arrays import Columns
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.features.group import Columns
 from pipeline.items import Forecast
 from pipeline.ledger import Ledger, features
 from pipeline.models.cache import ModelCache
-from pipeline.models.model import POPULAR, SIDE, Model
+from pipeline.models.model import POPULAR_OUTPUT, SECONDARY_OUTPUT, Model
 
 Facts = Mapping[str, float]
 SLIGHTEST_EFFECT = 0.03
@@ -26,7 +26,7 @@ class Reason(Struct, frozen=True):
 def reasons(model: Model, columns: Columns, *, buried: bool = False, most: int = 5) -> list[Reason]:
     """The strongest causes of one item's chance of popularity or, for a comment, of being buried."""
     effects: dict[str, float] = defaultdict(float)
-    for name, moves in model.contributions(columns, SIDE if buried else POPULAR).items():
+    for name, moves in model.contributions(columns, SECONDARY_OUTPUT if buried else POPULAR_OUTPUT).items():
         cause = name.partition(".")[0]
         effects[_SAME_AS.get(cause, cause)] += float(moves[0])
     facts = defaultdict(lambda: float("nan"), {name: float(values[0]) for name, values in columns.items()})
@@ -72,16 +72,16 @@ def _subject(noun: str, facts: Facts) -> str:
 
 
 def _record(cause: str, facts: Facts) -> str:
-    subject, count, standing = _subject(cause, facts), facts[f"{cause}.count"], facts[f"{cause}.standing"]
+    subject, count, percentile = _subject(cause, facts), facts[f"{cause}.count"], facts[f"{cause}.percentile"]
     if isnan(count):
         return "its author is not known" if cause == "author" else f"it has no {cause}"
     if count < 0.5:
         return f"{subject} has no record here"
     verdict = (
         "usually does well"
-        if standing > 0.02
+        if percentile > 0.02
         else "usually does poorly"
-        if standing < -0.02
+        if percentile < -0.02
         else "has a mixed record"
     )
     return f"{subject} {verdict}"
@@ -126,7 +126,7 @@ def _role(facts: Facts) -> str:
 _SAME_AS = {
     "opening": "wording",
     "opening_activity": "repost",
-    "lookalikes": "wording",
+    "similar_titles": "wording",
     "link": "link_activity",
 }
 
@@ -139,7 +139,7 @@ _LIKENESSES = {
     "format": "this kind of post",
     "length": "text of this length",
     "hour": "this time of day and week",
-    "setting": "an item with this timing and place",
+    "context": "an item with this timing and place",
     "mood": "a comment in a conversation like this",
     "parent": "a reply to such a comment",
     "post": "a comment on such a post",
@@ -155,7 +155,7 @@ _FACTS: dict[str, Callable[[Facts], str]] = {
         "its rank is unknown",
     ),
     "repost": _repost,
-    "buzz": lambda f: (
+    "same_subject": lambda f: (
         f"{'several' if f['buzz.today'] > 0.5 else 'few'} of the day's posts are on the same subject"
     ),
     "topic_trend": lambda f: f"this topic is {'rising' if f['topic_trend.week'] > 0 else 'not rising'}",

@@ -6,11 +6,10 @@ from pipeline import metrics
 from pipeline.clock import DAY
 from pipeline.evaluation import compared
 from pipeline.items import STAGES, Stage
-from pipeline.ledger import Ledger, communities, items
-from pipeline.models import registry
+from pipeline.ledger import Ledger, communities, items, registry
+from pipeline.ledger.registry import Cause, ModelCard, TrainingJob
 from pipeline.models.examples import MOST_ROWS, count_since
 from pipeline.models.fitting import FEWEST_ITEMS, FEWEST_TRIAL_ITEMS
-from pipeline.models.registry import Card, Cause, Job
 from pipeline.settings import ForecastSettings
 
 GROWTH = 0.33
@@ -24,9 +23,9 @@ RATE_SLIP = 0.05
 CLUSTERING: dict[Stage, float] = {"post": 1, "reading": 2, "comment": 3}
 
 
-def trainings_due(ledger: Ledger, settings: ForecastSettings, now: float) -> list[Job]:
+def trainings_due(ledger: Ledger, settings: ForecastSettings, now: float) -> list[TrainingJob]:
     return [
-        Job(community, stage, now, cause)
+        TrainingJob(community, stage, now, cause)
         for community in items.communities(ledger)
         for stage in STAGES
         if (cause := _cause(ledger, community, stage, settings, now))
@@ -59,7 +58,7 @@ def _cause(
     return "slipped" if _has_slipped(ledger, champion, since) else None
 
 
-def _has_slipped(ledger: Ledger, champion: Card, since: float) -> bool:
+def _has_slipped(ledger: Ledger, champion: ModelCard, since: float) -> bool:
     """Whether ranking or calibration has fallen short of the card by more than chance explains."""
     fewest, most = WATCHED_ROWS
     rows = compared(
@@ -77,7 +76,7 @@ def _has_slipped(ledger: Ledger, champion: Card, since: float) -> bool:
     )
 
 
-def _is_poor(rows: np.ndarray, champion: Card) -> bool:
+def _is_poor(rows: np.ndarray, champion: ModelCard) -> bool:
     truth, chances = rows["popular"], rows["p_popular"]
     doubt = CLUSTERING[champion.stage]
     promised, achieved = champion.trials[0].auc, metrics.auc(truth, chances)

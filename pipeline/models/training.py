@@ -5,16 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from pipeline.arrays import Array
 from pipeline.clock import DAY
-from pipeline.features.group import Array
 from pipeline.features.groups.topics import find_topics
-from pipeline.ledger import Ledger, communities, items
-from pipeline.models import registry
+from pipeline.ledger import Ledger, communities, items, registry
+from pipeline.ledger.registry import ModelCard, TrainingJob, TrialResult
 from pipeline.models.cache import ModelCache
 from pipeline.models.examples import MOST_ROWS, Examples
 from pipeline.models.fitting import FEWEST_ITEMS, fit, is_misleading, objection, score, split
 from pipeline.models.model import Model
-from pipeline.models.registry import Card, Job, Trial
 from pipeline.settings import ForecastSettings
 
 OWN, BORROWED = "own history", "own and borrowed history"
@@ -26,7 +25,7 @@ TOPIC_ITEMS = 2000
 TOPICS_LAST_S = 90 * DAY
 
 
-def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
+def train(ledger: Ledger, job: TrainingJob, settings: ForecastSettings) -> ModelCard:
     """Train a challenger, put it in service if it earns its place, and file its card."""
     reigning = registry.champion(ledger, job.community, job.stage)
     champion = ModelCache(ledger).named(reigning.name) if reigning else None
@@ -34,7 +33,7 @@ def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
     past, trial = split(examples, job, reigning)
     replay_end = communities.replay_end(ledger, job.community)
 
-    def tried(name: str, model: Model) -> Trial:
+    def tried(name: str, model: Model) -> TrialResult:
         return score(name, trial, model.forecast(trial.columns).p_popular)
 
     # A head start suits more of the same. Not where the champion is in doubt, or the examples differ.
@@ -55,7 +54,7 @@ def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
         elif refusal and defence and is_misleading(defence, trial):
             registry.withdraw(ledger, job.community, job.stage, "rejected")
             refusal += "; the champion was withdrawn too, as clearly worse than guessing"
-        card = Card(
+        card = ModelCard(
             community=job.community,
             stage=job.stage,
             trained_at=job.now,
@@ -70,11 +69,11 @@ def train(ledger: Ledger, job: Job, settings: ForecastSettings) -> Card:
             through=float(examples.times[-1]),
             trials=tuple(filter(None, [results[recipe], defence, guess])),
         )
-        return registry.file(ledger, card, artefact)
+        return registry.add(ledger, card, artefact)
 
 
 def _recipes(
-    ledger: Ledger, job: Job, past: Examples, settings: ForecastSettings, replay_end: float
+    ledger: Ledger, job: TrainingJob, past: Examples, settings: ForecastSettings, replay_end: float
 ) -> Iterator[tuple[str, Examples, Array]]:
     """The ways worth trying to choose and weigh examples. The trial picks among them."""
     own = np.linspace(0.4, 1.6, len(past))  # Newer examples count for more.
@@ -95,7 +94,7 @@ def _recipes(
             yield BORROWED, pooled, np.append(np.full(borrowed, BORROWED_WEIGHT), own)
 
 
-def _with_topics(model: Model, champion: Model | None, ledger: Ledger, job: Job) -> Model:
+def _with_topics(model: Model, champion: Model | None, ledger: Ledger, job: TrainingJob) -> Model:
     """Topics change slowly, so the champion's are handed on until they are old."""
     if job.stage != "post":
         return model

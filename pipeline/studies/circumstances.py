@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipeline.arrays import Array, matrix_of
 from pipeline.clock import DAY
-from pipeline.features.group import Array, Batch, matrix_of
-from pipeline.features.groups.records import PRIOR_ITEMS
+from pipeline.features.group import Batch
 from pipeline.features.groups.timing import Calendar
+from pipeline.features.groups.track_records import PRIOR_ITEMS
 from pipeline.items import Item
 
 SETTLES_S = DAY

@@ -16,8 +16,8 @@ from sklearn.model_selection import KFold
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import OneHotEncoder, normalize
 
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.studies.result import Confusion, Progress, Result, Row, Table, quiet, steps
 from pipeline.studies.scoring import Verdicts, accuracies, margin, verdicts
 from pipeline.studies.texts import SEED, Vocabulary, of_kind, words

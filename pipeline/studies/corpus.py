@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import train_test_split
 
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.studies.scoring import require_classes
 from pipeline.studies.texts import WHOLE_TEXT, items_of, words
 

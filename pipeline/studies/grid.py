@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import MultinomialNB
 
-from pipeline.features.group import Array
+from pipeline.arrays import Array
 from pipeline.studies.corpus import Corpus, Part
 from pipeline.studies.result import Progress, Row, steps
 from pipeline.studies.texts import SEED, Vocabulary

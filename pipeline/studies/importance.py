@@ -11,8 +11,8 @@ from sklearn.model_selection import ParameterGrid, StratifiedKFold, cross_val_sc
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.files.tables import MAX_CLASSES
 from pipeline.files.values import column_name
 from pipeline.studies.columns import as_text, coded, column, numbers

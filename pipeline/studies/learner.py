@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline import labels
-from pipeline.features.group import Array, Batch, Settled, matrix_of
+from pipeline.arrays import Array, matrix_of
+from pipeline.features.group import Batch, SettledBatch
 from pipeline.features.groups.style import CommentStyle, PostStyle
 from pipeline.features.groups.topics import Topics, find_topics
 from pipeline.features.groups.wording import Wording
@@ -34,14 +35,14 @@ def log_odds(
     train: Sequence[Item], scores: Array, popular: Array, others: Sequence[Item]
 ) -> dict[str, Array]:
     """The log-odds that each of `others` is popular, by what the network may see."""
-    standing, random, size = _standing(scores, popular), np.random.default_rng(SEED), len(train)
+    percentile, random, size = _percentile(scores, popular), np.random.default_rng(SEED), len(train)
     items = [*train, *others]
-    texts, known = _styled(items), circumstances(items, standing - standing.mean())
+    texts, known = _styled(items), circumstances(items, percentile - percentile.mean())
     # Like the live model, it also learns its near misses.
-    answers = np.column_stack([standing > 0.5, popular, popular, standing > 0.85])
+    answers = np.column_stack([percentile > 0.5, popular, popular, percentile > 0.85])
     odds: dict[str, list[Array]] = {TEXT: [], CIRCUMSTANCES: [], BOTH: []}
     for seed in range(np.clip(VISITS // size, 1, ROUNDS)):
-        said = _said(texts, standing, popular, random)
+        said = _said(texts, percentile, popular, random)
         for seen, matrix in ((TEXT, said), (CIRCUMSTANCES, known), (BOTH, np.hstack([said, known]))):
             inputs = Scaler.fit(matrix[:size]).apply(matrix)
             network = Network.fit(
@@ -51,9 +52,9 @@ def log_odds(
     return {seen: np.mean(rounds, axis=0) for seen, rounds in odds.items()}
 
 
-def _said(texts: Batch, standing: Array, popular: Array, random: np.random.Generator) -> Array:
+def _said(texts: Batch, percentile: Array, popular: Array, random: np.random.Generator) -> Array:
     """What the groups say of each text. As in service, they have not learned from that text."""
-    size, kind = len(standing), texts.items[0].kind
+    size, kind = len(percentile), texts.items[0].kind
     views, order = [_viewed(texts, fields) for fields in VIEWS[kind]], random.permutation(size)
     shares = find_topics([texts.items[row] for row in order[:VISITS]])
     logged, asked = [], []
@@ -61,12 +62,12 @@ def _said(texts: Batch, standing: Array, popular: Array, random: np.random.Gener
         rows, topics = np.setdiff1d(order, fold), Topics()
         if shares is not None:
             topics.shares = shares
-        topics.learn(_settled(texts, rows, standing, popular))
+        topics.learn(_settled(texts, rows, percentile, popular))
         said = [texts.columns, topics.describe(texts)]
         for view in views:
             wording = Wording(kind)
             for _ in range(PASSES):
-                wording.learn(_settled(view, random.permutation(rows), standing, popular))
+                wording.learn(_settled(view, random.permutation(rows), percentile, popular))
             said.append(wording.describe(view))
         matrix = np.hstack([matrix_of(columns, list(columns)) for columns in said])
         logged.append(matrix[fold])
@@ -74,12 +75,12 @@ def _said(texts: Batch, standing: Array, popular: Array, random: np.random.Gener
     return np.vstack([np.concatenate(logged)[np.argsort(order)], np.mean(asked, axis=0)])
 
 
-def _standing(scores: Array, popular: Array) -> Array:
+def _percentile(scores: Array, popular: Array) -> Array:
     """Percentiles as if the classes had not been balanced, with the popular ones in the top quarter."""
-    standing = np.empty(len(scores))
-    for rows, low, high in ((~popular, 0, labels.POPULAR), (popular, labels.POPULAR, 1)):
-        standing[rows] = low + (high - low) * labels.Bar.of(scores[rows]).standing(scores[rows])
-    return standing
+    percentile = np.empty(len(scores))
+    for rows, low, high in ((~popular, 0, labels.POPULAR_QUANTILE), (popular, labels.POPULAR_QUANTILE, 1)):
+        percentile[rows] = low + (high - low) * labels.Bar.of(scores[rows]).percentile(scores[rows])
+    return percentile
 
 
 def _styled(items: Sequence[Item]) -> Batch:
@@ -98,16 +99,16 @@ def _viewed(texts: Batch, fields: tuple[Field, ...]) -> Batch:
     return view
 
 
-def _settled(texts: Batch, rows: Array, standing: Array, popular: Array) -> Settled:
+def _settled(texts: Batch, rows: Array, percentile: Array, popular: Array) -> SettledBatch:
     blobs = texts.terms.blobs()
-    unforecast = {"wording.merit": np.zeros(len(rows))}
-    return Settled(
+    unforecast = {"wording.soft_label": np.zeros(len(rows))}
+    return SettledBatch(
         names=[texts.items[row].name for row in rows],
         now=0,
         terms=Terms.from_blobs([blobs[row] for row in rows]),
         keys=texts.keys[rows],
         columns={name: column[rows] for name, column in texts.columns.items()} | unforecast,
-        standing=standing[rows],
-        merit=labels.merit(standing[rows], popular[rows]),
-        side=popular[rows],
+        percentile=percentile[rows],
+        soft_label=labels.soft_label(percentile[rows], popular[rows]),
+        secondary=popular[rows],
     )

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array, triu
 
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.studies.result import Progress, quiet, steps
 
 with warnings.catch_warnings():  # On import it turns on every DeprecationWarning in the process.

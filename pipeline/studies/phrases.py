@@ -13,8 +13,8 @@ from sklearn.metrics import roc_curve
 from sklearn.model_selection import GridSearchCV, train_test_split
 
 from pipeline import metrics
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.items import Kind
 from pipeline.studies import mining
 from pipeline.studies.result import Confusion, Curves, Progress, Result, Table, quiet

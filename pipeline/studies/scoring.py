@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct
 from sklearn.metrics import confusion_matrix
 
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.metrics import Decisions, decisions
 
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 from scipy import stats
 
+from pipeline.arrays import Array
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.studies.texts import WHOLE_TEXT, Vocabulary, words
 from pipeline.studies.topics import TopicModel
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import randomized_svd
 
-from pipeline.features.group import Array
+from pipeline.arrays import Array
 from pipeline.studies.texts import SEED
 
 PAIR = ["user", "subreddit"]

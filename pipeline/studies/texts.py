@@ -11,8 +11,8 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.items import Item, Kind
 
 SEED = 0

@@ -5,7 +5,7 @@ from gensim.matutils import Sparse2Corpus
 from gensim.models import LdaModel
 from scipy.sparse import csr_array
 
-from pipeline.features.group import Array
+from pipeline.arrays import Array
 from pipeline.studies.texts import SEED
 
 VISITS = 8000  # Fitting reads so many documents: several passes over a few, or a sample of many.

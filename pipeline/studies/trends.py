@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from msgspec import to_builtins
 
+from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.features.group import Array
 from pipeline.items import Kind
 from pipeline.studies.result import Confusion, Curves, Progress, Result, Row, Table, quiet, steps
 from pipeline.studies.series import WEEK, Series, Trend, community_trends, ranked, table_trends, weeks_before

@@ -34,7 +34,7 @@ def test_labels_follow_the_definition(tmp_path, posts_per_day):
 def test_a_score_comes_back_from_its_standing(sample):
     scores = np.array(sample)
     bar = Bar.of(scores)
-    assert bar.score_at(bar.standing(scores)).tolist() == sample
+    assert bar.score_at(bar.percentile(scores)).tolist() == sample
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -5,8 +5,8 @@ from typing import Any
 
 from bot.daemon.health import health_report
 from bot.dashboard.context import PageContext
+from pipeline.ledger import registry
 from pipeline.ledger.tally import tally
-from pipeline.models import registry
 
 
 def page(ctx: PageContext) -> dict[str, Any]:

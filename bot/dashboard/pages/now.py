@@ -4,9 +4,8 @@ from typing import Any
 
 from bot.dashboard.context import PageContext
 from pipeline.items import Kind
-from pipeline.ledger import browsing
+from pipeline.ledger import browsing, registry
 from pipeline.ledger.tally import tally
-from pipeline.models import registry
 from pipeline.models.reasons import reasons_for
 
 _ROWS = 25

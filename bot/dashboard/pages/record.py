@@ -10,8 +10,7 @@ from pipeline import charts
 from pipeline.clock import DAY
 from pipeline.evaluation import Evaluation, evaluate
 from pipeline.items import Stage, kind_for
-from pipeline.ledger import browsing
-from pipeline.models import registry
+from pipeline.ledger import browsing, registry
 from pipeline.signals.definitions import BREAKOUT, OVERLOOKED, TROUBLE, Signal
 
 _MISSES = 5

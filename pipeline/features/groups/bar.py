@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pipeline.features.group import Batch, Columns, Group
+from pipeline.arrays import Columns
+from pipeline.features.group import Batch, FeatureGroup
 from pipeline.features.scene import Scene
 from pipeline.items import Kind
 from pipeline.labels import Bars
@@ -10,7 +11,7 @@ from pipeline.labels import Bars
 USUAL_SHARE = 0.2  # Above this the share only wobbles, and a model would take the wobble for the date.
 
 
-class TodaysBar(Group):
+class TodaysBar(FeatureGroup):
     def __init__(self, bars: Bars) -> None:
         self._bars = bars
 
@@ -21,5 +22,5 @@ class TodaysBar(Group):
         return {"bar.score": score, "bar.shortfall": shortfall}
 
 
-def groups(scene: Scene, kind: Kind) -> list[Group]:
+def groups(scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [TodaysBar(scene.bars[kind])]

@@ -4,28 +4,37 @@ from collections import defaultdict
 
 import numpy as np
 
-from pipeline.features.group import Batch, Columns, Group, matrix_of
+from pipeline.arrays import Columns, matrix_of
+from pipeline.features.group import Batch, FeatureGroup
 from pipeline.features.scene import Scene
 from pipeline.features.threads import Threads
 from pipeline.items import Kind
 
-AFTER = ("records", "style", "wording")
+AFTER = ("track_records", "style", "wording")
 
-TRAITS = ("wording", "buried", "standing", "strangers", "length")
+TRAITS = ("wording", "buried", "percentile", "strangers", "length")
 PRIOR_COMMENTS = 2  # Averages are shrunk as if so many ordinary comments had come first.
 USUAL_CHARACTERS = 90
 
-_SOURCES = ("wording.merit", "wording.side", "author.standing", "author.count", "length.characters")
+_SOURCES = (
+    "wording.soft_label",
+    "wording.secondary",
+    "author.percentile",
+    "author.count",
+    "length.characters",
+)
 
 
-class Mood(Group):
+class Mood(FeatureGroup):
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
 
     def describe(self, batch: Batch) -> Columns:
-        merit, side, standing, count, length = np.nan_to_num(matrix_of(batch.columns, _SOURCES).T)
+        soft_label, secondary, percentile, count, length = np.nan_to_num(matrix_of(batch.columns, _SOURCES).T)
         wordiness = np.log((length + 1) / USUAL_CHARACTERS)
-        own = np.column_stack([merit, side, standing, count < 1, wordiness, np.ones(len(merit))])
+        own = np.column_stack(
+            [soft_label, secondary, percentile, count < 1, wordiness, np.ones(len(soft_label))]
+        )
         by_thread = defaultdict(list)
         for row, item in enumerate(batch.items):
             by_thread[item.post].append(row)
@@ -41,5 +50,5 @@ class Mood(Group):
         self.describe(batch)
 
 
-def groups(scene: Scene, kind: Kind) -> list[Group]:
+def groups(scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Mood(scene.threads)] if kind == "comment" else []

@@ -2,7 +2,8 @@
 
 import string
 
-from pipeline.features.group import Batch, Columns, Group, columns_of
+from pipeline.arrays import Columns, columns_of
+from pipeline.features.group import Batch, FeatureGroup
 from pipeline.features.scene import Scene
 from pipeline.items import Item, Kind
 
@@ -73,16 +74,16 @@ def _post(item: Item) -> tuple[float, ...]:
     )
 
 
-class PostStyle(Group):
+class PostStyle(FeatureGroup):
     def describe(self, batch: Batch) -> Columns:
         rows = (_text(item.title) + _body(item.body) + _post(item) for item in batch.items)
         return columns_of(_TEXT + _BODY + _POST, rows)
 
 
-class CommentStyle(Group):
+class CommentStyle(FeatureGroup):
     def describe(self, batch: Batch) -> Columns:
         return columns_of(_TEXT + _BODY, (_text(item.body) + _body(item.body) for item in batch.items))
 
 
-def groups(_scene: Scene, kind: Kind) -> list[Group]:
+def groups(_scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [PostStyle() if kind == "post" else CommentStyle()]

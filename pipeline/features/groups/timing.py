@@ -7,15 +7,16 @@ from typing import Self
 
 import numpy as np
 
+from pipeline.arrays import Array, Columns, columns_of
 from pipeline.clock import DAY, HOUR
 from pipeline.features.arrivals import MEMORY_S, Arrivals
-from pipeline.features.group import Array, Batch, Columns, Group, columns_of
+from pipeline.features.group import Batch, FeatureGroup
+from pipeline.features.keys import NOBODY, SUBJECTS
 from pipeline.features.scene import Scene
-from pipeline.features.subjects import NOBODY, SUBJECTS
 from pipeline.items import Kind
 
 
-class Calendar(Group):
+class Calendar(FeatureGroup):
     def describe(self, batch: Batch) -> Columns:
         day = 2 * np.pi * (batch.created % DAY) / DAY
         week = 2 * np.pi * (batch.created % (7 * DAY)) / (7 * DAY)
@@ -27,7 +28,7 @@ class Calendar(Group):
         }
 
 
-class Competition(Group):
+class Competition(FeatureGroup):
     """How many posts were fighting for the same readers, and how many readers were about."""
 
     def __init__(self, arrivals: Arrivals) -> None:
@@ -48,7 +49,7 @@ class Competition(Group):
         }
 
 
-class Activity(Group):
+class Activity(FeatureGroup):
     """How often a post's subjects have turned up lately, settled or not: floods, reposts and rising sites."""
 
     FAST_HALF_LIFE_S = 12 * HOUR
@@ -89,5 +90,5 @@ class Activity(Group):
         return idle_s, fast, slow
 
 
-def groups(scene: Scene, kind: Kind) -> list[Group]:
+def groups(scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Calendar(), Competition(scene.arrivals), Activity()] if kind == "post" else [Calendar()]

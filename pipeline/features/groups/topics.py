@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
-from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.group import Batch, FeatureGroup, SettledBatch
 from pipeline.features.scene import Scene
 from pipeline.features.terms import Field, Terms
 from pipeline.items import Item, Kind
@@ -59,7 +60,7 @@ def find_topics(items: Sequence[Item]) -> Array | None:
     return shares
 
 
-class Topics(Group):
+class Topics(FeatureGroup):
     def __init__(self) -> None:
         self.shares: Array = np.zeros((WORDS, TOPICS), np.float32)
         self._tallies = np.zeros((len(HALF_LIVES_S), WORDS), np.float32)
@@ -73,20 +74,20 @@ class Topics(Group):
         mixture = (bags @ self.shares) ** 2
         with np.errstate(invalid="ignore"):  # An item with no known word has no topic.
             mixture /= mixture.sum(axis=1, keepdims=True)
-        recent, standing, usual = self._tallies @ self.shares
+        recent, percentile, usual = self._tallies @ self.shares
         trend = np.log((recent + 1) / (recent + 1).sum() * (usual + 1).sum() / (usual + 1))
         return {
-            "topic.standing": mixture @ (standing / (recent + 10)),
+            "topic.percentile": mixture @ (percentile / (recent + 10)),
             "topic.focus": mixture.max(axis=1),
             "topic_trend.week": mixture @ trend,
         }
 
-    def learn(self, settled: Settled) -> None:
+    def learn(self, settled: SettledBatch) -> None:
         self._tallies *= 0.5 ** (max(settled.now - self._updated_at[0], 0) / HALF_LIVES_S)
         self._updated_at[0] = settled.now
         one = np.ones(len(settled.names))
-        self._tallies += (_bags(settled.terms).T @ np.column_stack([one, settled.standing - 0.5, one])).T
+        self._tallies += (_bags(settled.terms).T @ np.column_stack([one, settled.percentile - 0.5, one])).T
 
 
-def groups(_scene: Scene, kind: Kind) -> list[Group]:
+def groups(_scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Topics()] if kind == "post" else []

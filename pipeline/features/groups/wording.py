@@ -7,16 +7,17 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 from scipy.special import expit
 
-from pipeline.features.group import Array, Batch, Columns, Group, Settled, matrix_of
+from pipeline.arrays import Array, Columns, matrix_of
+from pipeline.features.group import Batch, FeatureGroup, SettledBatch
 from pipeline.features.scene import Scene
 from pipeline.features.terms import BUCKETS, Field, Terms
 from pipeline.items import Kind
 
-AFTER = ("place", "style", "timing")  # They make the setting.
+AFTER = ("thread_position", "style", "timing")  # They make the setting.
 
-# A head for each outcome in `Settled`. All see the item's setting as well, so that its words are credited
+# A head for each outcome. All see the item's setting as well, so that its words are credited
 # only with what the setting does not explain.
-HEADS = ("merit", "standing", "side")
+HEADS = ("soft_label", "percentile", "secondary")
 RATES = np.array([0.5, 0.65, 0.8], np.float32)
 FIELD_WEIGHTS = np.array([1, 0.7, 0.7, 1, 1.2], np.float32)  # In the order of Field.
 SETTING_WEIGHT = 0.1
@@ -46,7 +47,7 @@ SETTINGS: dict[Kind, tuple[str, ...]] = {
         "thread_speed.percent",
         "thread_speed.overall",
         "depth.level",
-        "depth.detours",
+        "depth.rank_sum",
         "order.siblings",
         "order.branch",
         "parent_age.s",
@@ -62,7 +63,7 @@ SETTINGS: dict[Kind, tuple[str, ...]] = {
 }
 
 
-class Wording(Group):
+class Wording(FeatureGroup):
     """Logistic regression by Adagrad on hashed terms."""
 
     def __init__(self, kind: Kind) -> None:
@@ -71,7 +72,7 @@ class Wording(Group):
         self._slopes = np.zeros((size, len(RATES)), np.float32)
         self._evidence = np.zeros(size, np.float32)
         self._intercepts = np.array([-1.1, 0, -1.5], np.float32)
-        self._recent = np.empty((0, 2))  # What the words said of the latest items, and their merit.
+        self._recent = np.empty((0, 2))  # What the words said of the latest items, and their soft_label.
 
     def weights(self) -> dict[str, Array]:
         return {"slopes": self._slopes, "evidence": self._evidence, "intercepts": self._intercepts}
@@ -84,24 +85,26 @@ class Wording(Group):
         unfamiliar = terms.total(mass / np.sqrt(1 + self._evidence[terms.buckets] / LEAST_EVIDENCE))
         return {
             **{f"wording.{head}": said[:, index] for index, head in enumerate(HEADS)},
-            **{f"setting.{head}": setting[:, index] for index, head in enumerate(HEADS)},
+            **{f"context.{head}": setting[:, index] for index, head in enumerate(HEADS)},
             "wording.novelty": unfamiliar / (terms.total(mass) + 1e-9),
         }
 
-    def learn(self, settled: Settled) -> None:
+    def learn(self, settled: SettledBatch) -> None:
         self._doubt(settled)
-        targets = np.column_stack([settled.merit, settled.standing, settled.side]).astype(np.float32)
+        targets = np.column_stack([settled.soft_label, settled.percentile, settled.secondary]).astype(
+            np.float32
+        )
         design = hstack([_matrix(settled.terms), self._setting_matrix(settled.columns)], format="csr")
         for start in range(0, len(targets), STEP_ITEMS):
             self._step(design, targets, slice(start, min(start + STEP_ITEMS, len(targets))))
 
-    def _doubt(self, settled: Settled) -> None:
+    def _doubt(self, settled: SettledBatch) -> None:
         """If the words now predict the opposite of what happens, start afresh: unlearning is too slow."""
-        latest = np.column_stack([settled.columns["wording.merit"], settled.merit])
+        latest = np.column_stack([settled.columns["wording.soft_label"], settled.soft_label])
         self._recent = np.concatenate([self._recent, latest])[-DOUBT_ITEMS[self._kind] :]
         if len(self._recent) == DOUBT_ITEMS[self._kind]:
-            said, merit = (self._recent - self._recent.mean(axis=0)).T
-            if said @ merit < REVERSED * np.linalg.norm(said) * np.linalg.norm(merit):
+            said, soft_label = (self._recent - self._recent.mean(axis=0)).T
+            if said @ soft_label < REVERSED * np.linalg.norm(said) * np.linalg.norm(soft_label):
                 self._slopes[:BUCKETS], self._evidence[:BUCKETS], self._recent = 0, 0, self._recent[:0]
 
     def _step(self, design: csr_array, targets: Array, items: slice) -> None:
@@ -134,5 +137,5 @@ def _matrix(terms: Terms) -> csr_array:
     return csr_array((values, terms.buckets, edges), shape=(len(terms), BUCKETS))
 
 
-def groups(_scene: Scene, kind: Kind) -> list[Group]:
+def groups(_scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Wording(kind)]

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.features.subjects import keys_for
+from pipeline.features.keys import keys_for
 from pipeline.ledger import faults, items
 from pipeline.queue import connect
 from tests.support.daemon import until

@@ -1,11 +1,8 @@
-from textwrap import dedent
-
 import numpy as np
 import pytest
 
 from pipeline.clock import DAY, HOUR
 from pipeline.engine import Engine
-from pipeline.features import groups
 from pipeline.features.terms import Terms
 from pipeline.generated import START
 from pipeline.items import Item, Reading
@@ -68,7 +65,7 @@ def test_a_comment_knows_its_place_in_the_thread(engine):
             "role.earlier": 1,
         }.items()
     )
-    assert logged(engine, "t1_d")["parent.wording_merit"] == logged(engine, "t1_c")["wording.merit"]
+    assert logged(engine, "t1_d")["parent.wording_soft_label"] == logged(engine, "t1_c")["wording.soft_label"]
     assert np.isnan(logged(engine, "t1_e")["parent_age.s"])
 
 
@@ -128,7 +125,7 @@ def test_an_author_has_a_record_from_when_their_items_settle_until_it_lapses(eng
     engine.forecast([post("a", 2 * DAY, author="Ann"), post("b", 2 * DAY + HOUR, author="Ann")], START)
     engine.settle([Reading("t3_a", DAY, 500)], START + 3 * DAY)
     engine.forecast([post("c", 3 * DAY, author="ann")], START)
-    assert logged(engine, "t3_b")["author.standing"] == 0 < logged(engine, "t3_c")["author.standing"]
+    assert logged(engine, "t3_b")["author.percentile"] == 0 < logged(engine, "t3_c")["author.percentile"]
     # When a lapsed record is deleted depends on a random key, so that must change no forecast.
     engine.forecast([post("d", 351 * DAY, author="ann"), post("e", 353 * DAY, author="ann")], START)
     assert logged(engine, "t3_e")["author.count"] == 0 < logged(engine, "t3_d")["author.count"]
@@ -146,23 +143,3 @@ def test_rows_logged_before_a_feature_existed_read_it_as_unknown(engine):
     new = features.log(ledger, "sandbox", {"new.one": np.array([2, 4]), "old.one": np.array([3, 5])})
     columns = features.read(ledger, [new, old, new], [1, 1, 0])
     np.testing.assert_array_equal([columns["old.one"], columns["new.one"]], [[5, 1, 3], [4, np.nan, 2]])
-
-
-def test_a_new_feature_is_one_file_and_may_build_on_others(engine, tmp_path, monkeypatch):
-    (tmp_path / "a_double.py").write_text(
-        dedent("""
-            from pipeline.features.group import Group
-
-            AFTER = ("style",)
-
-            class Double(Group):
-                def describe(self, batch):
-                    return {"double.length": 2 * batch.columns["length.characters"]}
-
-            def groups(scene, kind):
-                return [Double()]
-        """)
-    )
-    monkeypatch.setattr(groups, "__path__", [str(tmp_path), *groups.__path__])
-    engine.forecast(THREAD, START)
-    assert logged(engine, "t1_a")["double.length"] == 2 * len("Hello")

@@ -11,10 +11,9 @@ import pytest
 from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.items import STAGES, Item, Reading
-from pipeline.ledger import Ledger, features, forecasts
+from pipeline.ledger import Ledger, features, forecasts, registry
 from pipeline.ledger.connection import FILE_NAME
 from pipeline.ledger.migrations import FORMAT
-from pipeline.models import registry
 from pipeline.models.examples import Examples
 from tests.support.history import SETTINGS
 
@@ -77,7 +76,7 @@ def test_its_weights_and_records_are_used_for_new_items(released):
         [Item("t3_new", "reddit", "sandbox", "post", created + 60, author, title)], created
     )
     logged = features.of_item(released, "t3_new", 0)
-    assert logged["wording.merit"] != 0
+    assert logged["wording.soft_label"] != 0
     assert logged["author.count"] > 0
 
 

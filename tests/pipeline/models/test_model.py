@@ -9,8 +9,7 @@ from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.generated import START
 from pipeline.items import STAGES, Item
-from pipeline.ledger import features
-from pipeline.models import registry
+from pipeline.ledger import features, registry
 from pipeline.models.examples import Examples
 from pipeline.models.model import Model
 from pipeline.models.reasons import reasons, reasons_for
@@ -63,9 +62,9 @@ def test_a_damaged_champion_gives_way_to_the_one_before(seasoned):
 
 
 def test_a_model_of_a_newer_format_is_refused_untouched(seasoned):
-    ledger, future = seasoned.ledger, zlib.compress(b"\x02 something new")
+    ledger, future = seasoned.ledger, zlib.compress(b"\x03 something new")
     name = registry.champion(ledger, "sandbox", "post").name
     ledger.run("UPDATE models SET artefact = ? WHERE name = ?", [future, name])
-    with pytest.raises(UpdraftError, match="format 2"):
+    with pytest.raises(UpdraftError, match="format 3"):
         seasoned.forecast([POST], POST.created)
     assert ledger.rows("SELECT status, artefact FROM models WHERE name = ?", [name]) == [("champion", future)]

@@ -8,13 +8,12 @@ from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.evaluation import compared, evaluate
 from pipeline.generated import START, generate
-from pipeline.ledger import Ledger, communities
+from pipeline.ledger import Ledger, communities, registry
+from pipeline.ledger.registry import TrainingJob
 from pipeline.metrics import auc
-from pipeline.models import registry
 from pipeline.models.cache import ModelCache
 from pipeline.models.examples import Examples
 from pipeline.models.fitting import TooFewExamplesError, fit
-from pipeline.models.registry import Job
 from pipeline.models.training import train
 from pipeline.replay import backfill
 from pipeline.settings import ForecastSettings
@@ -26,7 +25,7 @@ def posts(**details):
 
 
 def job(day, cause="request"):
-    return Job("sandbox", "post", START + day * DAY, cause)
+    return TrainingJob("sandbox", "post", START + day * DAY, cause)
 
 
 @pytest.fixture
@@ -136,7 +135,7 @@ def test_a_model_that_was_rolled_back_from_does_not_step_in_again(reigning):
     ledger, first = reigning
     second = train(ledger, job(27), SETTINGS)
     registry.reinstate(ledger, first.name)
-    registry.condemn(ledger, first.name)
+    registry.mark_corrupt(ledger, first.name)
     assert registry.card_of(ledger, second.name).status == "rejected"
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.arrays import Columns, columns_of
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.features.arrivals import Arrivals
-from pipeline.features.group import Columns, columns_of
 from pipeline.features.threads import Thread, Threads
 from pipeline.items import Reading
 from pipeline.labels import Bars
@@ -27,11 +27,11 @@ def hot(score: float, created: float) -> float:
 def pace(columns: Columns) -> Columns:
     """Votes an hour, shrunk towards what was to be expected, since a first vote or two may be luck."""
     gained, hours = np.maximum(columns["votes.score"] - 1, 0), columns["votes.age_s"] / HOUR
-    records = np.nan_to_num(columns["author.surprise"]) + np.nan_to_num(columns["site.surprise"])
-    promise = columns["wording.merit"] + columns["setting.merit"] + 3 * records  # In log-odds.
+    records = np.nan_to_num(columns["author.residual"]) + np.nan_to_num(columns["site.residual"])
+    promise = columns["wording.soft_label"] + columns["context.soft_label"] + 3 * records  # In log-odds.
     return {
         "votes.pace": np.log((gained + 1.2) / (hours + 0.8)),
-        "votes.pace_for_promise": np.log((gained + 2) / (hours + 2 * np.exp(-(promise + 1) / 2))),
+        "votes.pace_vs_expected": np.log((gained + 2) / (hours + 2 * np.exp(-(promise + 1) / 2))),
         "votes.for_root_hours": np.log(gained + 2) / np.sqrt(hours + 0.2),
     }
 
@@ -93,7 +93,7 @@ class Momentum:
             "discussion.comments": comments,
             "discussion.rate": comments * HOUR / (reading.age_s + HEAD_START_S),
             "discussion.per_vote": nan if reading.score is None else comments / (abs(reading.score) + 1),
-            "discussion.voices": bisect_left(thread.joined, at),
+            "discussion.authors": bisect_left(thread.joined, at),
             "discussion.recent": thread.between(at - reading.age_s / 3, at),
             "discussion.first_s": thread.times[0] - created if arrived else nan,
             "discussion.share": arrived,  # Of all the community's, which `describe` counts.

@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.features.spans import Texts
+from pipeline.features.ngrams import Texts
 
 WORD = re.compile(r"\w+|[?!$%>\[(\"*:]|[^\w\s\x00-\x7f]")
 LETTERS = st.sampled_from("ab_7é語 \n\0.,?!\N{EM DASH}\N{NO-BREAK SPACE}😀\ud800") | st.characters()

@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from pipeline.features.group import Array
+from pipeline.arrays import Array
 from pipeline.items import Item, Kind
 
 NOBODY = 0  # The key of a subject that an item lacks.

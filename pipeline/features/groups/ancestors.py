@@ -2,26 +2,27 @@
 
 from math import nan
 
-from pipeline.features.group import Batch, Columns, Group, columns_of, matrix_of
+from pipeline.arrays import Columns, columns_of, matrix_of
+from pipeline.features.group import Batch, FeatureGroup
 from pipeline.features.scene import Scene
 from pipeline.features.threads import FROM_POST, NOWHERE, Threads
 from pipeline.items import Kind
 
-AFTER = ("place", "records", "style", "wording")
+AFTER = ("thread_position", "track_records", "style", "wording")
 
 # The first two sum to the parent's own forecast by the online model.
 FROM_PARENT = (
-    "setting.merit",
-    "wording.merit",
-    "wording.side",
+    "context.soft_label",
+    "wording.soft_label",
+    "wording.secondary",
     "length.characters",
     "style.questions",
-    "author.surprise",
-    "author.side",
+    "author.residual",
+    "author.secondary",
 )
 
 
-class Lineage(Group):
+class Lineage(FeatureGroup):
     NAMES = tuple(
         f"{source}.{name.replace('.', '_')}"
         for source, names in (("parent", FROM_PARENT), ("post", FROM_POST))
@@ -45,5 +46,5 @@ class Lineage(Group):
         self.describe(batch)
 
 
-def groups(scene: Scene, kind: Kind) -> list[Group]:
+def groups(scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Lineage(scene.threads)] if kind == "comment" else []

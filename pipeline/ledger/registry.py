@@ -14,14 +14,14 @@ Status = Literal["champion", "retired", "rejected", "refused", "failed", "corrup
 Cause = Literal["first", "schedule", "growth", "slipped", "request"]
 
 
-class Job(Struct, frozen=True):
+class TrainingJob(Struct, frozen=True):
     community: str
     stage: Stage
     now: float
     cause: Cause
 
 
-class Trial(Struct, frozen=True):
+class TrialResult(Struct, frozen=True):
     """How a model did at forecasting popularity on items that it had not learned from."""
 
     name: str
@@ -30,7 +30,7 @@ class Trial(Struct, frozen=True):
     brier: float | None
 
 
-class Card(Struct, frozen=True, kw_only=True):
+class ModelCard(Struct, frozen=True, kw_only=True):
     """What a model learned from, and how it did beside the champion of the day and a fixed guess."""
 
     name: str = ""  # community/stage/version, given when the card is filed.
@@ -46,10 +46,10 @@ class Card(Struct, frozen=True, kw_only=True):
     items: int = 0  # Of those learned from, how many came after any replay.
     first: float = 0  # When the first and last items used, trial included, were posted.
     through: float = 0
-    trials: tuple[Trial, ...] = ()  # This model's first.
+    trials: tuple[TrialResult, ...] = ()  # This model's first.
 
 
-def file(ledger: Ledger, card: Card, artefact: bytes | None = None) -> Card:
+def add(ledger: Ledger, card: ModelCard, artefact: bytes | None = None) -> ModelCard:
     """Record a training as the next version. A champion takes over from the last."""
     lane = [card.community, card.stage]
     with ledger.transaction():
@@ -74,9 +74,9 @@ def file(ledger: Ledger, card: Card, artefact: bytes | None = None) -> Card:
     return card
 
 
-def record_failure(ledger: Ledger, job: Job, error: str) -> Card:
+def record_failure(ledger: Ledger, job: TrainingJob, error: str) -> ModelCard:
     """File a training that raised or died. The champion serves on."""
-    card = Card(
+    card = ModelCard(
         community=job.community,
         stage=job.stage,
         trained_at=job.now,
@@ -84,7 +84,7 @@ def record_failure(ledger: Ledger, job: Job, error: str) -> Card:
         status="failed",
         note=error,
     )
-    return file(ledger, card)
+    return add(ledger, card)
 
 
 def cards(
@@ -94,7 +94,7 @@ def cards(
     *,
     status: Status | None = None,
     latest: int = -1,
-) -> list[Card]:
+) -> list[ModelCard]:
     """Cards with their present status, newest first within each community and stage."""
     rows = ledger.rows(
         """SELECT json_set(card, '$.status', status) FROM models
@@ -102,21 +102,21 @@ def cards(
            ORDER BY community, stage, version DESC LIMIT ?""",
         [community, stage, status, latest],
     )
-    return [msgspec.json.decode(card, type=Card) for (card,) in rows]
+    return [msgspec.json.decode(card, type=ModelCard) for (card,) in rows]
 
 
-def card_of(ledger: Ledger, name: str) -> Card:
+def card_of(ledger: Ledger, name: str) -> ModelCard:
     found = [card for card in cards(ledger, name.lower().partition("/")[0]) if card.name == name.lower()]
     if not found:
         raise UpdraftError(f"There is no model named {name!r}. `updraft models` lists them.")
     return found[0]
 
 
-def champion(ledger: Ledger, community: str, stage: Stage) -> Card | None:
+def champion(ledger: Ledger, community: str, stage: Stage) -> ModelCard | None:
     return next(iter(cards(ledger, community, stage, status="champion")), None)
 
 
-def reinstate(ledger: Ledger, name: str) -> Card:
+def reinstate(ledger: Ledger, name: str) -> ModelCard:
     """Put a model that has served before back in service."""
     with ledger.transaction():
         card = card_of(ledger, name)
@@ -127,7 +127,7 @@ def reinstate(ledger: Ledger, name: str) -> Card:
     return card_of(ledger, name)
 
 
-def condemn(ledger: Ledger, name: str) -> None:
+def mark_corrupt(ledger: Ledger, name: str) -> None:
     """Take a damaged model out of use. If it was serving, the latest retired one steps in."""
     with ledger.transaction():
         card = card_of(ledger, name)

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY, HOUR
-from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.group import Batch, FeatureGroup, SettledBatch
 from pipeline.features.scene import Scene
 from pipeline.features.terms import Field
 from pipeline.items import Kind
@@ -13,22 +14,22 @@ MOST_TITLES = 3000
 WORDS = 1 << 15
 
 
-class Echoes(Group):
+class Echoes(FeatureGroup):
     """Compares titles by the cosine of their TF-IDF vectors."""
 
     def __init__(self) -> None:
         self._names = np.empty(0, np.int64)  # Hashed.
         self._titles = csr_array((0, WORDS), dtype=np.float32)
         self._created = np.empty(0)
-        self._standing = np.empty(0)
+        self._percentile = np.empty(0)
 
     def describe(self, batch: Batch) -> Columns:
         self.recall(batch)
         age_s = (batch.created[:, None] - self._created).astype(np.float32)
         similarity = self._similarity(len(self._names) - len(batch.items)) * (age_s > 0)
         today, pull = similarity * (age_s < DAY), similarity**2
-        known = ~np.isnan(self._standing)
-        outcomes = np.array([np.where(known, self._standing - 0.5, 0), known], np.float32).T
+        known = ~np.isnan(self._percentile)
+        outcomes = np.array([np.where(known, self._percentile - 0.5, 0), known], np.float32).T
         (broad, broad_weight), (close, close_weight) = (pull @ outcomes).T, (pull**2 @ outcomes).T
         nearest = np.arange(len(age_s)), similarity.argmax(axis=1)
         return {
@@ -37,10 +38,10 @@ class Echoes(Group):
             "repost.week": (similarity * (age_s < 7 * DAY)).max(axis=1),
             "repost.ever": similarity[nearest],
             "repost.age_s": age_s[nearest],
-            "buzz.today": (today**2).sum(axis=1),
-            "buzz.month": pull.sum(axis=1),
-            "lookalikes.broad": broad / (broad_weight + 0.1),
-            "lookalikes.close": close / (close_weight + 0.02),
+            "same_subject.today": (today**2).sum(axis=1),
+            "same_subject.month": pull.sum(axis=1),
+            "similar_titles.broad": broad / (broad_weight + 0.1),
+            "similar_titles.close": close / (close_weight + 0.02),
         }
 
     def _similarity(self, first: int) -> Array:
@@ -66,13 +67,13 @@ class Echoes(Group):
         self._names = np.append(self._names, [hash(item.name) for item in batch.items])
         self._titles = vstack([self._titles, titles], format="csr")
         self._created = np.append(self._created, batch.created)
-        self._standing = np.append(
-            self._standing, batch.columns.get("outcome.standing", np.full(len(words), np.nan))
+        self._percentile = np.append(
+            self._percentile, batch.columns.get("outcome.percentile", np.full(len(words), np.nan))
         )
 
-    def learn(self, settled: Settled) -> None:
+    def learn(self, settled: SettledBatch) -> None:
         _, kept, given = np.intersect1d(self._names, list(map(hash, settled.names)), return_indices=True)
-        self._standing[kept] = settled.standing[given]
+        self._percentile[kept] = settled.percentile[given]
 
     def expire(self, before: float) -> None:
         self._keep(np.flatnonzero(self._created >= before))
@@ -80,8 +81,8 @@ class Echoes(Group):
     def _keep(self, places: Array) -> None:
         if len(places) < len(self._names):
             self._names, self._titles = self._names[places], self._titles[places]
-            self._created, self._standing = self._created[places], self._standing[places]
+            self._created, self._percentile = self._created[places], self._percentile[places]
 
 
-def groups(_scene: Scene, kind: Kind) -> list[Group]:
+def groups(_scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Echoes()] if kind == "post" else []

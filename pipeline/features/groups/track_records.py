@@ -5,10 +5,11 @@ from itertools import repeat
 import numpy as np
 from scipy.special import expit
 
+from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
-from pipeline.features.group import Array, Batch, Columns, Group, Settled
+from pipeline.features.group import Batch, FeatureGroup, SettledBatch
+from pipeline.features.keys import NOBODY, SUBJECTS
 from pipeline.features.scene import Scene
-from pipeline.features.subjects import NOBODY, SUBJECTS
 from pipeline.items import Kind
 from pipeline.ledger import Ledger
 from pipeline.ledger.connection import as_list
@@ -20,7 +21,7 @@ HALF_LIVES_S = np.array([180, 180, 180, 180, 180, 5, 5]) * DAY
 PRIOR_ITEMS = 2  # Averages are shrunk as if so many ordinary items had come first.
 
 
-class Records(Group):
+class Records(FeatureGroup):
     def __init__(self, ledger: Ledger, community: str, kind: Kind) -> None:
         self._ledger, self._community, self._kind = ledger, community, kind
 
@@ -32,11 +33,11 @@ class Records(Group):
         means = sums / (sums[..., [COUNT]] + PRIOR_ITEMS)
         figures = {
             "count": sums[..., COUNT],
-            "standing": means[..., STANDING],
-            "merit": means[..., MERIT],
-            "surprise": means[..., SURPRISE],
-            "side": means[..., SIDE],
-            "recent": sums[..., RECENT_SURPRISE] / (sums[..., RECENT_COUNT] + PRIOR_ITEMS),
+            "percentile": means[..., STANDING],
+            "soft_label": means[..., MERIT],
+            "residual": means[..., SURPRISE],
+            "secondary": means[..., SIDE],
+            "recent_residual": sums[..., RECENT_SURPRISE] / (sums[..., RECENT_COUNT] + PRIOR_ITEMS),
         }
         return {
             f"{subject}.{name}": values[:, index]
@@ -44,10 +45,14 @@ class Records(Group):
             for name, values in figures.items()
         }
 
-    def learn(self, settled: Settled) -> None:
-        one, standing = np.ones(len(settled.names)), settled.standing - 0.5
-        surprise = settled.merit - expit(settled.columns["wording.merit"] + settled.columns["setting.merit"])
-        gains = np.column_stack([one, standing, settled.merit - 0.24, surprise, settled.side, one, surprise])
+    def learn(self, settled: SettledBatch) -> None:
+        one, percentile = np.ones(len(settled.names)), settled.percentile - 0.5
+        surprise = settled.soft_label - expit(
+            settled.columns["wording.soft_label"] + settled.columns["context.soft_label"]
+        )
+        gains = np.column_stack(
+            [one, percentile, settled.soft_label - 0.24, surprise, settled.secondary, one, surprise]
+        )
         keys, places = np.unique(settled.keys, return_inverse=True)
         updated_at, tallies = self._read(keys)
         tallies = _faded(tallies, settled.now - updated_at)
@@ -79,5 +84,5 @@ def _faded(tallies: Array, idle_s: Array) -> Array:
     return np.where(idle_s < COUNTERS_LAST_S, tallies * 0.5 ** (idle_s / HALF_LIVES_S), 0)
 
 
-def groups(scene: Scene, kind: Kind) -> list[Group]:
+def groups(scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Records(scene.ledger, scene.name, kind)]

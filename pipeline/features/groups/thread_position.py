@@ -5,15 +5,16 @@ from math import isnan, nan
 
 import numpy as np
 
+from pipeline.arrays import Columns, columns_of
 from pipeline.clock import HOUR, MINUTE
 from pipeline.features.arrivals import Arrivals
-from pipeline.features.group import Batch, Columns, Group, columns_of
+from pipeline.features.group import Batch, FeatureGroup
 from pipeline.features.scene import Scene
 from pipeline.features.threads import NOWHERE, Threads
 from pipeline.items import Item, Kind
 
 
-class Place(Group):
+class Place(FeatureGroup):
     def __init__(self, threads: Threads, arrivals: Arrivals) -> None:
         self._threads, self._arrivals = threads, arrivals
 
@@ -53,7 +54,7 @@ class Place(Group):
             "thread_age.s": at - post.created,
             "thread_age.since_first_s": at - times[0] if before else 0,
             "thread_size.comments": before,
-            "thread_size.voices": len(thread.spoken),
+            "thread_size.authors": len(thread.spoken),
             "thread_size.top_level": post.replies,
             "thread_speed.half_minute": before - bisect_left(times, at - MINUTE / 2),
             "thread_speed.two_minutes": before - bisect_left(times, at - 2 * MINUTE),
@@ -63,7 +64,7 @@ class Place(Group):
             "thread_speed.idle_s": at - times[before - 1] if before else nan,
             "thread_speed.newcomers": len(thread.joined) - bisect_left(thread.joined, at - HOUR),
             "depth.level": node.depth,
-            "depth.detours": node.detours,
+            "depth.rank_sum": node.detours,
             "order.siblings": node.rank,
             "order.parent": parent.rank,
             "order.branch": branch.rank,
@@ -73,10 +74,10 @@ class Place(Group):
             "branch.size": branch.descendants,
             "branch.of_largest": 100 * (branch.descendants + 1) / (thread.largest_branch + 1),
             "branch.age_s": at - branch.created,
-            "branch.speakers": branch.speakers,
-            "branch.parent_speakers": parent.speakers,
-            "branch.above_replies": above.replies,
-            "branch.above_speakers": above.speakers,
+            "branch.new_authors": branch.speakers,
+            "branch.parent_new_authors": parent.speakers,
+            "branch.grandparent_replies": above.replies,
+            "branch.grandparent_new_authors": above.speakers,
             "role.poster": author == post.author,
             "role.answers_poster": parent.author == post.author,
             "role.answers_back": author == above.author,
@@ -90,5 +91,5 @@ class Place(Group):
         return row
 
 
-def groups(scene: Scene, kind: Kind) -> list[Group]:
+def groups(scene: Scene, kind: Kind) -> list[FeatureGroup]:
     return [Place(scene.threads, scene.arrivals)] if kind == "comment" else []
