@@ -1,6 +1,6 @@
 """A generated community, for demos and tests. Its structure is planted, so accuracy on it proves nothing.
 
-A post's score follows from its topic, wording, site, author and hour, and from luck. A comment's
+A post's score follows from its topic, wording, site, author and hour, and from noise. A comment's
 follows from its wording, its author and its place in the thread.
 """
 
@@ -16,7 +16,7 @@ import msgspec
 
 from pipeline import vocabulary
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.files.reddit import FORUM
+from pipeline.files.reddit import FORUM, split_name
 from pipeline.items import Item, Reading, Record
 
 START = 1_735_689_600.0  # 2025-01-01, at midnight UTC.
@@ -34,18 +34,18 @@ def generate(
     flip_after_days: float | None = None,
     readings: bool = False,
 ) -> list[Record]:
-    """Posts and comments, oldest first. The same arguments give the same records.
+    """Return posts and comments, oldest first. The same arguments give the same records.
 
     After `flip_after_days`, the topics, wordings and sites that did well do badly, and the reverse.
     """
     flip_at = math.inf if flip_after_days is None else start + flip_after_days * DAY
-    crowd = _Crowd(community.lower(), seed, size=max(20, round(posts_per_day * 5)), flip_at=flip_at)
+    generator = _Generator(community.lower(), seed, size=max(20, round(posts_per_day * 5)), flip_at=flip_at)
     end = start + days * DAY
     records = []
     for created in sorted(
-        start + int(crowd.random() * days * DAY) for _ in range(round(days * posts_per_day))
+        start + int(generator.random() * days * DAY) for _ in range(round(days * posts_per_day))
     ):
-        post, *comments = crowd.thread(created, comments_per_post, end)
+        post, *comments = generator.thread(created, comments_per_post, end)
         records += [_with_readings(post) if readings else post, *comments]
     return sorted(records, key=lambda record: record.item.created)
 
@@ -66,9 +66,9 @@ def write_dump(records: Iterable[Record], path: Path) -> None:
 
 
 def fields_of(item: Item) -> dict[str, Any]:
-    """An item under Reddit's field names: the inverse of `item_from`."""
+    """Return an item under Reddit's field names: the inverse of `item_from`."""
     fields = {
-        "id": item.name[3:],
+        "id": split_name(item.name)[1],
         "name": item.name,
         "subreddit": item.community,
         "created_utc": item.created,
@@ -87,7 +87,7 @@ def fields_of(item: Item) -> dict[str, Any]:
 
 
 def grown(name: str, age_s: float) -> float:
-    """An invented share of an item's votes cast by this age. Each item has a pace of its own."""
+    """Return an invented share of an item's votes cast by this age. Each item has a pace of its own."""
     halfway_s = HOUR * 8 ** (zlib.crc32(name.encode()) / 2**32)
     return min(1.0, age_s / (age_s + halfway_s) * (DAY + halfway_s) / DAY)
 
@@ -102,16 +102,16 @@ def base36(number: int) -> str:
 
 def _with_readings(post: Record) -> Record:
     name, votes, comments = post.item.name, (post.score or 0) - 1, post.comments or 0
-    luck = Random(name)  # Its own source, so that asking for readings changes nothing else.
+    noise = Random(name)  # Its own source, so that asking for readings changes nothing else.
     readings = []
     for age_s in READING_AGES_S:
-        share = min(1.0, grown(name, age_s) * luck.lognormvariate(0, 0.3))
-        readings.append(Reading(name, age_s, 1 + int(votes * share + luck.random()), int(comments * share)))
+        share = min(1.0, grown(name, age_s) * noise.lognormvariate(0, 0.3))
+        readings.append(Reading(name, age_s, 1 + int(votes * share + noise.random()), int(comments * share)))
     return msgspec.structs.replace(post, readings=tuple(readings))
 
 
-class _Crowd(Random):
-    """A community's members, and the chance that drives them."""
+class _Generator(Random):
+    """A seeded source of threads, written by a fixed set of members."""
 
     def __init__(self, community: str, seed: int, *, size: int, flip_at: float) -> None:
         super().__init__(f"{community}/{seed}")
@@ -122,7 +122,7 @@ class _Crowd(Random):
         self._post_id = self.randrange(36**8, 35 * 36**8)  # Wide, so that two communities do not collide.
 
     def thread(self, created: float, mean_comments: float, end: float) -> list[Record]:
-        """A post, then those of its comments that are written before `end`."""
+        """Return a post, then those of its comments that are written before `end`."""
         post, appeal = self._post(created)
         # The divisor is about the mean of the exponential, so the count averages `mean_comments`.
         wanted = mean_comments * math.exp(0.5 * appeal) / 1.25 * self.gammavariate(3, 1 / 3)
@@ -132,12 +132,15 @@ class _Crowd(Random):
         return [Record(post, int(math.exp(2.4 + appeal)), len(comments)), *comments]
 
     def _member(self) -> tuple[str, float]:
+        """Return a random member's name and effect on scores. A few members write most."""
         return self.choices(self._members, cum_weights=self._activity)[0]
 
-    def _taste(self, at: float) -> int:
+    def _preference_sign(self, at: float) -> int:
+        """Return 1 before the community's preferences flip, and -1 after."""
         return 1 if at < self._flip_at else -1
 
     def _post(self, created: float) -> tuple[Item, float]:
+        """Return a post and its appeal, which is the logarithm of its score relative to a typical one."""
         self._post_id += self.randint(1, 500)
         post_id = base36(self._post_id)
         author, skill = self._member()
@@ -157,9 +160,9 @@ class _Crowd(Random):
             url=f"https://{site}/{post_id}" if site else "",
             domain=site or f"self.{self._community}",
         )
-        taste = self._taste(created) * (topic_appeal + title_appeal + site_appeal)
+        content = self._preference_sign(created) * (topic_appeal + title_appeal + site_appeal)
         hour = 0.4 * math.cos(math.tau * (created - 14 * HOUR) / DAY)
-        return post, taste + skill + hour + self.gauss(0, 0.7)
+        return post, content + skill + hour + self.gauss(0, 0.7)
 
     def _comments(self, post: Item, audience: float, times: list[float]) -> Iterator[Record]:
         earlier: list[tuple[str, int]] = []
@@ -170,7 +173,7 @@ class _Crowd(Random):
             name = f"t1_{base36(self.getrandbits(64))}"  # Long and unordered, as Reddit's now are.
             body = remark.format(self.choice(self.choice(vocabulary.TOPICS)[1]))
             earlier.append((name, depth + 1))
-            liking = self._taste(created) * remark_appeal + skill + self.gauss(0.9, 0.6)
+            liking = self._preference_sign(created) * remark_appeal + skill + self.gauss(0.9, 0.6)
             place = 0.3 * audience - 0.35 * depth - 0.3 * math.log1p((created - post.created) / HOUR)
             votes = round(2.5 * math.sinh(liking) * math.exp(place))
             item = Item(

@@ -37,13 +37,13 @@ EDIT_WORD = re.compile(
 )  # A far quicker search, to spare most texts.
 BARE = re.compile("&(?!amp;|lt;|gt;)")
 
-# Doubts: what may be true of an entry, and only the rest of its file can confirm.
+# Flags for what is suspected of an entry. They apply only if the rest of its file confirms them.
 ESCAPED = 1  # Its text has HTML entities in place of &, < and >.
 UNSETTLED = 2  # Its score was read just after posting.
 
 
 def read_at(entry: Entry) -> float:
-    """When the score was read, or 0 if the file does not say."""
+    """Return when the score was read, or 0 if the file does not say."""
     return (entry.meta and entry.meta.retrieved_2nd_on) or entry.retrieved_utc or entry.retrieved_on or 0.0
 
 
@@ -90,40 +90,42 @@ def _as_posted(text: str, *, edited: bool) -> str:
     return text[start:]
 
 
-class Survey:
-    """What a file's entries say about the file as a whole."""
+class FileStatistics:
+    """Counts over a file's entries, which decide whether the suspected flags apply."""
 
     def __init__(self) -> None:
-        self._escaped_lead = 0  # Texts that look escaped, less those that cannot be.
+        self._escaped_balance = 0  # Texts that look escaped, less those that cannot be.
         self._scores: Counter[tuple[bool, bool]] = (
             Counter()
         )  # By whether it was read fresh, and whether it is 1.
 
-    def doubts(self, record: Record, read_at: float) -> int:
+    def add(self, record: Record, read_at: float) -> int:
+        """Count a record, and return its suspected flags."""
         item = record.item
         fresh = read_at > 0 and read_at - item.created < FRESH_S
-        doubts = UNSETTLED if fresh else 0
+        flags = UNSETTLED if fresh else 0
         if record.score is not None:
             self._scores[fresh, record.score == 1] += 1
         text = f"{item.title} {item.body} {item.url} {item.flair}" if item.title else item.body
         if "<" in text or ">" in text or ("&" in text and BARE.search(text)):
-            self._escaped_lead -= 1
+            self._escaped_balance -= 1
         elif "&" in text:
-            self._escaped_lead += 1
-            doubts |= ESCAPED
-        return doubts
+            self._escaped_balance += 1
+            flags |= ESCAPED
+        return flags
 
-    def confirmed(self) -> int:
+    def confirmed_flags(self) -> int:
+        """Return the flags that hold for this file."""
         # Some archives refresh a score but not its timestamp, so the scores must look fresh too.
         unsettled = self._scores[True, True] > 2 * self._scores[True, False]
-        return (ESCAPED if self._escaped_lead > 0 else 0) | (UNSETTLED if unsettled else 0)
+        return (ESCAPED if self._escaped_balance > 0 else 0) | (UNSETTLED if unsettled else 0)
 
-    def merge(self, other: "Survey") -> None:
+    def merge(self, other: "FileStatistics") -> None:
         self._scores += other._scores
 
     def require_settled(self, where: object) -> None:
         ones, scores = self._scores[True, True] + self._scores[False, True], self._scores.total()
-        fresh = self._scores[True, True] + self._scores[True, False] if self.confirmed() & UNSETTLED else 0
+        fresh = self._scores[True, True] + self._scores[True, False] if self.confirmed_flags() & UNSETTLED else 0
         if scores >= ENOUGH_SCORES and max(ones, fresh) >= NEARLY_ALL * scores:
             raise UpdraftError(
                 f"{where}: {ones / scores:.0%} of the scores are 1, so they were read at ingest, before "
@@ -132,13 +134,13 @@ class Survey:
             )
 
 
-def amend(record: Record, doubts: int) -> Record:
-    """The record, given that these doubts were confirmed."""
-    if doubts & ESCAPED:
+def apply_flags(record: Record, flags: int) -> Record:
+    """Return the record unescaped if ESCAPED is set, and without its outcome if UNSETTLED is."""
+    if flags & ESCAPED:
         item = record.item
         title, body, url, flair = map(_unescape, (item.title, item.body, item.url, item.flair))
         record = replace(record, item=replace(item, title=title, body=body, url=url, flair=flair))
-    return replace(record, score=None, comments=None) if doubts & UNSETTLED else record
+    return replace(record, score=None, comments=None) if flags & UNSETTLED else record
 
 
 def _unescape(text: str) -> str:

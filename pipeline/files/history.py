@@ -12,10 +12,10 @@ from typing import Self
 
 from pipeline.errors import UpdraftError
 from pipeline.files.entries import Entry, read_entries
-from pipeline.files.hindsight import Survey, read_at, record_from
+from pipeline.files.hindsight import FileStatistics, read_at, record_from
 from pipeline.files.problems import Problems
 from pipeline.files.sources import Source, find_files
-from pipeline.files.spool import Spool, read_spool
+from pipeline.files.store import RecordStore, read_records
 from pipeline.items import Record
 from pipeline.names import community_name
 
@@ -40,12 +40,12 @@ class History:
 
     def __iter__(self) -> Iterator[Record]:
         # With a single community, its own index is the only one.
-        yield from read_spool(
+        yield from read_records(
             self._path, next(iter(self.communities)) if len(self.communities) == 1 else None
         )
 
     def of(self, community: str) -> Iterator[Record]:
-        yield from read_spool(self._path, community.lower())
+        yield from read_records(self._path, community.lower())
 
     def __len__(self) -> int:
         return sum(self.communities.values())
@@ -67,7 +67,7 @@ def open_history(
     progress: Progress = lambda _done, _total: None,
     read: Callable[[Source], Iterator[Entry]] = read_entries,
 ) -> History:
-    """Reads files, folders and globs, keeping only `communities` if any are given."""
+    """Read files, folders and globs, keeping only `communities` if any are given."""
     sources = [Source(path) for path in find_files(paths)]
     try:
         wanted = set(map(community_name, communities))
@@ -75,13 +75,13 @@ def open_history(
         raise UpdraftError(f"{error}.") from error
     history = History()
     try:
-        with closing(Spool(history._path)) as spool:
-            _fill(spool, sources, wanted, progress, read)
-            history.duplicates = spool.drop_duplicates()
-            spans = spool.finish()
+        with closing(RecordStore(history._path)) as store:
+            _load(store, sources, wanted, progress, read)
+            history.duplicates = store.drop_duplicates()
+            spans = store.sort()
         history.communities = {community: count for community, count, _, _ in spans}
         if absent := sorted(wanted - history.communities.keys()):
-            raise UpdraftError(f"The files hold no items of r/{', r/'.join(absent)}.")
+            raise UpdraftError(f"The files hold no items of {', '.join(absent)}.")
         if not spans:
             raise UpdraftError(f"No items in {', '.join(map(str, paths)) or 'no files'}.")
     except BaseException as error:
@@ -91,14 +91,14 @@ def open_history(
                 f"Cannot sort the items on disk: {error}. Set TMPDIR to a folder with room."
             ) from error
         raise
-    history.first, history.last = min(span[2] for span in spans), max(span[3] for span in spans)
+    history.first, history.last = min(span.first for span in spans), max(span.last for span in spans)
     for source in sources:
         history.problems.extend(source.problems)
     return history
 
 
-def _fill(
-    spool: Spool,
+def _load(
+    store: RecordStore,
     sources: list[Source],
     wanted: set[str],
     progress: Progress,
@@ -106,21 +106,21 @@ def _fill(
 ) -> None:
     sizes = [source.path.stat().st_size for source in sources]
     done, total = 0, sum(sizes)
-    overall = Survey()
-    for source, size in zip(sources, sizes, strict=True):
-        survey, entries, readable, scored = Survey(), read(source), False, False
+    overall = FileStatistics()
+    for file, (source, size) in enumerate(zip(sources, sizes, strict=True)):
+        statistics, entries, readable, scored = FileStatistics(), read(source), False, False
         while batch := list(islice(entries, BATCH)):
             readable, scored = True, scored or any(entry.score is not None for entry in batch)
             records = ((record_from(e), read_at(e)) for e in batch if not wanted or e.subreddit in wanted)
-            spool.add((record, at, survey.doubts(record, at)) for record, at in records)
+            store.add(file, ((record, at, statistics.add(record, at)) for record, at in records))
             progress(done + source.bytes_read(), total)
         if source.problems and not readable:
             raise UpdraftError(f"{source.path} holds no readable items: {source.problems}")
         if readable and not scored:
             raise UpdraftError(f"{source.path} has no score for any item, so nothing can be learned from it.")
-        survey.require_settled(source.path)
-        spool.confirm(survey.confirmed())
-        overall.merge(survey)
+        statistics.require_settled(source.path)
+        store.keep_flags(file, statistics.confirmed_flags())
+        overall.merge(statistics)
         done += size
         progress(done, total)
     overall.require_settled("These files")

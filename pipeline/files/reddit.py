@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from pipeline.items import Item
+from pipeline.items import Item, Kind
 
 FORUM = "reddit"
 _TENFOLD_S = 45_000  # In Reddit's ranking, being this much newer is worth ten times the score.
@@ -17,6 +17,12 @@ _TENFOLD_S = 45_000  # In Reddit's ranking, being this much newer is worth ten t
 def hot_rank(score: float, created: float, _now: float) -> float:
     """Return Reddit's "hot" value of a post."""
     return math.log10(max(score, 1)) + created / _TENFOLD_S
+
+
+def split_name(name: str) -> tuple[Kind, str]:
+    """Return the kind and id in a Reddit name: ("comment", "x") for "t1_x"."""
+    kind: Kind = "comment" if name.startswith("t1_") else "post"
+    return kind, name.partition("_")[2]
 
 
 class Fields(Struct, gc=False):
@@ -40,7 +46,7 @@ class Fields(Struct, gc=False):
         author = "" if self.author == "[deleted]" else self.author or ""
         # In a table of both kinds, or one that calls a post's text "body", that field alone proves nothing.
         if self.link_id or self.parent_id or (self.body is not None and not self.title):
-            body, post, parent = _plain(self.body), self.link_id or "", self.parent_id or ""
+            body, post, parent = _normalised(self.body), self.link_id or "", self.parent_id or ""
             name = "t1_" + self.id
             return Item(
                 name,
@@ -60,26 +66,27 @@ class Fields(Struct, gc=False):
             "post",
             self.created_utc,
             author,
-            title=_plain(self.title),
-            body=_plain(self.selftext or self.body),
+            title=_normalised(self.title),
+            body=_normalised(self.selftext or self.body),
             url=self.url or "",
-            domain=(self.domain or self._site()).lower(),
-            flair=_plain(self.link_flair_text),
+            domain=(self.domain or self._domain_from_url()).lower(),
+            flair=_normalised(self.link_flair_text),
         )
 
-    def _site(self) -> str:
-        """The domain that Reddit would give. A text post's link is its own thread."""
+    def _domain_from_url(self) -> str:
+        """Return the domain that Reddit would give. A text post's link is its own thread."""
         if f"/comments/{self.id}/" in (self.url or ""):
             return f"self.{self.subreddit}"
         return re.sub(r"(?i)^(\w+://)?(www\.)?|[/?#:].*", "", self.url or "")
 
 
 def item_from(fields: Mapping[str, Any]) -> Item:
+    """Return the item that Reddit's fields describe. Raise ValueError if one is missing or mistyped."""
     return convert(fields, Fields, strict=False).item()
 
 
-def _plain(text: str | None) -> str:
-    """One spelling for line ends, accents and spaces, whichever system the text passed through."""
+def _normalised(text: str | None) -> str:
+    """Return the text with Unix line ends, composed accents and ordinary spaces."""
     if not text:
         return ""
     if "\r" in text:

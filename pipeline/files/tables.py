@@ -11,7 +11,7 @@ import polars as pl
 from pipeline.errors import UpdraftError
 from pipeline.files import values
 from pipeline.files.entries import COLUMNS, Entry, entry_from
-from pipeline.files.grids import Row
+from pipeline.files.spreadsheets import Row
 from pipeline.files.history import Progress, open_history
 from pipeline.files.problems import Problems
 from pipeline.files.rows import DateOrder, read_rows

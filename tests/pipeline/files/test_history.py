@@ -16,7 +16,7 @@ import pytest
 import xlsxwriter
 
 from pipeline.errors import UpdraftError
-from pipeline.files import grids, open_history, rows
+from pipeline.files import open_history, rows, spreadsheets
 from pipeline.files.sources import zstd
 from pipeline.items import Item, Reading, Record
 
@@ -163,7 +163,7 @@ def test_folders_and_globs_name_their_data_files(save, tmp_path):
 def test_a_filter_keeps_the_named_subreddits_and_names_an_absent_one(save):
     path = save("a.jsonl", lines(ITEMS))
     assert read(path, communities=["r/TEA"]) == RECORDS[1:]
-    with pytest.raises(UpdraftError, match="no items of r/mate"):
+    with pytest.raises(UpdraftError, match="no items of mate"):
         read(path, communities=["tea", "mate"])
 
 
@@ -244,7 +244,7 @@ def test_scores_may_be_written_in_many_ways(save, written):
         (b"[" * 100_000, "nested too deeply"),
         (b'{"title": "\xe9"}', "utf-8"),
         (POST | {"subreddit": None}, "no subreddit"),
-        (POST | {"subreddit": "../x"}, "not a subreddit"),
+        (POST | {"subreddit": "../x"}, "not the name of one community"),
         (POST | {"title": None}, "no title or body"),
         (POST | {"score": "many"}, "score: 'many' is not a number"),
         (POST | {"score": 10**30}, "score"),
@@ -303,9 +303,9 @@ def test_a_file_that_cannot_be_used_is_refused_with_the_cause(save, name, data, 
     ("module", "limit", "name"),
     [
         (rows, "MAX_LINE_BYTES", "plain.jsonl"),
-        (grids, "MAX_LINE_BYTES", "a.csv"),
-        (grids, "MAX_WORKBOOK_BYTES", "a.xlsx"),
-        (grids, "MAX_SHEET_CELLS", "a.xlsx"),
+        (spreadsheets, "MAX_LINE_BYTES", "a.csv"),
+        (spreadsheets, "MAX_WORKBOOK_BYTES", "a.xlsx"),
+        (spreadsheets, "MAX_SHEET_CELLS", "a.xlsx"),
     ],
 )
 def test_input_past_a_limit_is_refused(save, monkeypatch, module, limit, name):
@@ -314,7 +314,7 @@ def test_input_past_a_limit_is_refused(save, monkeypatch, module, limit, name):
         read(save(name, FILES[name]))
 
 
-def test_the_spool_is_private_and_goes_away_even_after_an_error(save, tmp_path, monkeypatch):
+def test_the_temporary_store_is_private_and_goes_away_even_after_an_error(save, tmp_path, monkeypatch):
     path = save("a.jsonl", lines(ITEMS))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with open_history([path]):
