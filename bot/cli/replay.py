@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.forums.naming import community_label
 from pipeline.errors import UpdraftError
 
 if TYPE_CHECKING:
@@ -115,7 +116,8 @@ def _print(replayed: "Replayed", data_dir: Path) -> None:
 
     from pipeline.models.fitting import FEWEST_ITEMS
 
-    console, name, counts = Console(markup=False, highlight=False), f"r/{replayed.community}", replayed.tally
+    console = Console(markup=False, highlight=False)
+    name, counts = community_label(replayed.community), replayed.tally
     console.print(
         f"{name}: {counts.ingested:,} items, {counts.forecast:,} forecast at posting, "
         f"{counts.settled:,} settled, {counts.trainings:,} trainings."

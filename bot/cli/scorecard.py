@@ -7,6 +7,8 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Column, Table
 
+from bot.forums.naming import community_label
+
 if TYPE_CHECKING:
     from pipeline.evaluation import Evaluation
 
@@ -55,7 +57,7 @@ def show_scorecards(evaluations: Sequence["Evaluation"]) -> None:
 def _scorecard(evaluation: "Evaluation") -> Table:
     (true_no, false_yes), (false_no, true_yes) = evaluation.calls.confusion
     table = Table(
-        title=f"r/{evaluation.community}: {_MOMENTS[evaluation.stage]}",
+        title=f"{community_label(evaluation.community)}: {_MOMENTS[evaluation.stage]}",
         caption=f"Called popular: {true_yes:,} right, {false_yes:,} wrong.\n"
         f"Called ordinary: {true_no:,} right, {false_no:,} wrong.",
         title_justify="left",

@@ -125,7 +125,9 @@ class FileStatistics:
 
     def require_settled(self, where: object) -> None:
         ones, scores = self._scores[True, True] + self._scores[False, True], self._scores.total()
-        fresh = self._scores[True, True] + self._scores[True, False] if self.confirmed_flags() & UNSETTLED else 0
+        fresh = (
+            self._scores[True, True] + self._scores[True, False] if self.confirmed_flags() & UNSETTLED else 0
+        )
         if scores >= ENOUGH_SCORES and max(ones, fresh) >= NEARLY_ALL * scores:
             raise UpdraftError(
                 f"{where}: {ones / scores:.0%} of the scores are 1, so they were read at ingest, before "

@@ -10,8 +10,8 @@ from itertools import chain
 from typing import TypeVar
 
 from pipeline.errors import UpdraftError
-from pipeline.files.spreadsheets import MAX_LINE_BYTES, Row, csv_rows, xlsx_rows
 from pipeline.files.sources import MB, Source
+from pipeline.files.spreadsheets import MAX_LINE_BYTES, Row, csv_rows, xlsx_rows
 from pipeline.files.values import DATE_COLUMNS, column_name, day_comes_first
 
 T = TypeVar("T")

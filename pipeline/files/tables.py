@@ -11,11 +11,11 @@ import polars as pl
 from pipeline.errors import UpdraftError
 from pipeline.files import values
 from pipeline.files.entries import COLUMNS, Entry, entry_from
-from pipeline.files.spreadsheets import Row
 from pipeline.files.history import Progress, open_history
 from pipeline.files.problems import Problems
 from pipeline.files.rows import DateOrder, read_rows
 from pipeline.files.sources import Source, find_files
+from pipeline.files.spreadsheets import Row
 
 MAX_TABLE_CELLS = 10_000_000
 MAX_CLASSES = 50
