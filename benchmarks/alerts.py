@@ -69,17 +69,17 @@ def walk(
     ledger: Ledger,
     community: str,
     whole: SignalHistory,
-    wishes: list[dict[str, float]],
+    targets: list[dict[str, float]],
     window_s: float = FRESH_FOR_S,
 ) -> list[list[Rows]]:
-    """For each wish, the alerts of each day that had a threshold."""
+    """For each target, the alerts of each day that had a threshold."""
     days = whole.rows["created"] // DAY
-    alerts: list[list[Rows]] = [[] for _ in wishes]
+    alerts: list[list[Rows]] = [[] for _ in targets]
     for day in np.unique(days).tolist():
         known = SignalHistory.load(ledger, community, whole.signal, until=day * DAY, fresh_for_s=window_s)
         today = SignalHistory(whole.signal, whole.rows[days == day])
-        for wish, own in zip(wishes, alerts, strict=True):
-            if (value := thresholds.find_threshold(known, **wish).value) is not None:
+        for target, own in zip(targets, alerts, strict=True):
+            if (value := thresholds.find_threshold(known, **target).value) is not None:
                 own.append(today.alerts(value))
     return alerts
 
@@ -95,8 +95,8 @@ def promises(
     if not len(whole.peaks):
         return
     all_days = len(np.unique(whole.rows["created"] // DAY))
-    wishes = [{"precision": precision} for precision in PRECISIONS]
-    for wanted, days in zip(PRECISIONS, walk(ledger, community, whole, wishes), strict=True):
+    targets = [{"precision": precision} for precision in PRECISIONS]
+    for wanted, days in zip(PRECISIONS, walk(ledger, community, whole, targets), strict=True):
         got = judged(whole, days)
         met = "met" if (got.precision or 0) >= wanted - TOLERANCE else "MISSED"
         verdict = met if got.alerts else "no alert" if days else "out of reach"
@@ -122,21 +122,25 @@ def against_ladders(
         passed = later.rows[(scores >= np.array(ladder)[rungs])[~early]]
         theirs.append(later.judge(passed[np.unique(passed["item"], return_index=True)[1]], math.nan))
     ours = walk(
-        ledger, community, later, [{"per_day": got.per_day / thresholds.AIM} for got in theirs], window_s
+        ledger,
+        community,
+        later,
+        [{"per_day": got.per_day / thresholds.TARGET_SHARE} for got in theirs],
+        window_s,
     )
     for ladder, got, days in zip(ladders, theirs, ours, strict=True):
         yield [f"ladder {'/'.join(f'{score:g}' for score in ladder)}", *figures(got)]
         yield ["Updraft", *figures(judged(later, days))]
         # The walk only approaches the ladder's rate. This cut matches it exactly, and looks at no outcome.
-        yield ["Updraft, same count", *figures(later.what_if(later.peaks["strength"][got.alerts - 1]))]
+        yield ["Updraft, same count", *figures(later.what_if(later.peaks["chance"][got.alerts - 1]))]
 
 
-def tune(track: SignalHistory, scores: Rows, rungs: Rows, per_day: float) -> tuple[float, ...]:
+def tune(history: SignalHistory, scores: Rows, rungs: Rows, per_day: float) -> tuple[float, ...]:
     """The least score by each age that catches the most breakouts within the budget, of all there are."""
-    _, first, item = np.unique(track.rows["item"], return_index=True, return_inverse=True)
+    _, first, item = np.unique(history.rows["item"], return_index=True, return_inverse=True)
     best = np.full((RUNGS, len(first)), -1)
     np.maximum.at(best, (rungs, item), scores)
-    right, allowed = bits(track.rows["right"][first] == 1), per_day * track.days
+    right, allowed = bits(history.rows["right"][first] == 1), per_day * history.days
     choices = [
         {
             score: bits(row >= score)
@@ -147,13 +151,13 @@ def tune(track: SignalHistory, scores: Rows, rungs: Rows, per_day: float) -> tup
         for row in best
     ]
 
-    def merit(ladder: tuple[float, ...]) -> tuple[int, int]:
+    def objective(ladder: tuple[float, ...]) -> tuple[int, int]:
         alerts = 0
         for choice, score in zip(choices, ladder, strict=True):
             alerts |= choice[score]
         return (alerts & right).bit_count() if alerts.bit_count() <= allowed else -1, -alerts.bit_count()
 
-    return max(itertools.product(*choices), key=merit)
+    return max(itertools.product(*choices), key=objective)
 
 
 def bits(mask: Rows) -> int:

@@ -7,6 +7,7 @@ import structlog
 
 from bot import webhooks
 from bot.config.community import CommunitySettings
+from bot.forums import naming
 from pipeline.errors import UpdraftError
 
 log = structlog.get_logger()
@@ -27,7 +28,8 @@ def addresses(given: str, subreddits: Mapping[str, CommunitySettings]) -> dict[s
         if any("apprise" in alert.send_to for alert in subreddit.alerts.values()):
             found[name] = list(dict.fromkeys(url for owner, url in pairs if owner in ("", name)))
             if not found[name]:
-                raise UpdraftError(f"r/{name} sends alerts to apprise, but {VARIABLE} has no address for it.")
+                label = naming.community_label(name)
+                raise UpdraftError(f"{label} sends alerts to apprise, but {VARIABLE} has no address for it.")
     if unused := [
         place for place, (_, url) in enumerate(pairs, 1) if all(url not in own for own in found.values())
     ]:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from bot.actions.alerts import Alerter
-from bot.actions.publisher import Publisher
+from bot.actions.alerts import AlertPolicy
+from bot.actions.public_output import PublicPolicy
 from bot.config.community import CommunitySettings
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item
@@ -13,7 +13,7 @@ from pipeline.ledger import pauses
 
 def decide(
     engine: Engine,
-    subreddits: Mapping[str, CommunitySettings],
+    followed: Mapping[str, CommunitySettings],
     made: Sequence[tuple[Item, Forecast]],
     now: float,
 ) -> list[int]:
@@ -22,7 +22,8 @@ def decide(
     for pair in made:
         by_community[pair[0].community].append(pair)
     for community, pairs in by_community.items():
-        if subreddit := subreddits.get(community):
-            intents += Publisher(engine, subreddit, now, community in paused).decide(pairs)
-            intents += Alerter(engine, community, subreddit, now, community in paused).decide(pairs)
+        if community in followed:
+            settings = followed[community]
+            intents += PublicPolicy(engine, settings, now, community in paused).decide(pairs)
+            intents += AlertPolicy(engine, community, settings, now, community in paused).decide(pairs)
     return intents

@@ -12,7 +12,7 @@ _LOOKALIKES = {ord(mark): ord(mark) + 0xFEE0 for mark in "@#&*_~`|\\[]{}<>^$"} |
 _JOINING = {".": "\N{ONE DOT LEADER}", ":": "\N{RATIO}"}  # Inside a word, these make links and emoji.
 
 
-def inert(text: str, most: int = LONGEST_QUOTE) -> str:
+def disarm(text: str, most: int = LONGEST_QUOTE) -> str:
     """One line that reads the same, but can hold no mention, link, markup or control character."""
     shown = (" " if unicodedata.category(letter)[0] in "CZ" else letter for letter in text[: 2 * most])
     line = " ".join("".join(shown).split())
@@ -21,4 +21,4 @@ def inert(text: str, most: int = LONGEST_QUOTE) -> str:
 
 
 def quote(item: Item) -> str:
-    return f"“{inert(item.title or item.body)}”" if item.title or item.body else "(no text kept)"
+    return f"“{disarm(item.title or item.body)}”" if item.title or item.body else "(no text kept)"

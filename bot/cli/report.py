@@ -21,6 +21,7 @@ def report(
     """Print the moderators' digest and the forecasts' record."""
     from bot.cli.scorecard import show_scorecards
     from bot.config.root import load_config
+    from bot.forums.naming import community_label
     from bot.logs import configure_logging
     from pipeline.clock import DAY
     from pipeline.ledger import Ledger, items, origin
@@ -31,9 +32,9 @@ def report(
         known = items.communities(ledger)
         names = [community_name(name) for name in subreddits or known]
         if unknown := [name for name in names if name not in known]:
-            raise UpdraftError(f"The ledger holds nothing from r/{unknown[0]}.")
+            raise UpdraftError(f"The ledger holds nothing from {community_label(unknown[0])}.")
 
-        from bot.digest.facts import gather
+        from bot.digest.contents import gather
         from bot.digest.text import write
 
         digests = [gather(ledger, name, days * DAY, config.followed.get(name)) for name in names]
@@ -46,8 +47,8 @@ def report(
             "From a demo: early scores are invented"
             + (", and the community is generated.\n" if demo == "generated" else ".\n")
         )
-    for facts in digests:
-        typer.echo(write(facts))
-        show_scorecards(facts.evaluations)
+    for digest in digests:
+        typer.echo(write(digest))
+        show_scorecards(digest.evaluations)
     if not digests:
         typer.echo("The ledger holds no items yet.")

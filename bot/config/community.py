@@ -5,8 +5,6 @@ from typing import Self
 
 from pydantic import model_validator
 
-from bot.actions.channel import Channel
-from bot.actions.public import Channels
 from bot.config.alerts import (
     AlertSettings,
     BreakoutSettings,
@@ -14,11 +12,15 @@ from bot.config.alerts import (
     OverlookedSettings,
     TroubleSettings,
 )
+from bot.config.channels import FlairSettings, PublicChannelSettings, ReplySettings
+from pipeline.settings import Section
 
 
-class CommunitySettings(Channels):
+class CommunitySettings(Section):
     comments: bool = True
     commands: bool = False
+    flair: FlairSettings = FlairSettings()
+    reply: ReplySettings = ReplySettings()
     breakout: BreakoutSettings = BreakoutSettings()
     overlooked: OverlookedSettings = OverlookedSettings()
     trouble: TroubleSettings = TroubleSettings()
@@ -32,13 +34,15 @@ class CommunitySettings(Channels):
 
     @property
     def alerts(self) -> dict[str, AlertSettings]:
-        return {name: value for name, value in self if isinstance(value, AlertSettings)}
+        """The settings of each signal, by name."""
+        return {"breakout": self.breakout, "overlooked": self.overlooked, "trouble": self.trouble}
+
+    @property
+    def channels(self) -> dict[str, PublicChannelSettings]:
+        """The settings of each public channel, by name."""
+        return {"flair": self.flair, "reply": self.reply}
 
     @property
     def stale_after(self) -> timedelta:
-        """The age past which no alert or channel would act on an item."""
-        return max(value.stale_after for _, value in self if isinstance(value, AlertSettings | Channel))
-
-    @property
-    def channels(self) -> dict[str, Channel]:
-        return {name: value for name, value in self if isinstance(value, Channel)}
+        """The age past which no alert or public channel would act on an item."""
+        return max(section.stale_after for section in (self.alerts | self.channels).values())

@@ -3,30 +3,28 @@
 import asyncio
 import sqlite3
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import structlog
 
-from bot.actions.channel import PAUSED, STALE, SWITCHED_OFF, WithheldError
+from bot.actions.channels import CHANNELS, Deliver
 from bot.actions.delivery import CHECK_AFTER_S, Delivery
-from bot.actions.private import OUTLETS
-from bot.actions.publisher import POPULAR, follow_up
+from bot.actions.public_output import follow_up
+from bot.actions.withheld import FORGOTTEN, NOTHING_TO_UPDATE, PAUSED, STALE, SWITCHED_OFF, WithheldError
 from bot.config.community import CommunitySettings
 from bot.daemon.context import Context
+from bot.forums import naming
 from bot.forums.base import DeferredError, ForumError, RefusedError
 from pipeline.clock import DAY, HOUR
 from pipeline.items import Item
 from pipeline.ledger import actions, items, pauses
-from pipeline.ledger.actions import Action, Status
+from pipeline.ledger.actions import COMMAND, DIGEST, PUBLIC, Action, Status
 
 log = structlog.get_logger()
 
 _GIVE_UP_AFTER_S = DAY
-# These two need what is never stored, so they pass the queue by: their own sweeps call `attempt`.
-COMMAND, DIGEST = "command", "digest"
-
-Deliver = Callable[[Delivery], Awaitable[None]]
+# These need text that is never stored, so they bypass the queue: their own jobs call `attempt`.
+_UNQUEUED = (COMMAND, DIGEST)
 
 
 class Dispatcher:
@@ -51,16 +49,16 @@ class Dispatcher:
         """Queue the intents that are due: those to be tried again, and any that Redis lost."""
         context = self._context
         for action in actions.due(context.ledger, context.clock.now()):
-            if action.purpose not in (COMMAND, DIGEST) and action.id not in self._requeued:
+            if action.purpose not in _UNQUEUED and action.id not in self._requeued:
                 self._requeued.add(action.id)
                 await context.queue.actions.add(action.id)
 
     async def follow_up(self) -> None:
         """Edit replies and clear flair on the posts that have settled. During a pause, that waits."""
         context, paused = self._context, pauses.current(self._context.ledger)
-        for community, subreddit in context.config.followed.items():
+        for community, settings in context.config.followed.items():
             if community not in paused:
-                for intent in follow_up(context.ledger, community, subreddit, context.clock.now()):
+                for intent in follow_up(context.ledger, community, settings, context.clock.now()):
                     await context.queue.actions.add(intent)
 
     async def finish(self, within_s: float) -> None:
@@ -77,7 +75,7 @@ class Dispatcher:
     async def attempt(self, action: Action, deliver: Deliver | None = None) -> None:
         if self._stopping:
             return
-        part = f"r/{action.community} {action.channel}"
+        part = f"{naming.community_label(action.community)} {action.channel}"
         try:
             await self._deliver(action, deliver)
         except WithheldError as reason:
@@ -99,7 +97,7 @@ class Dispatcher:
 
     async def _deliver(self, action: Action, deliver: Deliver | None) -> None:
         context = self._context
-        if not (subreddit := context.config.followed.get(action.community)):
+        if not (settings := context.config.followed.get(action.community)):
             raise WithheldError(SWITCHED_OFF)
         earlier = [
             other
@@ -108,42 +106,40 @@ class Dispatcher:
         ]
         if any(other.status == "intended" for other in earlier):
             raise DeferredError("an earlier write to this item comes first", CHECK_AFTER_S)
-        if action.purpose == POPULAR and earlier and not actions.has_written(context.ledger, earlier[0].id):
-            raise WithheldError("nothing to update")
+        if action.purpose == PUBLIC and earlier and not actions.has_written(context.ledger, earlier[0].id):
+            raise WithheldError(NOTHING_TO_UPDATE)
         if not (found := items.find(context.ledger, [action.name])) and action.name:
-            raise WithheldError("forgotten")
-        item = found.get(action.name) or Item(
-            "", context.forum.name, action.community, "post", action.decided_at
-        )
+            raise WithheldError(FORGOTTEN)
+        forum = context.forum_of(action.community)
+        item = found.get(action.name) or Item("", forum.name, action.community, "post", action.decided_at)
         delivery = Delivery(
             action=action,
             item=item,
             text=action.text,
             earlier=earlier,
-            forum=context.forum,
-            account=await context.forum.sign_in(),
+            settings=settings,
+            forum=forum,
+            account=await forum.sign_in(),
             webhooks=context.config.webhooks(action.community),
             ledger=context.ledger,
             clock=context.clock,
-            objection=lambda: self._objection(action, subreddit, item),
+            reason_to_withhold=lambda: self._reason_to_withhold(action, settings, item),
         )
-        await (deliver or (subreddit.channels.get(action.channel) or OUTLETS[action.channel]).deliver)(
-            delivery
-        )
+        await (deliver or CHANNELS[action.channel])(delivery)
 
-    def _objection(self, action: Action, subreddit: CommunitySettings, item: Item) -> str | None:
+    def _reason_to_withhold(self, action: Action, settings: CommunitySettings, item: Item) -> str | None:
         """What may have changed since the intent was recorded."""
         if action.purpose == COMMAND:
             return None
         if action.community in pauses.current(self._context.ledger):
             return PAUSED
         stale_after = None
-        if channel := subreddit.channels.get(action.channel):
+        if channel := settings.channels.get(action.channel):
             wanted, stale_after = channel.enabled, None if action.occasion else channel.stale_after
-        elif alert := subreddit.alerts.get(action.purpose):
+        elif alert := settings.alerts.get(action.purpose):
             wanted, stale_after = action.channel in alert.send_to, alert.stale_after
         else:
-            wanted = action.purpose != DIGEST or action.channel in subreddit.digest.send_to
+            wanted = action.purpose != DIGEST or action.channel in settings.digest.send_to
         if not wanted:
             return SWITCHED_OFF
         age_s = self._context.clock.now() - item.created

@@ -4,17 +4,17 @@ from functools import partial
 
 import structlog
 
-from bot.actions import commands
+from bot.actions import commands, withheld
 from bot.actions.commands import Command
 from bot.actions.delivery import Delivery
 from bot.daemon.context import Context
-from bot.daemon.dispatcher import COMMAND, Dispatcher
+from bot.daemon.dispatcher import Dispatcher
 from bot.forums import naming
-from bot.forums.base import Message, Priority, RefusedError, require
+from bot.forums.base import Forum, Message, Priority, RefusedError, require
 from pipeline.clock import DAY
 from pipeline.items import Item
 from pipeline.ledger import actions, forecasts, items, pauses
-from pipeline.ledger.actions import Intent
+from pipeline.ledger.actions import COMMAND, Intent
 from pipeline.ledger.connection import is_outage
 from pipeline.models.reasons import reasons_for
 
@@ -24,15 +24,23 @@ _HEEDED_FOR_S = 7 * DAY
 
 
 class Inbox:
-    def __init__(self, context: Context, dispatcher: Dispatcher) -> None:
+    def __init__(self, context: Context, dispatcher: Dispatcher, forum: Forum | None = None) -> None:
         self._context, self._dispatcher = context, dispatcher
-        self._listening = [name for name, own in context.config.followed.items() if own.commands]
+        self._forum = forum or next(iter(context.forums.values()))
+        self._listening = [
+            name
+            for name, settings in context.config.followed.items()
+            if settings.commands and context.forum_of(name) is self._forum
+        ]
 
     async def sweep(self) -> None:
+        await self.run_once()
+
+    async def run_once(self) -> None:
         if not self._listening:
             return
-        context, since = self._context, self._context.clock.now() - _HEEDED_FOR_S
-        account, unread = await context.forum.sign_in(), await require(context.forum.messenger).unread(since)
+        since = self._context.clock.now() - _HEEDED_FOR_S
+        account, unread = await self._forum.sign_in(), await require(self._forum.messenger).unread(since)
         taken = {action.occasion for action in self._recorded(since)}
         asked = [(m, c) for m in unread if m.name not in taken and (c := commands.parse(m, account))]
         teams = await self._teams() if asked else {}
@@ -41,7 +49,7 @@ class Inbox:
                 await self._obey(message, command, theirs)
         await self._answer_all({message.name: message for message in unread})
         waiting = {action.occasion for action in self._recorded(since) if action.status == "intended"}
-        await require(context.forum.messenger).mark_read(
+        await require(self._forum.messenger).mark_read(
             [message.name for message in unread if message.name not in waiting]
         )
 
@@ -52,17 +60,19 @@ class Inbox:
     async def _answer_all(self, unread: dict[str, Message]) -> None:
         ledger, now = self._context.ledger, self._context.clock.now()
         for action in actions.due(ledger, now):
+            if action.community not in self._listening:
+                continue
             if action.purpose == COMMAND and action.occasion in unread:
                 await self._dispatcher.attempt(action, partial(_answer, unread[action.occasion]))
             elif action.purpose == COMMAND:
-                actions.close(ledger, action.id, "withheld", "the message is gone, or someone read it", now)
+                actions.close(ledger, action.id, "withheld", withheld.MESSAGE_GONE, now)
 
     async def _teams(self) -> dict[str, set[str]]:
         """Asked afresh each time, so that someone who has left a team loses their say at once."""
         teams = {}
         for name in self._listening:
             try:
-                teams[name] = await self._context.forum.moderator_names(name)
+                teams[name] = await self._forum.moderator_names(name)
             except RefusedError:  # A subreddit that has shut the bot out must not silence the rest.
                 continue
         return teams
@@ -111,7 +121,7 @@ class Inbox:
         if item := items.find(self._context.ledger, [name]).get(name):
             return item
         try:
-            seen = (await self._context.forum.look_up([name], Priority.ACT)).get(name)
+            seen = (await self._forum.look_up([name], Priority.ACT)).get(name)
         except RefusedError:
             return None
         return seen.item if seen and not seen.gone else None
@@ -137,7 +147,7 @@ class Inbox:
 
 async def _answer(message: Message, delivery: Delivery) -> None:
     forum, action = delivery.forum, delivery.action
-    await delivery.once(
+    await delivery.write_once(
         "message",
         lambda: require(forum.messenger).send_message(message.author, action.label, delivery.text),
         lambda: require(forum.messenger).find_message(action.label, action.decided_at),

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from bot.digest.facts import gather
+from bot.digest.contents import gather
 from bot.digest.text import write
 from bot.logs import configure_logging
 from pipeline.ledger import Ledger

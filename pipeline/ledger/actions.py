@@ -10,6 +10,12 @@ from pipeline.ledger.connection import Ledger, Parameters, as_list
 
 Status = Literal["intended", "done", "withheld", "failed"]
 
+# The purposes of actions other than alerts. An alert's purpose is the name of its signal.
+PUBLIC = "public"  # Flair or a reply.
+NOTICE = "notice"  # Tells moderators that a signal's precision is out of reach.
+DIGEST = "digest"
+COMMAND = "command"  # Answers a moderator's command.
+
 
 class Intent(Struct, frozen=True, kw_only=True):
     """What is to be done. The `actions` table describes the fields."""
@@ -35,7 +41,7 @@ class Action(Intent, frozen=True, kw_only=True):
     due_at: float
 
 
-class Raised(NamedTuple):
+class PastAlert(NamedTuple):
     """An alert, whatever its channels."""
 
     at: float
@@ -53,8 +59,8 @@ def _select(ledger: Ledger, clauses: str, parameters: Parameters) -> list[Action
     return [Action(**dict(zip(_FIELDS, row, strict=True))) for row in ledger.rows(query, parameters)]
 
 
-def record(ledger: Ledger, intent: Intent, objection: str | None, now: float) -> list[int]:
-    """Record an intent, or with an objection a withheld action. Returns its id if there is work to do."""
+def record(ledger: Ledger, intent: Intent, why_withheld: str | None, now: float) -> list[int]:
+    """Record an intent, or a withheld action. Return a list of its id, empty if there is nothing to do."""
     rows = ledger.rows(
         """INSERT INTO actions (community, item, channel, purpose, occasion, decided_at, cause, label, text,
                                 arm, awaiting, status, why, due_at, closed_at)
@@ -63,9 +69,9 @@ def record(ledger: Ledger, intent: Intent, objection: str | None, now: float) ->
                    iif(:why ISNULL, 'intended', 'withheld'), ifnull(:why, ''), :now,
                    iif(:why ISNULL, NULL, :now))
            ON CONFLICT DO NOTHING RETURNING id""",
-        asdict(intent) | {"why": objection, "now": now},
+        asdict(intent) | {"why": why_withheld, "now": now},
     )
-    return [] if objection else [action for (action,) in rows]
+    return [] if why_withheld else [action for (action,) in rows]
 
 
 def due(ledger: Ledger, now: float, ids: Iterable[int] | None = None) -> list[Action]:
@@ -101,14 +107,14 @@ def of_purpose(ledger: Ledger, community: str, purpose: str, since: float) -> li
     return _select(ledger, clauses, [community, purpose, since])
 
 
-def raised(ledger: Ledger, community: str, purpose: str, since: float) -> list[Raised]:
+def alerts_since(ledger: Ledger, community: str, purpose: str, since: float) -> list[PastAlert]:
     rows = ledger.rows(
         """SELECT a.decided_at, i.post, a.occasion, min(iif(a.status = 'withheld', a.why, ''))
            FROM actions a INDEXED BY actions_by_time CROSS JOIN items i ON i.id = a.item
            WHERE a.community = ? AND a.purpose = ? AND a.decided_at > ? GROUP BY a.item""",
         [community, purpose, since],
     )
-    return list(map(Raised._make, rows))
+    return list(map(PastAlert._make, rows))
 
 
 def take_awaiting(ledger: Ledger, community: str) -> list[Action]:
@@ -121,6 +127,29 @@ def take_awaiting(ledger: Ledger, community: str) -> list[Action]:
     )
     ledger.run_many("UPDATE actions SET awaiting = 0 WHERE id = ?", ([action.id] for action in found))
     return found
+
+
+def item_outcome(ledger: Ledger, name: str) -> tuple[int | None, bool | None]:
+    """Return an item's final score and whether it was popular. Each is None if it is not known."""
+    ((score, popular),) = ledger.rows("SELECT score, popular FROM items WHERE name = ?", [name])
+    return score, popular
+
+
+def outcomes_by_arm(ledger: Ledger, community: str) -> list[tuple[str, int, float, float, float]]:
+    """Return each arm, its settled posts, the share popular, and their percentiles' mean and mean square."""
+    return ledger.rows(
+        """SELECT arm, count(*), avg(popular), avg(percentile), avg(percentile * percentile)
+           FROM (SELECT DISTINCT item, arm FROM actions
+                 WHERE community = ? AND purpose = ? AND arm NOTNULL) a
+           CROSS JOIN items i ON i.id = a.item WHERE i.popular NOTNULL GROUP BY arm""",
+        [community, PUBLIC],
+    )
+
+
+def items_acted_on(ledger: Ledger) -> dict[str, int]:
+    """Return the number of items with a completed action, by purpose."""
+    query = "SELECT purpose, count(DISTINCT item) FROM actions WHERE status = 'done' GROUP BY purpose"
+    return dict(ledger.rows(query))
 
 
 def count(ledger: Ledger) -> dict[tuple[str, Status], int]:

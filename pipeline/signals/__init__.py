@@ -1,1 +1,1 @@
-"""What moderators are warned of, how such warnings have fared, and the thresholds that follow from that."""
+"""The signals that raise alerts, their history, and the thresholds that follow from it."""

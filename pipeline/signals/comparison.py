@@ -9,7 +9,7 @@ import math
 
 from msgspec import Struct
 
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, actions
 
 FEWEST_POSTS = 20  # In each group, before a difference is given.
 
@@ -42,13 +42,7 @@ def is_unshown(name: str) -> bool:
 
 
 def compare(ledger: Ledger, community: str) -> Comparison:
-    rows = ledger.rows(
-        """SELECT arm, count(*), avg(popular), avg(percentile), avg(percentile * percentile)
-           FROM (SELECT DISTINCT item, arm FROM actions
-                 WHERE community = ? AND purpose = 'public' AND arm NOTNULL) a
-           CROSS JOIN items i ON i.id = a.item WHERE i.popular NOTNULL GROUP BY arm""",
-        [community],
-    )
+    rows = actions.outcomes_by_arm(ledger, community)
     groups = {arm: Group(posts, popular, mean) for arm, posts, popular, mean, _ in rows}
     shown, unshown = (groups.get(arm, Group(0, None, None)) for arm in ("shown", "unshown"))
     if min(shown.posts, unshown.posts) < FEWEST_POSTS:

@@ -1,4 +1,4 @@
-"""A signal's settled record, and what any threshold would have made of it."""
+"""A signal's forecasts on settled items, and the alerts that any threshold would have raised from them."""
 
 import math
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from pipeline.clock import DAY
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, signals
 from pipeline.signals.definitions import FRESH_FOR_S, Signal
 
 MOST_ITEMS = {"post": 5000, "comment": 20_000}
-_LONGEST_LULL_S = 3 * DAY  # A longer one is taken for time in which the bot was not running.
-_ROW = np.dtype([(name, float) for name in ("item", "created", "age_s", "strength", "right", "known_s")])
+_MAX_GAP_S = 3 * DAY  # A longer one is taken for time in which the bot was not running.
+_ROW = np.dtype([(name, float) for name in ("item", "created", "age_s", "chance", "right", "known_s")])
 
 
 class WhatIf(Struct, frozen=True, kw_only=True):
@@ -51,43 +51,37 @@ class SignalHistory:
         settle_after_s: float = DAY,
         most: int | None = None,
     ) -> Self:
-        """The latest items that were posted after `since` and had settled by `until`."""
-        cursor = ledger.db.execute(
-            f"""SELECT i.id, i.created, f.age_s, {signal.strength}, {signal.right},
-                       iif({signal.right}, ifnull({signal.plain_at}, ?7), 0)
-                FROM (SELECT id, community, created, score, percentile, breakout FROM items
-                      WHERE community = ?1 AND kind = ?2 AND created > ?3 AND created < ?4
-                            AND settled_at <= ?4 AND popular NOTNULL
-                      ORDER BY created DESC LIMIT ?5) i
-                CROSS JOIN forecasts f ON f.item = i.id AND f.age_s <= ?6""",
-            [
-                community,
-                signal.kind,
-                since,
-                until,
-                most or MOST_ITEMS[signal.kind],
-                fresh_for_s,
-                settle_after_s,
-            ],
+        """Load the latest items that were posted after `since` and had settled by `until`."""
+        cursor = signals.settled_forecasts(
+            ledger,
+            community,
+            signal.name,
+            signal.kind,
+            since=since,
+            until=until,
+            max_items=most or MOST_ITEMS[signal.kind],
+            max_age_s=fresh_for_s,
+            settle_after_s=settle_after_s,
         )
         rows = np.fromiter(cursor, _ROW)
         return cls(signal, rows[np.lexsort((rows["age_s"], rows["item"]))])
 
     @cached_property
     def days(self) -> float:
-        lulls_s = np.diff(np.sort(self.rows["created"]))
-        return max(float(lulls_s.clip(max=_LONGEST_LULL_S).sum()) / DAY, 1 / 24)
+        """The length of the history in days, leaving out long gaps."""
+        gaps_s = np.diff(np.sort(self.rows["created"]))
+        return max(float(gaps_s.clip(max=_MAX_GAP_S).sum()) / DAY, 1 / 24)
 
     @cached_property
     def peaks(self) -> NDArray[Any]:
-        """The strongest forecast of each item to which the signal applied, strongest first."""
-        rows = self.rows[self.rows["strength"] >= 0]
-        rows = _first_of_each(rows[np.argsort(-rows["strength"], kind="stable")])
-        return rows[np.argsort(-rows["strength"], kind="stable")]
+        """The highest forecast of each item to which the signal applied, highest first."""
+        rows = self.rows[self.rows["chance"] >= 0]
+        rows = _first_of_each(rows[np.argsort(-rows["chance"], kind="stable")])
+        return rows[np.argsort(-rows["chance"], kind="stable")]
 
     def alerts(self, threshold: float) -> NDArray[Any]:
-        """Each item's first forecast to reach the threshold."""
-        return _first_of_each(self.rows[self.rows["strength"] >= threshold])
+        """Return each item's first forecast to reach the threshold."""
+        return _first_of_each(self.rows[self.rows["chance"] >= threshold])
 
     def what_if(self, threshold: float) -> WhatIf:
         return self.judge(self.alerts(threshold), threshold)

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.actions.public.reply import DISCLOSURE
+from bot.actions.channels.reply import DISCLOSURE
 from pipeline.clock import HOUR, MINUTE
 from pipeline.ledger import faults, items
 from pipeline.signals.comparison import is_unshown

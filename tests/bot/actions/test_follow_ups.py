@@ -1,6 +1,6 @@
 import pytest
 
-from bot.actions.public.reply import DISCLOSURE
+from bot.actions.channels.reply import DISCLOSURE
 from pipeline.clock import DAY, MINUTE
 from pipeline.generated import START, generate
 from pipeline.ledger import faults

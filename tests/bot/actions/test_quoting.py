@@ -3,7 +3,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.actions.quoting import LONGEST_QUOTE, inert
+from bot.actions.quoting import LONGEST_QUOTE, disarm
 
 PIECES = [
     "@here",
@@ -27,7 +27,7 @@ PIECES = [
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=60)).map("".join))
 def test_no_mention_link_markup_or_control_character_survives(text):
-    made = inert(text)
+    made = disarm(text)
     assert not re.search(r"[@<>*_~`|\[\]\\&#/]|[.:]\w", made)
     assert made.isprintable()
     assert len(made) <= LONGEST_QUOTE
@@ -35,4 +35,4 @@ def test_no_mention_link_markup_or_control_character_survives(text):
 
 def test_an_ordinary_sentence_is_untouched():
     sentence = "Café prices: up 5% (again), isn't it? Well... yes."
-    assert inert(sentence) == sentence
+    assert disarm(sentence) == sentence

@@ -3,24 +3,25 @@ import pytest
 
 from pipeline.clock import DAY, HOUR
 from pipeline.ledger import actions
+from pipeline.ledger.signals import reaching
 from pipeline.signals.comparison import compare
-from pipeline.signals.definitions import BREAKOUT, SIGNALS, reaching
+from pipeline.signals.definitions import BREAKOUT, SIGNALS
 from pipeline.signals.history import _ROW, SignalHistory
 from pipeline.signals.thresholds import find_threshold
 
 
-def track(seed, items=2000, skill=1.0):
+def history(seed, items=2000, skill=1.0):
     """A hundred items a day, each right as often as `skill` times its strength."""
     random, rows = np.random.default_rng(seed), np.zeros(items, _ROW)
     rows["item"], rows["created"] = np.arange(items), np.arange(items) * DAY / 100
-    rows["strength"] = random.random(items) ** 3
-    rows["right"] = random.random(items) < skill * rows["strength"]
+    rows["chance"] = random.random(items) ** 3
+    rows["right"] = random.random(items) < skill * rows["chance"]
     return SignalHistory(BREAKOUT, rows)
 
 
 def test_a_promised_precision_holds_on_later_items_even_from_a_small_record():
-    later = track(0, items=20_000)
-    found = [find_threshold(track(seed, items=400), precision=0.7).value for seed in range(1, 60)]
+    later = history(0, items=20_000)
+    found = [find_threshold(history(seed, items=400), precision=0.7).value for seed in range(1, 60)]
     got = [later.what_if(value).precision for value in found if value is not None]
     assert len(got) > 40
     assert min(got) > 0.63
@@ -28,20 +29,20 @@ def test_a_promised_precision_holds_on_later_items_even_from_a_small_record():
 
 
 def test_luck_is_not_taken_for_a_precision_that_no_threshold_has():
-    found = [find_threshold(track(seed, skill=0.6), precision=0.7) for seed in range(60)]
+    found = [find_threshold(history(seed, skill=0.6), precision=0.7) for seed in range(60)]
     assert {(threshold.status, threshold.value) for threshold in found} == {("out of reach", None)}
 
 
-def test_a_daily_number_is_kept_with_room_to_spare_and_the_stricter_wish_wins():
-    by_rate = find_threshold(track(1), per_day=8).value
-    assert 5 < track(2).what_if(by_rate).per_day < 8
-    assert find_threshold(track(1), per_day=8, precision=0.5).value == by_rate
-    assert find_threshold(track(1), per_day=1000).value == BREAKOUT.floor
+def test_a_daily_number_is_kept_with_room_to_spare_and_the_stricter_setting_wins():
+    by_rate = find_threshold(history(1), per_day=8).value
+    assert 5 < history(2).what_if(by_rate).per_day < 8
+    assert find_threshold(history(1), per_day=8, precision=0.5).value == by_rate
+    assert find_threshold(history(1), per_day=1000).value == BREAKOUT.floor
 
 
 @pytest.mark.parametrize("items", [0, 99])
 def test_a_short_record_sets_no_threshold(items):
-    assert find_threshold(track(1, items), per_day=5).status == "learning"
+    assert find_threshold(history(1, items), per_day=5).status == "learning"
 
 
 def test_an_item_counts_once_from_its_first_forecast_past_the_threshold():
@@ -56,7 +57,7 @@ def test_an_item_counts_once_from_its_first_forecast_past_the_threshold():
 def test_the_record_and_the_live_rule_pick_the_same_items(seasoned, signal):
     ledger, query = seasoned.ledger, "SELECT name, id FROM items WHERE kind = ? AND popular NOTNULL"
     ids = dict(ledger.rows(query, [signal.kind]))
-    live = {ids[name] for name, _ in reaching(ledger, signal, ids, 0.15)}
+    live = {ids[name] for name, _ in reaching(ledger, signal.name, ids, 0.15)}
     assert live
     assert live == set(SignalHistory.load(ledger, "sandbox", signal).alerts(0.15)["item"])
 

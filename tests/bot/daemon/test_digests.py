@@ -42,7 +42,7 @@ def _quickly_written(monkeypatch):
     async def write(*_):
         return "A digest."
 
-    monkeypatch.setattr("bot.daemon.digester.Digester._write", write)
+    monkeypatch.setattr("bot.daemon.digests.DigestSender._write", write)
 
 
 @pytest.mark.usefixtures("_quickly_written")
@@ -82,7 +82,7 @@ async def test_thresholds_are_sought_again_after_a_subreddit_is_forgotten(daemon
     assert thresholds.current(ledger, "sandbox")["breakout"].status == "learning"
 
 
-async def test_a_wish_that_is_out_of_reach_is_announced_once_and_the_others_are_set(daemon, sandbox):
+async def test_a_precision_that_is_out_of_reach_is_announced_once_and_the_others_are_set(daemon, sandbox):
     for _ in range(2):
         async with daemon(
             names=["sandbox"], breakout={"send_to": "modmail", "precision": 0.99}
