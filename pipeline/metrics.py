@@ -20,7 +20,9 @@ class Decisions(Struct, frozen=True):
     confusion: list[list[int]]  # Rows are the truth and columns the answer, "no" first.
 
 
-class Tenth(Struct, frozen=True):
+class CalibrationBin(Struct, frozen=True):
+    """A tenth of the sample: its mean forecast chance, and how often the outcome occurred."""
+
     n: int
     forecast: float
     observed: float
@@ -36,7 +38,7 @@ class Probabilities(Struct, frozen=True):
     brier: float | None
     baseline_brier: float | None
     calibration_error: float | None
-    calibration: list[Tenth]
+    calibration: list[CalibrationBin]
 
 
 def _share(part: float, whole: float) -> float | None:
@@ -60,15 +62,15 @@ def decisions(truth: ArrayLike, answers: ArrayLike) -> Decisions:
 
 
 def auc(truth: ArrayLike, scores: ArrayLike) -> float | None:
-    """The chance that a true case outranks a false one, from the Mann-Whitney statistic."""
-    truth, scores = np.asarray(truth, bool), np.asarray(scores)
-    yes, no = np.sort(scores[truth]), np.sort(scores[~truth])
-    beaten = no.searchsorted(yes, "left").sum() + no.searchsorted(yes, "right").sum()  # A tie is half a win.
-    return _share(int(beaten) / 2, len(yes) * len(no))
+    """Return the area under the ROC curve, or None unless both outcomes occur."""
+    truth = np.asarray(truth, bool)
+    if truth.all() or not truth.any():
+        return None
+    return float(metrics.roc_auc_score(truth, scores))
 
 
 def auc_error(truth: ArrayLike) -> float:
-    """The standard error of the AUC of a random guess on this sample."""
+    """Return the standard error of the AUC of a random guess on this sample."""
     truth = np.asarray(truth, bool)
     yes = int(truth.sum())
     return float(np.sqrt((len(truth) + 1) / (12 * max(yes * (len(truth) - yes), 1))))
@@ -79,8 +81,8 @@ def probabilities(truth: ArrayLike, chances: ArrayLike) -> Probabilities:
     if not len(truth):
         return Probabilities(0, None, None, None, None, None, None, [])
     rate = float(truth.mean())
-    tenths = [
-        Tenth(len(rows), float(chances[rows].mean()), float(truth[rows].mean()))
+    bins = [
+        CalibrationBin(len(rows), float(chances[rows].mean()), float(truth[rows].mean()))
         for rows in np.array_split(np.argsort(chances, kind="stable"), min(10, len(truth)))
     ]
     return Probabilities(
@@ -90,12 +92,13 @@ def probabilities(truth: ArrayLike, chances: ArrayLike) -> Probabilities:
         average_precision=float(metrics.average_precision_score(truth, chances)) if rate else None,
         brier=float(np.mean((chances - truth) ** 2)),
         baseline_brier=rate * (1 - rate),
-        calibration_error=float(np.mean([abs(tenth.forecast - tenth.observed) for tenth in tenths])),
-        calibration=tenths,
+        calibration_error=float(np.mean([abs(each.forecast - each.observed) for each in bins])),
+        calibration=bins,
     )
 
 
 def spearman(actual: ArrayLike, expected: ArrayLike) -> float | None:
+    """Return the rank correlation, or None if either side is constant."""
     if len(np.unique(actual)) < 2 or len(np.unique(expected)) < 2:
         return None
     return float(spearmanr(actual, expected).statistic)

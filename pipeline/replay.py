@@ -1,10 +1,14 @@
-"""Replay: the daemon's whole loop of forecasting, settling and retraining, run on history.
+"""Replay: the daemon's loop of forecasting, settling and retraining, run on history.
 
-It starts from a blank ledger of its own, so that it is deterministic and nothing later can leak in.
-Only when it has finished does the result join the operator's ledger.
+History moves in steps of a UTC day, or of `STEP_ITEMS` items if that is less. An outcome is revealed at the
+start of the first step after it was known, so never early.
+
+`play` runs that loop on any engine. `replay` runs it in a blank scratch ledger, so that the result is
+repeatable and nothing later can leak in, and then copies the result into the operator's ledger.
 """
 
 import heapq
+import math
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +17,7 @@ from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import msgspec
 from joblib import Parallel, delayed
@@ -22,193 +26,236 @@ from msgspec import Struct
 from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.evaluation import Evaluation, evaluate
+from pipeline.files import History
 from pipeline.items import STAGES, Forecast, Item, Reading, Record
-from pipeline.ledger import Ledger, communities, items
+from pipeline.ledger import Ledger, adoption, items
 from pipeline.ledger.connection import FILE_NAME
 from pipeline.ledger.tally import Tally, tally
 from pipeline.models.training import train
 from pipeline.settings import ForecastSettings
 
-if TYPE_CHECKING:
-    from pipeline.files import History
+STEP_ITEMS = 5000  # Bounds the memory of a step, and how late a busy community's outcomes are revealed.
+LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
+_FORECASTS_FILE = "forecasts.jsonl"
 
-_FORECASTS = "forecasts.jsonl"
-_CACHE_KIB = 150_000
+
+class Step(Struct, frozen=True):
+    """A stretch of history that has just been forecast. Nothing has settled since its start."""
+
+    start: float
+    items: list[Item]  # Those posted in it, oldest first.
+    forecasts: list[Forecast]  # Of those items, and of the readings taken in it.
+
+
+StepHook = Callable[[Step], object]
 
 
 class Replayed(Struct, frozen=True):
+    """The result of one community's replay."""
+
     community: str
     tally: Tally
     evaluations: list[Evaluation]
     kept: bool  # False where the data directory already follows the community live.
 
 
-def play(engine: Engine, records: Iterable[Record]) -> Iterator[tuple[int, list[Forecast]]]:
-    """Play records, oldest first. For each step, yields how many it took and the forecasts made."""
-    playback = Playback(engine)
-    for now, step in playback.steps(records):
-        playback.reveal(now)
-        if now % DAY == 0:
-            engine.expire(now)
-            for job in engine.trainings_due(now):
-                train(engine.ledger, job, engine.settings)
-        yield len(step), playback.forecast(now, step)
-    engine.checkpoint()
-
-
 def replay(
-    history: "History",
+    history: History,
     data_dir: Path,
     settings: ForecastSettings,
     *,
     forecasts: BinaryIO | None = None,
     jobs: int = 1,
     progress: Callable[[int], object] = int,
+    hook_for: Callable[[Engine], StepHook] | None = None,
 ) -> list[Replayed]:
-    """Play a history and keep the result. With several jobs, each community is played alone."""
+    """Play a history, and keep the result in `data_dir`. With several jobs, each community is played alone.
+
+    `forecasts` receives a JSON line for each forecast, and `progress` the number of items newly played.
+    `hook_for` is called with each engine, perhaps in another process, and its result after each step.
+    """
     with Ledger(data_dir) as ledger:
-        play_in = partial(_replay_in, ledger.hash_key, settings, history)
-    alone = sorted(history.communities) if jobs > 1 and len(history.communities) > 1 else []
+        play_in = partial(_play_in, history, settings, ledger.hash_key, hook_for)
+    in_parallel = jobs > 1 and len(history.communities) > 1
+    results = []
     with TemporaryDirectory(prefix="replay-", dir=data_dir) as scratch:
-        folders = (
-            Parallel(jobs, return_as="generator")(
-                delayed(play_in)(Path(scratch, str(number)), name) for number, name in enumerate(alone)
+        if in_parallel:
+            folders = Parallel(jobs, return_as="generator")(
+                delayed(play_in)(Path(scratch, str(number)), community)
+                for number, community in enumerate(sorted(history.communities))
             )
-            if alone
-            else [play_in(Path(scratch), None, progress)]
-        )
-        report = []
+        else:
+            folders = [play_in(Path(scratch), progress=progress)]
         for folder in folders:
-            for replayed in _hand_over(folder, data_dir):
-                report.append(replayed)
-                progress(replayed.tally.ingested if alone else 0)
+            results += _evaluate_and_adopt(folder, data_dir)
+            if in_parallel:
+                progress(results[-1].tally.ingested)
             if forecasts:
-                with (folder / _FORECASTS).open("rb") as part:
+                with (folder / _FORECASTS_FILE).open("rb") as part:
                     shutil.copyfileobj(part, forecasts)
-        return report
+    return results
 
 
-def _replay_in(
-    hash_key: bytes,
-    settings: ForecastSettings,
-    history: "History",
-    folder: Path,
-    community: str | None,
-    progress: Callable[[int], object] = int,
-) -> Path:
-    encoder = msgspec.json.Encoder()
-    with Ledger(folder) as ledger, (folder / _FORECASTS).open("wb") as lines:
-        # If this ledger is lost the replay is simply run again, so it need not survive a crash.
-        for pragma in ("journal_mode", "synchronous", "secure_delete", "foreign_keys"):
-            ledger.run(f"PRAGMA {pragma} = OFF")
-        ledger.run(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        ledger.run("BEGIN")
-        ledger.run("UPDATE meta SET value = ? WHERE key = 'hash_key'", [hash_key])
-        for taken, made in play(Engine(ledger, settings), history.of(community) if community else history):
-            lines.write(encoder.encode_lines(made))
-            progress(taken)
-        communities.mark_replayed(ledger)
-        ledger.run("COMMIT")
-    return folder
+def play(
+    engine: Engine, records: Iterable[Record], *, hook: StepHook | None = None
+) -> Iterator[tuple[int, list[Forecast]]]:
+    """Play records, oldest first. For each step, yield its number of items and its forecasts."""
+    for step in _Playback(engine, engine.settings.read_at_s).run(records):
+        if hook:
+            hook(step)
+        yield len(step.items), step.forecasts
 
 
-def _hand_over(folder: Path, data_dir: Path) -> list[Replayed]:
-    """Judge a finished replay, while SQLite copies it on another core."""
+def play_backfill(engine: Engine, records: Sequence[Record], now: float) -> Iterator[Step]:
+    """Play the settled items that a new community's listings still show, and train along the way.
 
-    def adopt() -> list[str]:
-        with Ledger(data_dir) as ledger:
-            return communities.adopt(ledger, folder / FILE_NAME, names)
-
-    with Ledger(folder) as played, ThreadPoolExecutor(1) as copier:
-        names = items.communities(played)
-        kept = copier.submit(adopt)
-        judged = {
-            name: list(filter(None, (evaluate(played, name, stage) for stage in STAGES))) for name in names
-        }
-        return [Replayed(name, tally(played, name), judged[name], name in kept.result()) for name in names]
+    Each step is committed before it is yielded. Playing the same records again records nothing twice.
+    """
+    return _Playback(engine, until=now).run(_settled_by(now, records, engine.settings))
 
 
 def backfill(engine: Engine, records: Sequence[Record], now: float) -> None:
-    """Learn from the settled items that a new community's listings still show."""
-    settled = [record for record in records if record.item.created + engine.settings.settle_after_s <= now]
-    playback = Playback(engine, readings=False)
+    """Learn from the records that have settled by `now`, in one transaction and with no training."""
     with engine.transaction():
-        for start, step in playback.steps(sorted(settled, key=lambda record: record.item.created)):
-            playback.reveal(start)
-            playback.forecast(start, step)
-    engine.checkpoint()
+        for _ in _Playback(engine, training=False).run(_settled_by(now, records, engine.settings)):
+            pass
 
 
-# History moves in steps of a UTC day, or of so many items. An outcome is revealed at the start of the next
-# step, so never early.
-STEP_ITEMS = 5000
-LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
+class _Playback:
+    """Feeds records to an engine in the order in which a daemon would have met them."""
 
-
-class Playback:
-    def __init__(self, engine: Engine, *, readings: bool = True) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        reading_ages_s: Sequence[float] = (),
+        *,
+        until: float = math.inf,
+        training: bool = True,
+    ) -> None:
         self._engine = engine
-        self._ages_s = engine.settings.read_at_s if readings else []
-        self._unsettled: deque[tuple[float, Reading]] = deque()
+        self._settle_after_s = engine.settings.settle_after_s
+        self._reading_ages_s = reading_ages_s
+        self._until = until
+        self._training = training
+        self._outcomes: deque[tuple[float, Reading]] = deque()  # Each with the time at which it is known.
         self._readings: list[tuple[float, str, float, Reading]] = []  # A heap, soonest first.
-        self._discussed: set[str] = set()  # Communities whose comments are part of the history.
+        self._communities: set[str] = set()
+        self._with_comments: set[str] = set()
 
-    def steps(self, records: Iterable[Record]) -> Iterator[tuple[float, list[Record]]]:
-        """Each step's start and new records, including the empty steps in which something falls due."""
-        now = 0.0
-        for day, own in groupby(records, lambda record: record.item.created // DAY):
-            while self._unsettled and (now := _midnight_after(now)) < day * DAY:
-                yield now, []
-            now = day * DAY
-            while step := list(islice(own, STEP_ITEMS)):
-                yield now, step
-                now = step[-1].item.created
-        while self._unsettled:
-            yield (now := _midnight_after(now)), []
+    def run(self, records: Iterable[Record]) -> Iterator[Step]:
+        for start, posted in self._steps(records):
+            now = min(start, self._until)
+            self._settle(now)
+            if self._training and start % DAY == 0:
+                self._expire_and_train(now)
+            yield self._forecast(now, posted)
+        self._engine.checkpoint()
 
-    def reveal(self, now: float) -> None:
-        """Settle all that has come of age."""
+    def _steps(self, records: Iterable[Record]) -> Iterator[tuple[float, list[Record]]]:
+        """Yield each step's start and records, including the empty steps in which something settles."""
+        start = 0.0
+        for day, of_day in groupby(records, lambda record: record.item.created // DAY):
+            while self._outcomes and _next_midnight(start) < day * DAY:
+                start = _next_midnight(start)
+                yield start, []
+            start = day * DAY
+            while posted := list(islice(of_day, STEP_ITEMS)):
+                yield start, posted
+                start = posted[-1].item.created
+        while self._outcomes:
+            start = _next_midnight(start)
+            yield start, []
+
+    def _settle(self, now: float) -> None:
         due = []
-        while self._unsettled and self._unsettled[0][0] <= now:
-            due.append(self._unsettled.popleft()[1])
+        while self._outcomes and self._outcomes[0][0] <= now:
+            due.append(self._outcomes.popleft()[1])
         if due:
             self._engine.settle(due, now)
-        if lost := [final.name for final in due if final.score is None]:
-            self._engine.abandon(lost, "missing", now)
+        unscored = [outcome.name for outcome in due if outcome.score is None]
+        if unscored:
+            self._engine.abandon(unscored, "missing", now)
 
-    def forecast(self, now: float, records: list[Record]) -> list[Forecast]:
+    def _expire_and_train(self, now: float) -> None:
+        self._engine.expire(now)
+        for job in self._engine.trainings_due(now):
+            if job.community in self._communities:  # In a backfill, the ledger's others are running live.
+                train(self._engine.ledger, job, self._engine.settings)
+
+    def _forecast(self, now: float, posted: list[Record]) -> Step:
         """Forecast a step's items, and the readings that fall within it."""
-        events: list[Item | Reading] = []
-        settle_after_s = self._engine.settings.settle_after_s
-        for record in records:
-            item = record.item
-            events.append(item)
-            self._unsettled.append(
-                (
-                    item.created + settle_after_s,
-                    Reading(item.name, settle_after_s, record.score, record.comments),
-                )
-            )
-            if item.kind == "comment":
-                self._discussed.add(item.community)
-            else:
-                for reading in self._readings_of(record):
-                    heapq.heappush(
-                        self._readings, (item.created + reading.age_s, item.name, reading.age_s, reading)
-                    )
-        end = records[-1].item.created if len(records) == STEP_ITEMS else _midnight_after(now)
+        for record in posted:
+            self._schedule(record)
+        end = posted[-1].item.created if len(posted) == STEP_ITEMS else _next_midnight(now)
+        new_items = [record.item for record in posted]
+        events: list[Item | Reading] = [*new_items]
         while self._readings and self._readings[0][0] < end:
             events.append(heapq.heappop(self._readings)[-1])
-        return self._engine.forecast(events, now) if events else []
+        return Step(now, new_items, self._engine.forecast(events, now) if events else [])
 
-    def _readings_of(self, record: Record) -> Iterable[Reading]:
-        if record.readings and self._ages_s:
-            last_s = min(LATE_READING * self._ages_s[-1], self._engine.settings.settle_after_s)
-            return {reading.age_s: reading for reading in record.readings if reading.age_s < last_s}.values()
-        if record.item.community in self._discussed:  # No votes, but the engine counts the comments.
-            return [Reading(record.item.name, age_s, score=None) for age_s in self._ages_s]
+    def _schedule(self, record: Record) -> None:
+        """Queue a record's outcome and readings for the times at which they become known."""
+        item = record.item
+        outcome = Reading(item.name, self._settle_after_s, record.score, record.comments)
+        self._outcomes.append((item.created + self._settle_after_s, outcome))
+        self._communities.add(item.community)
+        if item.kind == "comment":
+            self._with_comments.add(item.community)
+            return
+        for reading in self._readings_of(record):
+            heapq.heappush(self._readings, (item.created + reading.age_s, item.name, reading.age_s, reading))
+
+    def _readings_of(self, post: Record) -> Iterable[Reading]:
+        if post.readings and self._reading_ages_s:
+            last_s = min(LATE_READING * self._reading_ages_s[-1], self._settle_after_s)
+            return {reading.age_s: reading for reading in post.readings if reading.age_s < last_s}.values()
+        if post.item.community in self._with_comments:  # No votes, but the engine counts the comments.
+            return [Reading(post.item.name, age_s, score=None) for age_s in self._reading_ages_s]
         return []
 
 
-def _midnight_after(moment: float) -> float:
+def _play_in(
+    history: History,
+    settings: ForecastSettings,
+    hash_key: bytes,
+    hook_for: Callable[[Engine], StepHook] | None,
+    folder: Path,
+    community: str | None = None,
+    progress: Callable[[int], object] = int,
+) -> Path:
+    """Play one community, or all. Leave a scratch ledger and a forecasts file in `folder`, and return it."""
+    records = history.of(community) if community else history
+    encoder = msgspec.json.Encoder()
+    with adoption.scratch_ledger(folder, hash_key) as ledger, (folder / _FORECASTS_FILE).open("wb") as lines:
+        engine = Engine(ledger, settings)
+        for count, forecasts in play(engine, records, hook=hook_for(engine) if hook_for else None):
+            lines.write(encoder.encode_lines(forecasts))
+            progress(count)
+    return folder
+
+
+def _evaluate_and_adopt(folder: Path, data_dir: Path) -> list[Replayed]:
+    """Evaluate the scratch ledger in `folder`, while another thread copies it into `data_dir`."""
+
+    def adopt(names: list[str]) -> list[str]:
+        with Ledger(data_dir) as ledger:
+            return adoption.adopt(ledger, folder / FILE_NAME, names)
+
+    with Ledger(folder) as scratch, ThreadPoolExecutor(1) as copier:
+        names = items.communities(scratch)
+        adopted = copier.submit(adopt, names)
+        evaluations = {name: [evaluate(scratch, name, stage) for stage in STAGES] for name in names}
+        return [
+            Replayed(name, tally(scratch, name), list(filter(None, stages)), name in adopted.result())
+            for name, stages in evaluations.items()
+        ]
+
+
+def _settled_by(now: float, records: Iterable[Record], settings: ForecastSettings) -> list[Record]:
+    """Return the records that have settled by `now`, oldest first."""
+    settled = (record for record in records if record.item.created + settings.settle_after_s <= now)
+    return sorted(settled, key=lambda record: record.item.created)
+
+
+def _next_midnight(moment: float) -> float:
     return (moment // DAY + 1) * DAY

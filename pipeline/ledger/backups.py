@@ -1,4 +1,4 @@
-"""A copy of the ledger as of one moment, and putting one back."""
+"""Backing up the ledger, and restoring it."""
 
 import sqlite3
 from contextlib import closing
@@ -6,63 +6,64 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.errors import UpdraftError
+from pipeline.ledger import meta
 from pipeline.ledger.connection import FILE_NAME, Ledger
-from pipeline.ledger.migrations import FORMAT
+from pipeline.ledger.migrations import FORMAT, format_of
 
 _LEFT_OUT = {"texts", "rechecks", "faults"}
-_THINNED = {
+_REDACTED = {
     "pending": "SELECT item, x'', zeroblob(length(keys)) FROM source.pending",
     "meta": "SELECT * FROM source.meta WHERE key != 'heartbeat'",
 }
 
 
 def back_up(ledger: Ledger, target: Path) -> None:
-    """The file appears whole or not at all, and only its owner can read it.
+    """Copy the ledger to a new file, which appears whole or not at all and only its owner can read.
 
-    No purge can reach it, so users' text and names are never written there, even for a moment.
+    No purge can reach a backup, so users' text and names are never written there, even for a moment.
     """
     if target.exists():
         raise UpdraftError(f"{target} exists already. Name a new file.")
     try:
         with TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
-            with Ledger(Path(folder)) as draft:
-                _fill(draft, ledger.path)
-            draft.path.chmod(0o600)
-            draft.path.rename(target)
+            with Ledger(Path(folder)) as copy:
+                _copy_redacted(copy, ledger.path)
+            copy.path.chmod(0o600)
+            copy.path.rename(target)
     except (OSError, sqlite3.Error) as error:
         raise UpdraftError(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
 
 
-def _fill(draft: Ledger, source: Path) -> None:
-    draft.db.executescript("PRAGMA journal_mode = DELETE; PRAGMA foreign_keys = OFF; DELETE FROM meta;")
-    tables = draft.rows("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
-    draft.run("ATTACH ? AS source", [str(source)])
-    draft.run("BEGIN")  # Not `transaction`, which would shut out the source's writers too.
+def _copy_redacted(copy: Ledger, source: Path) -> None:
+    copy.db.executescript("PRAGMA journal_mode = DELETE; PRAGMA foreign_keys = OFF; DELETE FROM meta;")
+    tables = copy.rows("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+    copy.run("ATTACH ? AS source", [str(source)])
+    copy.run("BEGIN")  # Not `transaction`, which would shut out the source's writers too.
     for (table,) in tables:
         if table not in _LEFT_OUT:
-            rows = _THINNED.get(table, f"SELECT * FROM source.{table}")
-            draft.run(f"INSERT INTO main.{table} {rows}")
-    draft.run("COMMIT")
+            rows = _REDACTED.get(table, f"SELECT * FROM source.{table}")
+            copy.run(f"INSERT INTO main.{table} {rows}")
+    copy.run("COMMIT")
 
 
 def restore(source: Path, data_dir: Path, now: float) -> None:
     """Replace the ledger, which may be damaged. Nothing else may have it open."""
     with TemporaryDirectory(prefix=".restore-", dir=data_dir) as folder:
         _copy_checked(source, Path(folder, FILE_NAME))
-        with Ledger(Path(folder)) as draft:
-            mark_restored(draft, now, "restored from a backup")
+        with Ledger(Path(folder)) as copy:
+            mark_restored(copy, now, "restored from a backup")
         for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
             (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
-        draft.path.replace(data_dir / FILE_NAME)
+        copy.path.replace(data_dir / FILE_NAME)
 
 
 def mark_restored(ledger: Ledger, now: float, why: str) -> None:
-    """Until now, another ledger was the record, and it may have acted.
+    """Note that another ledger was in use until now, so that nothing it did is done again.
 
-    So that none of that is done again, open intents are dropped, and no item posted before now is acted on.
+    Unsent actions are withheld with the reason `why`, and no item posted before now is acted on.
     """
     with ledger.transaction():
-        ledger.run("REPLACE INTO meta VALUES ('restored_at', ?)", [now])
+        meta.put(ledger, "restored_at", now)
         ledger.run(
             "UPDATE actions SET status = 'withheld', why = ?, closed_at = ? WHERE status = 'intended'",
             [why, now],
@@ -71,16 +72,18 @@ def mark_restored(ledger: Ledger, now: float, why: str) -> None:
 
 
 def restored_at(ledger: Ledger) -> float | None:
-    at: float | None = ledger.value("SELECT value FROM meta WHERE key = 'restored_at'")
+    """Return the time of the last `mark_restored`, or None."""
+    at: float | None = meta.get(ledger, "restored_at")
     return at
 
 
 def _copy_checked(source: Path, target: Path) -> None:
     try:
         with closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=ro", uri=True)) as backup:
-            if (found := backup.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+            found = format_of(backup)
+            if found > FORMAT:
                 raise UpdraftError(f"{source} has format {found}, which needs a newer Updraft.")
-            backup.execute("SELECT value FROM meta WHERE key = 'hash_key'")
+            backup.execute("SELECT value FROM meta WHERE key = 'hash_key'")  # Raises unless it is a ledger.
             if backup.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise UpdraftError(f"{source} is damaged. Nothing was changed.")
             backup.execute("VACUUM INTO ?", [str(target)])

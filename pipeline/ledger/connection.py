@@ -12,6 +12,7 @@ from pipeline.errors import UpdraftError
 from pipeline.ledger.migrations import FORMAT, format_of, migrate
 
 FILE_NAME = "ledger.sqlite3"
+_OLDEST_SQLITE = (3, 35)  # For RETURNING.
 _STORAGE_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CORRUPT")
 _ROWS_PER_INSERT = 24  # Nearly halves the cost of one row a statement. More gains nothing.
 
@@ -22,6 +23,11 @@ class Ledger:
     """One connection, for one thread. Other threads and processes open their own."""
 
     def __init__(self, data_dir: Path, *, create: bool = True) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise UpdraftError(
+                f"Updraft needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+                "Install a newer Python."
+            )
         self.data_dir = data_dir
         self.path = data_dir / FILE_NAME
         if not create and not self.path.exists():

@@ -1,4 +1,4 @@
-"""Items and their readings, into the ledger and back."""
+"""Storing and loading items and their readings."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,12 +14,13 @@ ITEM_COLUMNS = """
 
 
 def known(ledger: Ledger, names: Iterable[str]) -> set[str]:
-    """Those of the names that have been recorded."""
+    """Return those of the names that have been recorded."""
     query = "SELECT name FROM json_each(?) CROSS JOIN items ON name = value"
     return {name for (name,) in ledger.rows(query, [as_list(names)])}
 
 
 def find(ledger: Ledger, names: Iterable[str]) -> dict[str, Item]:
+    """Return the recorded items among the names, by name."""
     rows = ledger.rows(
         f"""SELECT {ITEM_COLUMNS} FROM items i LEFT JOIN texts t ON t.item = i.id
             WHERE i.name IN (SELECT value FROM json_each(?))""",
@@ -29,7 +30,7 @@ def find(ledger: Ledger, names: Iterable[str]) -> dict[str, Item]:
 
 
 def unsettled(ledger: Ledger) -> Iterator[tuple[str, Kind, float, float]]:
-    """The name, kind, posting time and latest reading's age (0 if none) of every item yet to settle."""
+    """Yield the name, kind, posting time and latest reading's age (0 if none) of each pending item."""
     return ledger.db.execute(
         """SELECT i.name, i.kind, i.created, (SELECT ifnull(max(age_s), 0) FROM readings WHERE item = i.id)
            FROM pending p CROSS JOIN items i ON i.id = p.item"""
@@ -37,7 +38,8 @@ def unsettled(ledger: Ledger) -> Iterator[tuple[str, Kind, float, float]]:
 
 
 def communities(ledger: Ledger) -> list[str]:
-    # Hops along the index, where SELECT DISTINCT would read all of it.
+    """Return the communities that have items, in alphabetical order."""
+    # A skip scan of the index. SELECT DISTINCT would read all of it.
     rows = ledger.rows(
         """WITH RECURSIVE hop(name) AS (
                SELECT min(community) FROM items UNION ALL
@@ -49,7 +51,7 @@ def communities(ledger: Ledger) -> list[str]:
 
 
 def latest(ledger: Ledger, community: str, kind: Kind, most: int) -> list[Item]:
-    """Those of the newest items whose text is still kept."""
+    """Return those of the `most` newest items whose text is still kept."""
     rows = ledger.rows(
         f"""SELECT {ITEM_COLUMNS} FROM (
                 SELECT * FROM items WHERE community = ? AND kind = ? ORDER BY created DESC LIMIT ?
@@ -60,7 +62,7 @@ def latest(ledger: Ledger, community: str, kind: Kind, most: int) -> list[Item]:
 
 
 def latest_votes(ledger: Ledger, community: str, posts: int) -> list[tuple[Reading, float]]:
-    """The newest posts' readings that have a score, in the order taken, each with its post's time."""
+    """Return the newest posts' readings that have a score, in the order taken, each with its post's time."""
     rows = ledger.rows(
         """SELECT i.name, r.age_s, r.score, i.created FROM (
                SELECT * FROM items WHERE community = ? AND kind = 'post' ORDER BY created DESC LIMIT ?
@@ -79,7 +81,7 @@ def record(
     terms: Sequence[bytes],
     keys: Sequence[bytes],
 ) -> range:
-    """Store new items of one kind, whose features are in a block, as waiting to settle. Returns their ids."""
+    """Store new items of one kind as pending, and return their ids. `block` holds their features."""
     first = ledger.value("SELECT ifnull(max(id), 0) + 1 FROM items")
     ids, kind = range(first, first + len(items)), items[0].kind
     ledger.insert(
@@ -102,6 +104,7 @@ def record(
 
 
 def ages_read(ledger: Ledger, ids: Iterable[int]) -> set[tuple[int, float]]:
+    """Return the item id and age in seconds of each reading recorded for these items."""
     query = "SELECT item, age_s FROM readings WHERE item IN (SELECT value FROM json_each(?))"
     return set(ledger.rows(query, [as_list(ids)]))
 

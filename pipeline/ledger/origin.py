@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from pipeline.ledger import meta
 from pipeline.ledger.connection import FILE_NAME, Ledger
 
 Origin = Literal["generated", "files"]
@@ -10,13 +11,13 @@ Origin = Literal["generated", "files"]
 
 def mark(data_dir: Path, origin: Origin) -> None:
     with Ledger(data_dir) as ledger:
-        ledger.run("INSERT INTO meta VALUES ('demo', ?)", [origin])
+        meta.put(ledger, "demo", origin)
 
 
 def of(data_dir: Path) -> Origin | None:
-    """What the demo played, or None if this is not a demo's directory."""
+    """Return what the demo played, or None if this is not a demo's directory."""
     if not (data_dir / FILE_NAME).exists():
         return None
     with Ledger(data_dir) as ledger:
-        origin: Origin | None = ledger.value("SELECT value FROM meta WHERE key = 'demo'")
+        origin: Origin | None = meta.get(ledger, "demo")
         return origin

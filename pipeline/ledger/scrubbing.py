@@ -13,17 +13,18 @@ import stamina
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import Ledger
 
-_PERSONAL = ("texts", "pending", "counters")
+_PERSONAL_TABLES = ("texts", "pending", "counters")
 _SLICE_ROWS = 3000
 _OVERLAP_ROWS = 500  # Several pages, even of the shortest rows.
 _WRITERS_WAIT_MS = 200
 
 
 class LogInUseError(UpdraftError):
-    pass
+    """A reader is keeping the write-ahead log from being emptied."""
 
 
 def scrub(data_dir: Path) -> None:
+    """Remove every copy of a deleted personal row from the ledger and its log."""
     with Ledger(data_dir) as ledger:
         for rest_s in rewrite(ledger):
             time.sleep(rest_s)
@@ -31,12 +32,12 @@ def scrub(data_dir: Path) -> None:
 
 
 def rewrite(ledger: Ledger) -> Iterator[float]:
-    """Write the personal tables afresh, in slices. After each, yields how long to leave to other writers.
+    """Write the personal tables afresh, in slices. After each, yield the seconds to wait for others.
 
     Deleting a slice frees all its pages but a few at its low end. So the slices go down from the highest
     key, and each overlaps the last.
     """
-    for table in _PERSONAL:
+    for table in _PERSONAL_TABLES:
         top = ledger.value(f"SELECT max(rowid) FROM {table}")
         while top is not None:
             began = time.monotonic()
@@ -45,10 +46,11 @@ def rewrite(ledger: Ledger) -> Iterator[float]:
 
 
 def _rewrite_slice(ledger: Ledger, table: str, top: int) -> int | None:
-    """From the key `top` down. Returns the next slice's top, if there is one."""
+    """Rewrite the rows from the key `top` down. Return the next slice's top, or None at the end."""
     with ledger.transaction():
         query = f"SELECT rowid FROM {table} WHERE rowid <= ? ORDER BY rowid DESC LIMIT {_SLICE_ROWS}"
-        if keys := [key for (key,) in ledger.rows(query, [top])]:
+        keys = [key for (key,) in ledger.rows(query, [top])]
+        if keys:
             rows = f"FROM {table} WHERE rowid BETWEEN {keys[-1]} AND {top}"
             ledger.run(f"CREATE TEMP TABLE kept AS SELECT * {rows}")
             ledger.run(f"DELETE {rows}")
@@ -59,6 +61,7 @@ def _rewrite_slice(ledger: Ledger, table: str, top: int) -> int | None:
 
 @stamina.retry(on=LogInUseError, attempts=6)
 def empty_log(data_dir: Path) -> None:
+    """Truncate the write-ahead log. Raise LogInUseError if a reader prevents it on every attempt."""
     with Ledger(data_dir) as ledger:
         ledger.run(f"PRAGMA busy_timeout = {_WRITERS_WAIT_MS}")
         ledger.rows("PRAGMA wal_checkpoint(PASSIVE)")  # The bulk of it, which holds up no writer.

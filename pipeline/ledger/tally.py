@@ -17,7 +17,7 @@ class Tally(Struct, frozen=True):
 
 
 def add(ledger: Ledger, community: str, kind: Kind, day: int, **counts: int) -> None:
-    """Count items on their day of posting. The keywords are columns of `tallies`."""
+    """Add to the counts of a UTC day of posting. The keywords are columns of `tallies`."""
     sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in counts)
     ledger.run(
         f"""INSERT INTO tallies (community, kind, day, {", ".join(counts)})
@@ -27,6 +27,7 @@ def add(ledger: Ledger, community: str, kind: Kind, day: int, **counts: int) -> 
 
 
 def tally(ledger: Ledger, community: str | None = None) -> Tally:
+    """Return the totals of one community, or of all."""
     (totals,) = ledger.rows(
         """SELECT total(ingested), total(forecast), total(settled), total(judged), total(popular),
                   total(correct),

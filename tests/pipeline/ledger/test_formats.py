@@ -4,17 +4,25 @@ It is never made again. A later format adds a fixture of its own beside it.
 """
 
 import gzip
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from pipeline.clock import DAY
 from pipeline.engine import Engine
+from pipeline.errors import UpdraftError
 from pipeline.items import STAGES, Item, Reading
-from pipeline.ledger import Ledger, features, forecasts, registry
+from pipeline.ledger import Ledger, backups, features, forecasts, migrations, registry
 from pipeline.ledger.connection import FILE_NAME
 from pipeline.ledger.migrations import FORMAT
 from pipeline.models.examples import Examples
+from pipeline.models.training import train
 from tests.support.history import SETTINGS
 
 ROWS = {
@@ -33,16 +41,47 @@ ROWS = {
 }
 
 
+# Runs a migration with a cache too small to hold it, and dies once the first step has reached the disk.
+KILLED_HALFWAY = """
+import os, signal, sys
+from pathlib import Path
+from pipeline.ledger import Ledger, backups, migrations, migrations
+
+def run_and_die(db, step, run=migrations._run_step):
+    db.execute("PRAGMA cache_size = 1")
+    run(db, step)
+    db.execute("DELETE FROM features")
+    os.kill(os.getpid(), signal.SIGKILL)
+
+migrations._run_step = run_and_die
+Ledger(Path(sys.argv[1]))
+"""
+
+
 @pytest.fixture
-def released(tmp_path):
+def format_1(tmp_path):
     packed = Path(__file__).with_name("format_1.sqlite3.gz").read_bytes()
     (tmp_path / FILE_NAME).write_bytes(gzip.decompress(packed))
-    with Ledger(tmp_path) as ledger:
+    return tmp_path / FILE_NAME
+
+
+@pytest.fixture
+def released(format_1):
+    with Ledger(format_1.parent) as ledger:
         yield ledger
 
 
+def row_counts(ledger):
+    return {table: ledger.value(f"SELECT count(*) FROM {table}") for table in ROWS}
+
+
+def contents(path):
+    with closing(sqlite3.connect(path)) as db:
+        return migrations.format_of(db), list(db.iterdump())
+
+
 def test_a_format_1_ledger_opens_with_every_row(released):
-    assert {table: released.value(f"SELECT count(*) FROM {table}") for table in ROWS} == ROWS
+    assert row_counts(released) == ROWS
     assert released.rows("PRAGMA foreign_key_check") == []
 
 
@@ -84,3 +123,61 @@ def test_its_unsettled_item_settles_against_the_bar_of_its_scores(released):
     now = released.value("SELECT max(created) FROM items") + DAY
     assert Engine(released, SETTINGS).settle([Reading("t3_waiting", DAY, 10_000)], now) == 1
     assert released.value("SELECT breakout FROM items WHERE name = 't3_waiting'") == 1
+
+
+def test_a_kill_halfway_leaves_format_1_and_the_next_start_migrates(format_1):
+    before = contents(format_1)
+    killed = subprocess.run([sys.executable, "-c", KILLED_HALFWAY, format_1.parent], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert Path(f"{format_1}-wal").stat().st_size > 0
+    assert contents(format_1) == before
+    with Ledger(format_1.parent) as ledger:
+        assert row_counts(ledger) == ROWS
+
+
+def test_a_step_that_fails_undoes_the_steps_before_it(format_1, monkeypatch):
+    def run_then_fail(db, step, run=migrations._run_step):
+        run(db, step)
+        if step.name.startswith("3"):
+            raise sqlite3.OperationalError("database or disk is full")
+
+    before = contents(format_1)
+    monkeypatch.setattr(migrations, "_run_step", run_then_fail)
+    with pytest.raises(UpdraftError, match="disk is full"):
+        Ledger(format_1.parent)
+    assert contents(format_1) == before
+
+
+def test_two_programs_that_start_together_migrate_it_once(format_1):
+    def count(_):
+        with Ledger(format_1.parent) as ledger:
+            return row_counts(ledger)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(count, range(2))) == [ROWS, ROWS]
+
+
+def test_a_format_1_backup_is_restored_and_left_as_it_was(format_1, tmp_path):
+    with closing(sqlite3.connect(format_1)) as db:  # What that release left out of a backup.
+        db.executescript(
+            """PRAGMA journal_mode = DELETE; DELETE FROM texts; DELETE FROM rechecks; DELETE FROM faults;
+               UPDATE pending SET terms = x'', keys = zeroblob(length(keys));"""
+        )
+    before, data_dir = format_1.read_bytes(), tmp_path / "restored"
+    data_dir.mkdir()
+    backups.restore(format_1, data_dir, now=0)
+    with Ledger(data_dir) as ledger:
+        assert row_counts(ledger) == ROWS | {"texts": 0}
+        now = ledger.value("SELECT max(created) FROM items")
+        post = Item("t3_new", "reddit", "sandbox", "post", now + 60, "someone", "A title")
+        assert Engine(ledger, SETTINGS).forecast([post], now)
+    assert format_1.read_bytes() == before
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_it_goes_on_training_on_the_features_that_it_logged(released, stage):
+    now = released.value("SELECT max(created) FROM items") + DAY
+    registry.withdraw(released, "sandbox", stage, "retired")  # It has seen too much for a fair trial.
+    card = train(released, registry.TrainingJob("sandbox", stage, now, "request"), SETTINGS)
+    assert card.rows > 300
+    assert card.trials[0].auc > 0.6

@@ -11,9 +11,11 @@ from pipeline.ledger.scrubbing import LogInUseError, empty_log, rewrite, scrub
 
 ROWS = 12_000
 INSERTS = {
-    "texts": "INSERT INTO texts VALUES (?1, 0, '', '', ?2, '', '', '')",
+    "texts": """INSERT INTO texts (item, created, author, title, body, url, domain, flair)
+                VALUES (?1, 0, '', '', ?2, '', '', '')""",
     "pending": "INSERT INTO pending VALUES (?1, ?2, x'')",
-    "counters": "INSERT INTO counters VALUES (?1 * 7919 % 100003, 'a', 0, substr(?2, 1, 32))",
+    "counters": """INSERT INTO counters (key, community, updated_at, tallies)
+                   VALUES (?1 * 7919 % 100003, 'a', 0, substr(?2 || ?2 || ?2 || ?2, 1, 32))""",
 }
 
 
@@ -52,7 +54,7 @@ def test_no_copy_of_a_deleted_row_is_left_even_after_pages_were_balanced(tmp_pat
             list(rewrite(ledger))
             empty_log(tmp_path)
             assert in_files(tmp_path) == alive
-    assert stale or table == "counters"  # Or this would prove nothing. Among short rows they are rare.
+    assert stale  # Deleting alone did leave copies. Otherwise this would prove nothing.
 
 
 def test_others_can_write_between_slices_and_nothing_is_lost_or_brought_back(tmp_path):
