@@ -41,7 +41,7 @@ def check_ledger(config: Config) -> Iterator[Finding]:
     else:
         try:
             with Ledger(config.data_dir, create=False) as ledger:
-                if ledger.value("PRAGMA quick_check(1)") != "ok":
+                if not ledger.is_intact():
                     raise UpdraftError(f"{path} is damaged")
                 yield Finding("ok", "ledger", f"{path} is sound, with {free_mb:,} MB free")
                 for name in config.followed:

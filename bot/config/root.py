@@ -16,9 +16,9 @@ from bot.config.dashboard import DashboardSettings
 from bot.config.reddit import RedditSettings
 from pipeline.errors import UpdraftError
 from pipeline.ledger import origin
+from pipeline.ledger.signals import OVERLOOKED_AFTER_S
 from pipeline.names import community_name
 from pipeline.settings import ForecastSettings, Section
-from pipeline.signals.definitions import QUIET_AFTER_S
 
 DEFAULT_PATH = Path("config.toml")
 
@@ -64,7 +64,7 @@ class Config(Section):
     def _overlooked_has_readings(self) -> Self:
         for name, subreddit in self.subreddits.items():
             fresh_for_s = subreddit.overlooked.stale_after.total_seconds()
-            in_time = any(QUIET_AFTER_S <= age_s < fresh_for_s for age_s in self.forecast.read_at_s)
+            in_time = any(OVERLOOKED_AFTER_S <= age_s < fresh_for_s for age_s in self.forecast.read_at_s)
             if subreddit.overlooked != OverlookedSettings() and not in_time:
                 raise ValueError(
                     f"subreddits.{name}.overlooked needs an age in forecast.read_at "
