@@ -1,43 +1,57 @@
 """A post that has not been made yet, as an item that can be forecast."""
 
+import unicodedata
+from urllib.parse import urlsplit
+
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
-from pipeline.files.reddit import item_from
 from pipeline.items import Item
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, texts
 from pipeline.names import community_name, user_name
 
-LONGEST_TITLE = 300  # Reddit's own limit.
-WEEK_S = 7 * DAY
+MAX_TITLE_CHARACTERS = 300  # No supported forum allows more.
+STALE_AFTER_S = 7 * DAY
+RECENT_POSTS = 100  # Those that give the usual time between posts.
 
 
 def draft(
     ledger: Ledger, community: str, title: str, text: str = "", *, url: str = "", author: str = "", now: float
 ) -> Item:
-    """A draft as if posted now.
-
-    Where the ledger ends more than a week ago, as after a replay, it is dated as the next post after
-    that end. Otherwise the model would see a community that had gone silent.
-    """
-    if len(title) > LONGEST_TITLE:
+    """Return a draft as an item posted now. Raises UpdraftError if no forum would accept it."""
+    if len(title) > MAX_TITLE_CHARACTERS:
         raise UpdraftError(
-            f"A title has at most {LONGEST_TITLE} characters, and this one has {len(title):,}."
+            f"A title has at most {MAX_TITLE_CHARACTERS} characters, and this one has {len(title):,}."
         )
-    name = community_name(community)
-    ((last, gap_s),) = ledger.rows(
-        """SELECT ifnull(max(created), ?2), ifnull((max(created) - min(created)) / count(*), 0) FROM (
-               SELECT created FROM items WHERE community = ?1 AND kind = 'post' ORDER BY 1 DESC LIMIT 100)""",
-        [name, now],
+    name, url = community_name(community), url.strip()
+    return Item(
+        name="draft",
+        forum=texts.forum_of(ledger, name),
+        community=name,
+        kind="post",
+        created=_posting_time(ledger, name, now),
+        author=user_name(author),
+        title=unicodedata.normalize("NFC", title),
+        body=unicodedata.normalize("NFC", text),
+        url=url,
+        domain=_domain(url) if url else f"self.{name}",
     )
-    return item_from(
-        {
-            "id": "draft",
-            "subreddit": name,
-            "created_utc": now if now - last < WEEK_S else last + gap_s + 1,
-            "author": user_name(author),
-            "title": title,
-            "selftext": text,
-            "url": url.strip(),
-            "domain": "" if url.strip() else f"self.{name}",
-        }
-    )
+
+
+def _posting_time(ledger: Ledger, community: str, now: float) -> float:
+    """Return `now` or, if the ledger ended long ago, the time at which its next post was due.
+
+    After a replay of old history, the model would otherwise see a community that had gone silent.
+    """
+    times = texts.post_times(ledger, community, RECENT_POSTS)
+    if not times or now - times[0] < STALE_AFTER_S:
+        return now
+    usual_gap_s = (times[0] - times[-1]) / len(times)
+    return times[0] + usual_gap_s + 1
+
+
+def _domain(url: str) -> str:
+    try:
+        host = urlsplit(url if "://" in url else f"//{url}").hostname or ""
+    except ValueError:
+        host = ""
+    return host.removeprefix("www.")

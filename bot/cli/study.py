@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits
+from bot.forums.naming import community_label
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -38,14 +39,23 @@ def thesis(
     data_dir: DataDir = None,
 ) -> None:
     """Predict popularity from text with Rohlin's six models, and with Updraft's."""
-    from bot.cli.study_run import Run
+    from bot.cli.study_run import StudyRun
 
     thresholds = dict(map(_threshold, threshold or []))
-    with Run(files, html, as_json, config_path, data_dir) as run:
+    with StudyRun(files, html, as_json, config_path, data_dir) as run:
         table = run.texts(subreddits)
         from pipeline.studies.thesis import study  # Slow to load, so bad files are refused first.
 
-        run.show(study(table, kind=kind, thresholds=thresholds, seed=seed, progress=run.progress))
+        run.show(
+            study(
+                table,
+                kind=kind,
+                thresholds=thresholds,
+                seed=seed,
+                display_name=community_label,
+                progress=run.progress,
+            )
+        )
 
 
 @app.command()
@@ -58,9 +68,9 @@ def comments(
     data_dir: DataDir = None,
 ) -> None:
     """Classify comments by their words, by meta-features and by both."""
-    from bot.cli.study_run import Run
+    from bot.cli.study_run import StudyRun
 
-    with Run(files, html, as_json, config_path, data_dir) as run:
+    with StudyRun(files, html, as_json, config_path, data_dir) as run:
         table = run.texts(subreddits, "modifier")
         from pipeline.studies.comments import study
 
@@ -92,11 +102,11 @@ def phrases(
     data_dir: DataDir = None,
 ) -> None:
     """Find the sets of words that raise and lower the odds of a high score."""
-    from bot.cli.study_run import Run
+    from bot.cli.study_run import StudyRun
 
     if threshold is not None and percentile is not None:
         raise UpdraftError("Give --threshold or --percentile, not both.")
-    with Run(files, html, as_json, config_path, data_dir) as run:
+    with StudyRun(files, html, as_json, config_path, data_dir) as run:
         table = run.texts(subreddits)
         from pipeline.studies.phrases import study
 
@@ -135,10 +145,10 @@ def votes(
             "The ledger holds no votes, since Updraft never profiles voters. "
             "Give a table of user, post, subreddit and vote, or --mine for your own account's."
         )
-    from bot.cli.study_run import Run
+    from bot.cli.study_run import StudyRun
     from pipeline.files.tables import read_table
 
-    with Run(files, html, as_json, config_path, data_dir) as run:
+    with StudyRun(files, html, as_json, config_path, data_dir) as run:
         run.progress("Reading", 0)
         tables = [read_table(path) for path in run.files]
         if mine:
@@ -180,7 +190,8 @@ def trends(
     data_dir: DataDir = None,
 ) -> None:
     """Show what is rising and fading or, with --label, classify the rows of a table."""
-    from bot.cli.study_run import Run
+    from bot.cli.study_run import StudyRun
+    from pipeline.files.study_tables import daily_series
     from pipeline.files.tables import read_table
 
     if (features or split) and not label:
@@ -191,20 +202,26 @@ def trends(
         raise UpdraftError("Give --label or --series, not both.")
     if (label or series) and (kind or subreddits):
         raise UpdraftError("--kind and --subreddit choose among posts and comments, not the rows of a table.")
-    with Run(files, html, as_json, config_path, data_dir) as run:
+    with StudyRun(files, html, as_json, config_path, data_dir) as run:
         if (label or series) and len(run.files) != 1:
             raise UpdraftError(f"--label and --series take one table, and there are {len(run.files)} files.")
         table = read_table(run.files[0]) if label or series else run.texts(subreddits)
-        from pipeline.studies import columns, importance, trends
+        from pipeline.studies import table_classifier, trends
 
         if label:
             names = [name for given in features or [] for name in given.split(",") if name.strip()]
-            run.show(importance.study(table, label=label, features=names, split=split, progress=run.progress))
+            run.show(
+                table_classifier.study(table, label=label, features=names, split=split, progress=run.progress)
+            )
         elif series:
-            daily = columns.daily_series(table, run.files[0], series, value or "value")
+            daily = daily_series(table, run.files[0], series, value or "value")
             run.show(trends.study_series(daily, weeks=int(weeks)))
         else:
-            run.show(trends.study(table, kind=kind, weeks=int(weeks), progress=run.progress))
+            run.show(
+                trends.study(
+                    table, kind=kind, weeks=int(weeks), display_name=community_label, progress=run.progress
+                )
+            )
 
 
 def _threshold(given: str) -> tuple[str, float]:

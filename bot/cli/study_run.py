@@ -1,4 +1,4 @@
-"""What every study does round its method: reading texts, showing progress and printing the result."""
+"""What every study command shares: reading texts, showing progress and printing the result."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,19 +13,22 @@ from rich.console import Console
 
 from bot.cli.options import print_json
 from bot.config.root import load_config
+from bot.terminal import printable
 from pipeline.errors import UpdraftError
 from pipeline.files import Problems
 from pipeline.files.sources import find_files
-from pipeline.files.tables import read_texts
+from pipeline.files.tables import MAX_TEXTS, read_texts
 from pipeline.ledger import Ledger, origin
+from pipeline.ledger.texts import kept_records
 from pipeline.names import community_name
-from pipeline.studies.kept import kept_texts
-from pipeline.studies.result import Result, Table, printable
+from pipeline.studies.result import Result, Table
 
 PIPED_WIDTH = 120
 
 
-class Run:
+class StudyRun:
+    """One run of a study command. As a context manager, it shows progress bars on stderr."""
+
     def __init__(
         self,
         files: Sequence[Path] | None,
@@ -62,7 +65,7 @@ class Run:
         self._bars.update(self._stages[stage], completed=done)
 
     def texts(self, subreddits: Sequence[str] | None, *extra: str) -> pl.DataFrame:
-        """Those in the files or, with no file, those that the ledger keeps."""
+        """Return the texts in the files or, with no file, those that the ledger keeps."""
         try:
             names = [community_name(name) for name in subreddits or []]
         except ValueError as error:
@@ -103,9 +106,11 @@ class Run:
         return table
 
     def _from_ledger(self, names: Sequence[str]) -> pl.DataFrame:
+        from pipeline.studies.texts import table_of  # Slow to load, so bad files are refused first.
+
         data_dir = self.config.data_dir
         with Ledger(data_dir, create=False) as ledger:
-            table = kept_texts(ledger, names)
+            table = table_of(kept_records(ledger, names, None, MAX_TEXTS))
         if table.is_empty():
             raise UpdraftError(
                 f"The ledger in {data_dir} keeps no text{' of those subreddits' if names else ''}."
@@ -133,10 +138,10 @@ def _print(result: Result) -> None:
 
 def _grid(table: Table) -> rich.table.Table:
     columns = (
-        rich.table.Column(heading, justify="right" if numeric else "left", overflow="fold")
+        rich.table.Column(printable(heading), justify="right" if numeric else "left", overflow="fold")
         for heading, numeric in zip(table.headings(), table.numeric(), strict=True)
     )
     grid = rich.table.Table(*columns, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for cells in table.cells():
-        grid.add_row(*cells)
+        grid.add_row(*map(printable, cells))
     return grid

@@ -18,7 +18,7 @@ RECORDS = (("community", 5 * DAY), ("community", 180 * DAY), ("author", 180 * DA
 
 
 def circumstances(items: Sequence[Item], outcomes: Array) -> Array:
-    """A row for each item. Only the first items, the training part, have outcomes, which centre on 0."""
+    """Return a row of features for each item. `outcomes`, centred on 0, are those of the first items."""
     batch = Batch(items, np.empty((len(items), 0)))
     hours = Calendar().describe(batch)
     records = [
@@ -29,11 +29,11 @@ def circumstances(items: Sequence[Item], outcomes: Array) -> Array:
 
 
 def _record(subjects: list[str], created: Array, outcomes: Array, half_life_s: float) -> Array:
-    """The fading mean outcome of each subject's items that had settled when each item was posted."""
-    tallies: dict[str, tuple[float, float, float]] = {}
+    """Return, for each item, the decayed mean outcome of its subject's items that had settled by then."""
+    totals: dict[str, tuple[float, float, float]] = {}
 
-    def faded(subject: str, now: float) -> tuple[float, float]:
-        then, total, count = tallies.get(subject, (now, 0, 0))
+    def decayed(subject: str, now: float) -> tuple[float, float]:
+        then, total, count = totals.get(subject, (now, 0, 0))
         kept = 0.5 ** ((now - then) / half_life_s)
         return total * kept, count * kept
 
@@ -41,9 +41,9 @@ def _record(subjects: list[str], created: Array, outcomes: Array, half_life_s: f
     for row in np.argsort(created).tolist():
         while waiting and (settled_at := created[waiting[0]] + SETTLES_S) < created[row]:
             old = waiting.popleft()
-            total, count = faded(subjects[old], settled_at)
-            tallies[subjects[old]] = settled_at, total + outcomes[old], count + 1
-        total, count = faded(subjects[row], created[row])
+            total, count = decayed(subjects[old], settled_at)
+            totals[subjects[old]] = settled_at, total + outcomes[old], count + 1
+        total, count = decayed(subjects[row], created[row])
         means[row] = total / (count + PRIOR_ITEMS)
         if row < len(outcomes) and subjects[row]:
             waiting.append(row)

@@ -18,12 +18,12 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 
 from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.studies.result import Confusion, Progress, Result, Row, Table, quiet, steps
-from pipeline.studies.scoring import Verdicts, accuracies, margin, verdicts
+from pipeline.studies.result import Confusion, Progress, Result, Row, Table, no_progress, track
+from pipeline.studies.scoring import ClassMetrics, accuracies, class_metrics, margin_of_error
 from pipeline.studies.texts import SEED, Vocabulary, of_kind, words
 
 FOLDS = 10
-FEWEST_COMMENTS = 50
+MIN_COMMENTS = 50
 FEATURES, MODELS = ("words", "meta", "both"), ("naive Bayes", "linear SVM", "Rocchio")
 LEVELS = ("-1", "0", "1", "2", "3", "4", "5")
 BANDS = {"< 0": -np.inf, "0": 0, "1": 1, "2": 2, "3-5": 3, "6-20": 6, "> 20": 21}  # Each from this score up.
@@ -39,24 +39,22 @@ class Target(NamedTuple):
     truth: Array
 
 
-def study(table: pl.DataFrame, *, progress: Progress = quiet) -> Result:
+def study(table: pl.DataFrame, *, progress: Progress = no_progress) -> Result:
     comments = of_kind(table, "comment")
     comments = comments.with_columns(meta=meta_features(comments)).drop_nulls("score")
-    if len(comments) < FEWEST_COMMENTS:
-        raise UpdraftError(
-            f"The study needs {FEWEST_COMMENTS} scored comments, and there are {len(comments)}."
-        )
+    if len(comments) < MIN_COMMENTS:
+        raise UpdraftError(f"The study needs {MIN_COMMENTS} scored comments, and there are {len(comments)}.")
     asked = list(targets(comments))
     usable = [target for target in asked if np.sort(np.bincount(target.truth, minlength=2))[-2] >= FOLDS]
     if not usable:
         raise UpdraftError(f"The scores are nearly all alike: no target has two classes of {FOLDS} comments.")
-    answers = _cross_validate(comments, usable, progress)
+    predictions = _cross_validate(comments, usable, progress)
 
     notes = [f"{len(comments):,} comments, by {FOLDS}-fold cross-validation."]
     notes += [
         f"{t.name.capitalize()} was left out: nearly all comments are of one class."
         for t in asked
-        if t.name not in answers
+        if t.name not in predictions
     ]
     if "modifier" not in comments.columns:
         notes.append("There is no modifier column, so the three targets that need one were left out.")
@@ -66,8 +64,8 @@ def study(table: pl.DataFrame, *, progress: Progress = quiet) -> Result:
     findings, rows = [], []
     for target in usable:
         scored = {
-            way: verdicts(target.truth, said, len(target.classes))
-            for way, said in answers[target.name].items()
+            way: class_metrics(target.truth, said, len(target.classes))
+            for way, said in predictions[target.name].items()
         }
         findings.append(_finding(target, scored))
         rows += [
@@ -106,7 +104,10 @@ def study(table: pl.DataFrame, *, progress: Progress = quiet) -> Result:
 
 
 def meta_features(comments: pl.DataFrame) -> pl.Series:
-    """Of comments in time order: capitals, characters, paragraphs, markup and the author's earlier ones."""
+    """Return each comment's share of capitals, characters, paragraphs, markup and author's earlier comments.
+
+    The comments must be in time order.
+    """
     body, author = pl.col("body").str.strip_chars(), pl.col("author").str.to_lowercase()
     return comments.select(
         pl.concat_list(
@@ -150,13 +151,13 @@ def _modifier(written: str) -> int:
 def _cross_validate(
     comments: pl.DataFrame, asked: list[Target], progress: Progress
 ) -> dict[str, dict[tuple[str, str], Array]]:
-    """Each comment's class by every model and set of features, from the folds that it is not in."""
+    """Return the out-of-fold predictions for each target, by model and set of features."""
     stem = cache(PorterStemmer().stem)
     documents = [list(map(stem, words(body))) for body in comments["body"]]
-    counts, meta = Vocabulary(documents, fewest=2).count(documents), comments["meta"].to_numpy()
-    answers = {t.name: {way: np.empty_like(t.truth) for way in product(MODELS, FEATURES)} for t in asked}
+    counts, meta = Vocabulary(documents, minimum=2).count(documents), comments["meta"].to_numpy()
+    predictions = {t.name: {way: np.empty_like(t.truth) for way in product(MODELS, FEATURES)} for t in asked}
     folds = list(KFold(FOLDS, shuffle=True, random_state=SEED).split(meta))
-    for train, test in steps(progress, "Cross-validating", folds):
+    for train, test in track(progress, "Cross-validating", folds):
         weighted = csr_array(TfidfTransformer().fit(counts[train]).transform(counts))
         habits = _binned(meta, train)
         for model in MODELS:
@@ -164,14 +165,14 @@ def _cross_validate(
             for features, inputs in zip(FEATURES, (text, habit, hstack([text, habit], "csr")), strict=True):
                 known, unknown = inputs[train], inputs[test]
                 for target in asked:
-                    answers[target.name][model, features][test] = _classify(
+                    predictions[target.name][model, features][test] = _classify(
                         model, known, target.truth[train], unknown
                     )
-    return answers
+    return predictions
 
 
 def _binned(meta: Array, train: Array) -> csr_array:
-    """Each meta-feature as one of ten bands, so that a count of characters is on the scale of a word."""
+    """One-hot encode each meta-feature's decile, which puts it on the scale of a word count."""
     tenths = np.quantile(meta[train], np.arange(1, 10) / 10, axis=0)
     bands = (meta[:, None, :] > tenths).sum(axis=1)
     return csr_array(OneHotEncoder(dtype=np.float32).fit_transform(bands))
@@ -188,10 +189,10 @@ def _classify(model: str, known: Any, truth: Array, unknown: Any) -> Any:
     return svm.fit(known, truth).predict(unknown)
 
 
-def _finding(target: Target, scored: dict[tuple[str, str], Verdicts]) -> Row:
+def _finding(target: Target, scored: dict[tuple[str, str], ClassMetrics]) -> Row:
     best = {features: max(scored[model, features].accuracy for model in MODELS) for features in FEATURES}
     majority, winner = scored[MODELS[0], FEATURES[0]].majority_accuracy, max(best, key=best.__getitem__)
-    beats = best[winner] > majority + margin(majority, len(target.truth))
+    beats = best[winner] > majority + margin_of_error(majority, len(target.truth))
     return {
         "target": target.name,
         **{f"{features}_accuracy": accuracy for features, accuracy in best.items()},

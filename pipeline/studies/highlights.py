@@ -5,23 +5,26 @@ from msgspec import convert
 from pipeline.errors import UpdraftError
 from pipeline.items import Kind
 from pipeline.ledger import Ledger
+from pipeline.ledger.texts import kept_records
 from pipeline.studies import phrases, series
-from pipeline.studies.kept import kept_texts
 from pipeline.studies.phrases import Phrase
 from pipeline.studies.series import Trend
+from pipeline.studies.texts import table_of
 
-MOST_TEXTS = 10_000
+MAX_TEXTS = 10_000
+MAX_POSTS = 2_000_000
 
 
 def rising_and_fading(
     ledger: Ledger, community: str, now: float | None = None, *, most: int = 5
 ) -> tuple[list[Trend], list[Trend]]:
-    """Topics, words, domains and flairs whose posts clearly rose, and fell, in the week to `now`.
+    """Return the topics, words, domains and flairs that clearly rose, and fell, in the week to `now`.
 
     Both lists are empty until three weeks of posts are kept.
     """
     try:
-        found, _ = series.community_trends(kept_texts(ledger, [community], kind="post"), weeks=4, end=now)
+        posts = table_of(kept_records(ledger, [community], "post", MAX_POSTS))
+        found, _ = series.community_trends(posts, weeks=4, end=now)
     except UpdraftError:
         return [], []
     clear = [trend for trend in found if trend.clear]
@@ -31,12 +34,12 @@ def rising_and_fading(
 def telling_phrases(
     ledger: Ledger, community: str, kind: Kind = "post", *, most: int = 5
 ) -> tuple[list[Phrase], list[Phrase]]:
-    """Word sets that raise, and lower, the odds of the top quarter of scores, and did so on held-out items.
+    """Return the confirmed word sets that raise, and that lower, the odds of a top-quarter score.
 
     Both lists are empty while there is too little text.
     """
     try:
-        found = phrases.study(kept_texts(ledger, [community], kind=kind, most=MOST_TEXTS)).document()
+        found = phrases.study(table_of(kept_records(ledger, [community], kind, MAX_TEXTS))).document()
     except UpdraftError:
         return [], []
     raising, lowering = (

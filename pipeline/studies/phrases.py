@@ -16,16 +16,16 @@ from pipeline import metrics
 from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
 from pipeline.items import Kind
-from pipeline.studies import mining
-from pipeline.studies.result import Confusion, Curves, Progress, Result, Table, quiet
+from pipeline.studies import itemsets
+from pipeline.studies.result import Confusion, Curves, Progress, Result, Table, no_progress
 from pipeline.studies.scoring import accuracies, require_classes
 from pipeline.studies.texts import SEED, WHOLE_TEXT, Vocabulary, may_be_english, of_kind, words
 
 CLASSES = ["low", "high"]
-FEWEST_OF_A_CLASS = 15
+MIN_PER_CLASS = 15
 USUAL_SUPPORTS, TEXTS_PER_SUPPORT, USUAL_PAIRS = (5, 20), 30, 5000
 LISTED = 15
-STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1)
+INVERSE_PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1)
 CANDIDATES = 100  # Of each sign, for JSON.
 DISTINCT = 0.9  # A set found in more of a subset's texts than this says nothing new.
 
@@ -48,30 +48,28 @@ def study(
     percentile: float = 75,
     support: int | None = None,
     longest: int = 3,
-    progress: Progress = quiet,
+    progress: Progress = no_progress,
 ) -> Result:
     progress("Choosing texts", 0)
     scored = of_kind(table, kind).drop_nulls("score")
-    texts, documents = _chosen(scored, query)
+    texts, documents = _select_texts(scored, query)
     bar = pl.col("score").quantile(percentile / 100, "linear").over("community")
     high = texts.select(pl.col("score") > (bar if threshold is None else threshold)).to_series().to_numpy()
-    require_classes(
-        high, CLASSES, FEWEST_OF_A_CLASS, "Give more texts, or another --threshold or --percentile."
-    )
+    require_classes(high, CLASSES, MIN_PER_CLASS, "Give more texts, or another --threshold or --percentile.")
     train, test = train_test_split(np.arange(len(high)), test_size=0.2, stratify=high, random_state=SEED)
     least = support or int(np.clip(len(train) // TEXTS_PER_SUPPORT, *USUAL_SUPPORTS))
     vocabulary = Vocabulary([documents[row] for row in train], least)
     present = vocabulary.count(documents).sign()
-    support = support or mining.frequent_pairs(present[train], least, USUAL_PAIRS)[1]
+    support = support or itemsets.frequent_pairs(present[train], least, USUAL_PAIRS)[1]
     progress("Choosing texts", 1)
 
-    found = mining.mine(present[train], support, longest, progress)
+    found = itemsets.mine(present[train], support, longest, progress)
     progress("Fitting", 0)
     sets = _distinct(found)
-    matrix = mining.matches(present, sets)
-    model = _fitted(matrix[train], high[train])
+    matrix = itemsets.matches(present, sets)
+    model = _fit_regression(matrix[train], high[train])
     chances = model.predict_proba(matrix[test])[:, 1]
-    calls, held_out = metrics.decisions(high[test], chances > 0.5), matrix[test].tocsc()
+    tested, held_out = metrics.decisions(high[test], chances > 0.5), matrix[test].tocsc()
     progress("Fitting", 1)
 
     def listed(key: str, sign: int) -> Table:
@@ -87,12 +85,12 @@ def study(
             title=title,
             rows=to_builtins(phrases),
             shown=LISTED,
-            shares=("odds_change",),
+            percentages=("odds_change",),
             bars="odds_change",
         )
 
     level = f"percentile {percentile:g} of its subreddit" if threshold is None else f"{threshold:g}"
-    summary = {"name": "logistic regression", **accuracies(calls), "f1": calls.f1}
+    summary = {"name": "logistic regression", **accuracies(tested), "f1": tested.f1}
     return Result(
         study="phrases",
         title="Phrases that raise and lower the odds of a high score",
@@ -115,13 +113,13 @@ def study(
             listed("raise", 1),
             listed("lower", -1),
             _roc(high[test], chances),
-            Confusion(key="confusions", title="Confusion matrix", classes=CLASSES, counts=calls.confusion),
+            Confusion(key="confusions", title="Confusion matrix", classes=CLASSES, counts=tested.confusion),
         ],
     )
 
 
-def _chosen(table: pl.DataFrame, query: str | None) -> tuple[pl.DataFrame, list[list[str]]]:
-    """The English texts that hold the query, and their words without it."""
+def _select_texts(table: pl.DataFrame, query: str | None) -> tuple[pl.DataFrame, list[list[str]]]:
+    """Return the English texts that contain the query, and their words without it."""
     if query:
         table = table.filter(WHOLE_TEXT.str.contains(rf"(?i)(^|\W){pl.escape_regex(query.strip())}(\W|$)"))
         if table.is_empty():
@@ -135,14 +133,16 @@ def _chosen(table: pl.DataFrame, query: str | None) -> tuple[pl.DataFrame, list[
     ]
 
 
-def _fitted(matrix: csr_array, high: Array) -> Any:
-    """Most sets mean nothing, so how firmly to shrink them is chosen by cross-validation."""
-    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": STRENGTHS}, scoring="neg_log_loss", cv=3)
+def _fit_regression(matrix: csr_array, high: Array) -> Any:
+    """Fit a logistic regression, with its regularisation chosen by cross-validation."""
+    search = GridSearchCV(
+        LogisticRegression(max_iter=1000), {"C": INVERSE_PENALTIES}, scoring="neg_log_loss", cv=3
+    )
     return search.fit(matrix, high).best_estimator_
 
 
-def _distinct(found: dict[mining.WordSet, int]) -> list[mining.WordSet]:
-    """Without this, one signature or bot notice would fill the lists with all its subsets."""
+def _distinct(found: dict[itemsets.WordSet, int]) -> list[itemsets.WordSet]:
+    """Drop sets that match nearly the same texts as a subset, or one signature would fill the lists."""
     return sorted(
         chosen
         for chosen, count in found.items()
@@ -153,9 +153,9 @@ def _distinct(found: dict[mining.WordSet, int]) -> list[mining.WordSet]:
 
 def _phrase(names: Array, weight: float, support: int, column: csr_array, high: Array) -> Phrase:
     n, hits, rate = column.nnz, int(high[column.indices].sum()), float(high.mean())
-    luck = binom.sf(hits - 1, n, rate) if weight > 0 else binom.cdf(hits, n, rate)
+    p_value = binom.sf(hits - 1, n, rate) if weight > 0 else binom.cdf(hits, n, rate)
     lift = hits / n / rate if n else None
-    return Phrase(names.tolist(), float(np.expm1(weight)), support, n, lift, bool(luck < 0.02))
+    return Phrase(names.tolist(), float(np.expm1(weight)), support, n, lift, bool(p_value < 0.02))
 
 
 def _roc(truth: Array, chances: Array) -> Curves:

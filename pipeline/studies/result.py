@@ -1,6 +1,5 @@
 """What a study finds, in a form that the terminal, JSON and HTML can all show."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -9,15 +8,15 @@ from msgspec import Struct
 T = TypeVar("T")
 Row = dict[str, Any]
 Progress = Callable[[str, float], None]  # A stage's name, and the share of it that is done.
-
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def quiet(_stage: str, _done: float) -> None:
-    """Progress that nobody watches."""
+DisplayName = Callable[[str], str]  # From a community's name to the way its forum writes it.
 
 
-def steps(progress: Progress, stage: str, work: Sequence[T]) -> Iterator[T]:
+def no_progress(_stage: str, _done: float) -> None:
+    """Ignore a report of progress."""
+
+
+def track(progress: Progress, stage: str, work: Sequence[T]) -> Iterator[T]:
+    """Yield each step of the work, and report the share that is done."""
     for done, step in enumerate(work):
         progress(stage, done / len(work))
         yield step
@@ -27,7 +26,7 @@ def steps(progress: Progress, stage: str, work: Sequence[T]) -> Iterator[T]:
 class Section(Struct, kw_only=True):
     key: str  # Names its list in JSON. Sections with one key share the list.
     title: str
-    about: Row = {}  # What the title tells people, for JSON.
+    about: Row = {}  # Fields added to each of its rows in JSON, such as the community.
 
     def records(self) -> list[Row]:
         raise NotImplementedError
@@ -35,20 +34,20 @@ class Section(Struct, kw_only=True):
 
 class Table(Section, kw_only=True):
     rows: list[Row]
-    shown: int | None = None  # People see so many rows, and JSON has them all.
-    unshown: tuple[str, ...] = ()  # Columns for JSON alone.
-    shares: tuple[str, ...] = ()  # Columns to show as percentages, besides accuracies.
+    shown: int | None = None  # The most rows to print. JSON has them all.
+    json_only: tuple[str, ...] = ()  # Columns for JSON alone.
+    percentages: tuple[str, ...] = ()  # Columns to show as percentages, besides accuracies.
     bars: str = ""  # A column to draw, against the first.
 
     def records(self) -> list[Row]:
         return self.rows
 
     def columns(self) -> list[str]:
-        return [name for row in self.rows[:1] for name in row if name not in self.unshown]
+        return [name for row in self.rows[:1] for name in row if name not in self.json_only]
 
     def headings(self) -> list[str]:
         return [
-            name.removesuffix("_accuracy").replace("_", " ") if name.isidentifier() else printable(name)
+            name.removesuffix("_accuracy").replace("_", " ") if name.isidentifier() else name
             for name in self.columns()
         ]
 
@@ -64,15 +63,15 @@ class Table(Section, kw_only=True):
                 return "n/a"
             case bool():
                 return "yes" if value else "no"
-            case float() if name.endswith("accuracy") or name in self.shares:
+            case float() if name.endswith("accuracy") or name in self.percentages:
                 return f"{value:.1%}"
             case float():
                 return f"{value:,.3f}" if abs(value) < 1 else f"{value:,.2f}"
             case int():
                 return f"{value:,}"
             case list():
-                return printable(", ".join(value))
-        return printable(str(value))
+                return ", ".join(value)
+        return str(value)
 
     @property
     def remark(self) -> str:
@@ -110,7 +109,7 @@ class Curves(Section, kw_only=True):
         ]
 
     def table(self) -> Table:
-        """Each line at a few points, where there is no room to draw it."""
+        """Return about ten points of each line, for the terminal."""
         marks = sorted({x for line in self.lines.values() for x, _ in line})
         heights = {name: dict(line) for name, line in self.lines.items()}
         rows = [
@@ -132,8 +131,3 @@ class Result(Struct, kw_only=True):
         for section in self.sections:
             lists.setdefault(section.key, []).extend(section.about | row for row in section.records())
         return {"study": self.study, "notes": self.notes, **self.facts, **lists}
-
-
-def printable(text: str) -> str:
-    """Users' text without the characters that command a terminal or turn a line round."""
-    return _UNPRINTABLE.sub(" ", text)

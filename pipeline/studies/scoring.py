@@ -11,36 +11,36 @@ from pipeline.errors import UpdraftError
 from pipeline.metrics import Decisions, decisions
 
 
-class Verdicts(Struct, frozen=True):
+class ClassMetrics(Struct, frozen=True):
     accuracy: float
     majority_accuracy: float
     macro_f1: float  # The mean over the classes that occur, so ignoring a rare one costs as much as any.
     confusion: list[list[int]]
 
 
-def verdicts(truth: Array, answers: Array, classes: int) -> Verdicts:
-    """Classes are numbered from 0."""
-    counts = confusion_matrix(truth, answers, labels=range(classes))
-    return Verdicts(
+def class_metrics(truth: Array, predicted: Array, classes: int) -> ClassMetrics:
+    """Score predictions of classes that are numbered from 0."""
+    counts = confusion_matrix(truth, predicted, labels=range(classes))
+    return ClassMetrics(
         accuracy=float(counts.trace() / len(truth)),
         majority_accuracy=float(counts.sum(axis=1).max() / len(truth)),
-        macro_f1=float(np.mean([decisions(truth == c, answers == c).f1 or 0 for c in np.unique(truth)])),
+        macro_f1=float(np.mean([decisions(truth == c, predicted == c).f1 or 0 for c in np.unique(truth)])),
         confusion=counts.tolist(),
     )
 
 
-def accuracies(scored: Decisions | Verdicts) -> dict[str, float | None]:
-    """An accuracy never stands without its baseline."""
+def accuracies(scored: Decisions | ClassMetrics) -> dict[str, float | None]:
+    """Return the accuracy and that of always predicting the commonest class."""
     return {"accuracy": scored.accuracy, "majority_accuracy": scored.majority_accuracy}
 
 
-def margin(accuracy: float, n: int) -> float:
-    """Half the width of an accuracy's 95% interval."""
+def margin_of_error(accuracy: float, n: int) -> float:
+    """Return half the width of an accuracy's 95% interval."""
     return float(1.96 * np.sqrt(accuracy * (1 - accuracy) / n))
 
 
-def require_classes(truth: Array, names: Sequence[str], fewest: int, advice: str) -> None:
+def require_classes(truth: Array, names: Sequence[str], minimum: int, advice: str) -> None:
     sizes = np.bincount(truth, minlength=len(names))
-    if sizes.min() < fewest:
+    if sizes.min() < minimum:
         found = " and ".join(f"{size:,} {name}" for name, size in zip(names, sizes, strict=True))
-        raise UpdraftError(f"The study needs {fewest} of each class, and there are {found}. {advice}")
+        raise UpdraftError(f"The study needs {minimum} of each class, and there are {found}. {advice}")

@@ -16,9 +16,9 @@ from pipeline.studies.texts import WHOLE_TEXT, Vocabulary, words
 from pipeline.studies.topics import TopicModel
 
 WEEK, SPAN = 7, 84
-FEWEST_DAYS = 21  # Under the five weeks of the method, since a ledger keeps text for 30 days by default.
-FEWEST_ITEMS = 5
-TOPICS, ITEMS_PER_TOPIC, MOST_WORDS = 20, 25, 300
+MIN_DAYS = 21  # Under the five weeks of the method, since a ledger keeps text for 30 days by default.
+MIN_ITEMS = 5
+TOPICS, ITEMS_PER_TOPIC, MAX_WORDS = 20, 25, 300
 FALSE_DISCOVERIES = 0.05
 
 
@@ -43,8 +43,8 @@ Series = dict[tuple[str, str], Array]  # By kind and name, a value a day, oldest
 
 def trend(kind: str, name: str, daily: Array, weeks: int) -> Trend:
     before, week = weeks_before(daily, weeks), float(daily[-WEEK:].mean())
-    reach = stats.t.ppf(0.995, len(before) - 1) * before.std(ddof=1) / np.sqrt(len(before))
-    low, high = float(before.mean() - reach), float(before.mean() + reach)
+    half_width = stats.t.ppf(0.995, len(before) - 1) * before.std(ddof=1) / np.sqrt(len(before))
+    low, high = float(before.mean() - half_width), float(before.mean() + half_width)
     spans = [daily[-days:] if len(daily) >= days else None for days in (28, SPAN)]
     mean_28, mean_84 = (None if span is None else float(span.mean()) for span in spans)
     sd_28, sd_84 = (None if span is None else float(span.std(ddof=1)) for span in spans)
@@ -57,7 +57,10 @@ def trend(kind: str, name: str, daily: Array, weeks: int) -> Trend:
 
 
 def community_trends(items: pl.DataFrame, weeks: int, end: float | None = None) -> tuple[list[Trend], Series]:
-    """Trends in one community's items a day. Days are counted back from `end`, or from the last item."""
+    """Return the trends in one community's items a day, and their series.
+
+    Days are counted back from `end`, or from the last item.
+    """
     items = items.drop_nulls("created")
     if items.is_empty():
         raise UpdraftError("Trends need the time of each item, and there is no created_utc.")
@@ -69,17 +72,17 @@ def community_trends(items: pl.DataFrame, weeks: int, end: float | None = None) 
     series = {
         subject: np.bincount(day[rows], minlength=days)
         for subject, rows in _subjects(items.filter(recent))
-        if len(rows) >= FEWEST_ITEMS
+        if len(rows) >= MIN_ITEMS
     }
     if not series:
-        raise UpdraftError(f"Nothing occurs {FEWEST_ITEMS} times in the last {days} days.")
+        raise UpdraftError(f"Nothing occurs {MIN_ITEMS} times in the last {days} days.")
     trends = [trend(*subject, daily, weeks) for subject, daily in series.items()]
-    moved = _moved(np.array(list(series.values())), np.bincount(day, minlength=days), weeks)
+    moved = _significant_moves(np.array(list(series.values())), np.bincount(day, minlength=days), weeks)
     return [replace(t, clear=t.label == way) for t, way in zip(trends, moved, strict=True)], series
 
 
 def table_trends(table: pl.DataFrame, weeks: int) -> tuple[list[Trend], Series]:
-    """From a table of name, day (a number) and value. A day without a row counts as 0."""
+    """Return the trends in a table of name, day and value. A day without a row counts as 0."""
     day = table["day"].to_numpy()
     days = _require_days(min(int(np.ptp(day)) + 1, SPAN))
     if (step := np.diff(np.unique(day)).min()) >= WEEK:
@@ -93,7 +96,7 @@ def table_trends(table: pl.DataFrame, weeks: int) -> tuple[list[Trend], Series]:
 
 
 def ranked(trends: list[Trend], label: str) -> list[Trend]:
-    """Those with a label: the clear ones first, and then by the change against what is usual for its size."""
+    """Return the trends with a label: clear ones first, then by the size of the change in Poisson errors."""
     chosen = [found for found in trends if found.label == label]
     return sorted(
         chosen,
@@ -106,23 +109,23 @@ def weeks_before(daily: Array, weeks: int) -> Array:
 
 
 def _require_days(days: int) -> int:
-    if days < FEWEST_DAYS:
-        raise UpdraftError(f"Trends need {FEWEST_DAYS} whole days, and there are {max(days, 0)}.")
+    if days < MIN_DAYS:
+        raise UpdraftError(f"Trends need {MIN_DAYS} whole days, and there are {max(days, 0)}.")
     return days
 
 
 def _subjects(items: pl.DataFrame) -> Iterator[tuple[tuple[str, str], Array]]:
-    """Each domain, flair, common word and topic, with the rows that have it."""
+    """Yield each domain, flair, common word and topic, with the rows that have it."""
     for kind in ("domain", "flair"):
         groups = items.with_row_index().filter(pl.col(kind) != "").group_by(kind).agg("index").sort(kind)
         yield from (((kind, name), np.array(rows)) for name, rows in groups.iter_rows())
     documents = [words(text) for text in items.select(WHOLE_TEXT).to_series()]
     if (topics := min(TOPICS, len(documents) // ITEMS_PER_TOPIC)) < 2:
         return
-    vocabulary = Vocabulary(documents, FEWEST_ITEMS)
+    vocabulary = Vocabulary(documents, MIN_ITEMS)
     counts = vocabulary.count(documents)
     columns = counts.tocsc()
-    for word in np.argsort(-np.diff(columns.indptr), kind="stable")[:MOST_WORDS]:
+    for word in np.argsort(-np.diff(columns.indptr), kind="stable")[:MAX_WORDS]:
         yield ("word", vocabulary.words[word]), columns[:, [word]].indices
     model = TopicModel(counts, topics)
     main = np.where(counts.sum(axis=1) > 0, model.mixtures(counts).argmax(axis=1), -1)
@@ -131,8 +134,8 @@ def _subjects(items: pl.DataFrame) -> Iterator[tuple[tuple[str, str], Array]]:
         yield ("topic", name), np.flatnonzero(names[main] == name)
 
 
-def _moved(counts: Array, totals: Array, weeks: int) -> list[str]:
-    """Which way each share moved, by Fisher's test, allowing for how many series were tested."""
+def _significant_moves(counts: Array, totals: Array, weeks: int) -> list[str]:
+    """Return "+", "-" or "" for each series' share of all items, by Fisher's test with FDR control."""
     week, all_week = counts[:, -WEEK:].sum(axis=1), totals[-WEEK:].sum()
     either, everything = (
         week + weeks_before(counts, weeks).sum(axis=1),
@@ -140,5 +143,5 @@ def _moved(counts: Array, totals: Array, weeks: int) -> list[str]:
     )
     up = stats.hypergeom.sf(week - 1, everything, either, all_week)
     down = stats.hypergeom.cdf(week, everything, either, all_week)
-    luck = stats.false_discovery_control(np.fmin(2 * np.minimum(up, down), 1))
-    return list(np.where(luck > FALSE_DISCOVERIES, "", np.where(up < down, "+", "-")).tolist())
+    p_value = stats.false_discovery_control(np.fmin(2 * np.minimum(up, down), 1))
+    return list(np.where(p_value > FALSE_DISCOVERIES, "", np.where(up < down, "+", "-")).tolist())

@@ -10,13 +10,13 @@ from pipeline.errors import UpdraftError
 from pipeline.items import Kind
 from pipeline.metrics import Decisions, decisions
 from pipeline.studies import learner
+from pipeline.studies.baselines import Baselines
 from pipeline.studies.corpus import CLASSES, Corpus, prepare
-from pipeline.studies.grid import Grid
-from pipeline.studies.result import Confusion, Progress, Result, Row, Table, quiet
-from pipeline.studies.scoring import accuracies, margin
+from pipeline.studies.result import Confusion, DisplayName, Progress, Result, Row, Table, no_progress
+from pipeline.studies.scoring import accuracies, margin_of_error
 from pipeline.studies.texts import SEED, communities, of_kind
 
-MOST_COMMUNITIES = 12
+MAX_COMMUNITIES = 12
 PUBLISHED = "60-75%"
 
 
@@ -26,56 +26,65 @@ def study(
     kind: Kind | None = None,
     thresholds: Mapping[str, float] = {},
     seed: int = SEED,
-    progress: Progress = quiet,
+    display_name: DisplayName = str,
+    progress: Progress = no_progress,
 ) -> Result:
-    """`thresholds` is by community, with "" for all the others."""
+    """Compare the models in each community. `thresholds` is by community, with "" for all the others."""
     parts = communities(of_kind(table, kind, usual="post"))
     if unknown := set(thresholds) - {"", *parts}:
-        raise UpdraftError(f"--threshold names r/{min(unknown)}, which has no posts here.")
+        raise UpdraftError(f"--threshold names {display_name(min(unknown))}, which has no posts here.")
     result = Result(study="thesis", title="Predicting popularity from text", notes=[], sections=[])
     corpora = {}
     for name, part in parts.items():
         try:
             corpora[name] = prepare(part, thresholds.get(name, thresholds.get("")), seed)
         except UpdraftError as error:
-            result.notes.append(f"r/{name}: {error}")
+            result.notes.append(f"{display_name(name)}: {error}")
     if not corpora:
         raise UpdraftError(" ".join(result.notes[:5]))
-    if len(corpora) > MOST_COMMUNITIES:
+    if len(corpora) > MAX_COMMUNITIES:
         raise UpdraftError(
-            f"There are {len(corpora):,} subreddits. Choose up to {MOST_COMMUNITIES} with --subreddit."
+            f"There are {len(corpora):,} subreddits. Choose up to {MAX_COMMUNITIES} with --subreddit."
         )
     across = []
     for name, corpus in corpora.items():
-        grid = Grid(corpus, progress, f"Tuning on r/{name}")
-        progress(f"Updraft's learner on r/{name}", 0)
-        _compare(name, corpus, grid, result)
-        progress(f"Updraft's learner on r/{name}", 1)
-        across.append(_across(name, grid, corpora))
+        baselines = Baselines(corpus, progress, f"Tuning on {display_name(name)}")
+        progress(f"Updraft's learner on {display_name(name)}", 0)
+        _compare(name, corpus, baselines, result, display_name)
+        progress(f"Updraft's learner on {display_name(name)}", 1)
+        across.append(_across(name, baselines, corpora, display_name))
     if len(corpora) > 1:
         title = "Accuracy when trained on one subreddit and tested on another"
         result.sections.append(
-            Table(key="across", title=title, rows=across, shares=tuple(f"r/{name}" for name in corpora))
+            Table(
+                key="across",
+                title=title,
+                rows=across,
+                percentages=tuple(display_name(name) for name in corpora),
+            )
         )
     result.notes.append(f"The thesis reports accuracies of {PUBLISHED} over six subreddits.")
     result.facts = {"seed": seed, "published_accuracy": PUBLISHED}
     return result
 
 
-def _compare(name: str, corpus: Corpus, grid: Grid, result: Result) -> None:
+def _compare(
+    name: str, corpus: Corpus, baselines: Baselines, result: Result, display_name: DisplayName
+) -> None:
     outcomes = [
-        (m.name, m.setting, m.validation_accuracy, grid.answers(m, corpus.test)) for m in grid.models.values()
+        (m.name, m.setting, m.validation_accuracy, baselines.predict(m, corpus.test))
+        for m in baselines.models.values()
     ]
-    about, where, ours = {"community": name}, f"r/{name}: ", _ours(corpus)
+    about, where, ours = {"community": name}, f"{display_name(name)}: ", _updraft_results(corpus)
     updraft = ("updraft", "text and circumstances", *ours[learner.BOTH])
     rows: list[Row] = []
     confusions = []
     for model, setting, validated, answers in [*outcomes, updraft]:
-        calls = decisions(corpus.test.popular, answers)
+        scored = decisions(corpus.test.popular, answers)
         rows.append(
             {"name": model, "setting": setting, "validation_accuracy": validated}
-            | accuracies(calls)
-            | {"f1": calls.f1}
+            | accuracies(scored)
+            | {"f1": scored.f1}
         )
         confusions.append(
             Confusion(
@@ -83,7 +92,7 @@ def _compare(name: str, corpus: Corpus, grid: Grid, result: Result) -> None:
                 title=where + model,
                 about=about | {"name": model},
                 classes=CLASSES,
-                counts=calls.confusion,
+                counts=scored.confusion,
             )
         )
     parts = {seen: decisions(corpus.test.popular, answers) for seen, (_, answers) in ours.items()}
@@ -94,24 +103,24 @@ def _compare(name: str, corpus: Corpus, grid: Grid, result: Result) -> None:
             key="updraft_inputs",
             title=where + "Updraft by what it sees (the six see text alone)",
             about=about,
-            rows=[{"sees": seen, **accuracies(calls), "f1": calls.f1} for seen, calls in parts.items()],
+            rows=[{"sees": seen, **accuracies(scored), "f1": scored.f1} for seen, scored in parts.items()],
             bars="accuracy",
         ),
         *confusions,
-        Table(key="top_words", title=where + "top TF-IDF words", about=about, rows=grid.top_words()),
+        Table(key="top_words", title=where + "top TF-IDF words", about=about, rows=baselines.top_words()),
         Table(
             key="topics",
             title=where + "largest topics",
             about=about,
-            rows=grid.topics(),
+            rows=baselines.topics(),
             shown=10,
-            shares=("share", "popular"),
+            percentages=("share", "popular"),
         ),
     ]
 
 
-def _ours(corpus: Corpus) -> dict[str, tuple[float, Array]]:
-    """By what it sees, its accuracy on the validation part and its answers on the test part."""
+def _updraft_results(corpus: Corpus) -> dict[str, tuple[float, Array]]:
+    """Return, for each set of inputs, Updraft's validation accuracy and its predictions on the test part."""
     train, others, size = corpus.train, corpus.validation.items + corpus.test.items, len(corpus.validation)
     return {
         seen: (float(np.mean((odds[:size] > 0) == corpus.validation.popular)), odds[size:] > 0)
@@ -119,16 +128,18 @@ def _ours(corpus: Corpus) -> dict[str, tuple[float, Array]]:
     }
 
 
-def _across(name: str, grid: Grid, corpora: Mapping[str, Corpus]) -> Row:
-    """How the model that did best on one community's validation part does on each test part."""
-    model = max(grid.models.values(), key=lambda model: model.validation_accuracy)
-    calls = {other: decisions(c.test.popular, grid.answers(model, c.test)) for other, c in corpora.items()}
-    tested = {f"r/{other}": each.accuracy for other, each in calls.items()}
+def _across(name: str, baselines: Baselines, corpora: Mapping[str, Corpus], display_name: DisplayName) -> Row:
+    """Return the accuracy of one community's best model on the test part of every community."""
+    model = max(baselines.models.values(), key=lambda model: model.validation_accuracy)
+    scored = {
+        other: decisions(c.test.popular, baselines.predict(model, c.test)) for other, c in corpora.items()
+    }
+    tested = {display_name(other): each.accuracy for other, each in scored.items()}
     return {
-        "trained_on": f"r/{name}",
+        "trained_on": display_name(name),
         "model": model.name,
         **tested,
-        "majority_accuracy": calls[name].majority_accuracy,
+        "majority_accuracy": scored[name].majority_accuracy,
     }
 
 
@@ -139,7 +150,8 @@ def _finding(corpus: Corpus, rows: list[Row]) -> str:
         f"popular is above {corpus.threshold:g}, with {len(corpus.train):,} texts to train on, "
         f"{len(corpus.validation):,} to tune on and {n:,} to test on. Updraft scores {ours['accuracy']:.1%}, "
         f"the best of the six ({best['name']}) {best['accuracy']:.1%} and the majority "
-        f"{best['majority_accuracy']:.1%}. Chance moves each by up to {100 * margin(0.5, n):.1f} points."
+        f"{best['majority_accuracy']:.1%}. "
+        f"Chance moves each by up to {100 * margin_of_error(0.5, n):.1f} points."
     )
 
 

@@ -7,7 +7,17 @@ from msgspec import to_builtins
 from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
 from pipeline.items import Kind
-from pipeline.studies.result import Confusion, Curves, Progress, Result, Row, Table, quiet, steps
+from pipeline.studies.result import (
+    Confusion,
+    Curves,
+    DisplayName,
+    Progress,
+    Result,
+    Row,
+    Table,
+    no_progress,
+    track,
+)
 from pipeline.studies.series import WEEK, Series, Trend, community_trends, ranked, table_trends, weeks_before
 from pipeline.studies.texts import communities, of_kind
 
@@ -16,21 +26,27 @@ LISTED, DRAWN = 15, 4
 
 
 def study(
-    table: pl.DataFrame, *, kind: Kind | None = None, weeks: int = 4, progress: Progress = quiet
+    table: pl.DataFrame,
+    *,
+    kind: Kind | None = None,
+    weeks: int = 4,
+    display_name: DisplayName = str,
+    progress: Progress = no_progress,
 ) -> Result:
     result = Result(study="trends", title=TITLE, notes=[], sections=[])
     parts = communities(of_kind(table, kind, usual="post"))
-    for name in steps(progress, "Following topics", list(parts)):
+    for name in track(progress, "Following topics", list(parts)):
         try:
             trends, series = community_trends(parts[name], weeks)
         except UpdraftError as error:
-            result.notes.append(f"r/{name}: {error}")
+            result.notes.append(f"{display_name(name)}: {error}")
             continue
         end = pl.from_epoch(parts[name]["created"].drop_nulls().cast(pl.Int64))[-1]
         result.notes.append(
-            f"r/{name}, {parts[name]['kind'][0]}s a day to {end}: {_summary(trends, series, weeks)}"
+            f"{display_name(name)}, {parts[name]['kind'][0]}s a day to {end}: "
+            f"{_summary(trends, series, weeks)}"
         )
-        result.sections += _sections(trends, series, f" in r/{name}", {"community": name})
+        result.sections += _sections(trends, series, f" in {display_name(name)}", {"community": name})
     if not result.sections:
         raise UpdraftError(" ".join(result.notes[:5]))
     result.notes.append(
@@ -86,7 +102,7 @@ def _sections(
         about=about,
         rows=rows,
         shown=LISTED,
-        unshown=("before", "low", "high", "clear"),
+        json_only=("before", "low", "high", "clear"),
     )
     return [*sections, every]
 

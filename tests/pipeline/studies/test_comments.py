@@ -5,7 +5,7 @@ import pytest
 
 from pipeline.errors import UpdraftError
 from pipeline.studies import comments
-from pipeline.studies.scoring import verdicts
+from pipeline.studies.scoring import class_metrics
 from tests.support.studies import sentence, texts
 
 
@@ -77,7 +77,7 @@ def test_impossible_comments_are_refused_by_their_cause(rows, cause):
 
 
 def test_several_classes_are_scored_beside_the_majority():
-    scored = verdicts(np.array([0, 0, 0, 1, 3]), np.array([0, 0, 1, 1, 3]), 4)
+    scored = class_metrics(np.array([0, 0, 0, 1, 3]), np.array([0, 0, 1, 1, 3]), 4)
     assert (scored.accuracy, scored.majority_accuracy) == (0.8, 0.6)
     assert scored.macro_f1 == pytest.approx((0.8 + 2 / 3 + 1) / 3)
     assert scored.confusion == [[2, 1, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 0, 1]]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from pipeline.errors import UpdraftError
-from pipeline.studies import mining, phrases
+from pipeline.studies import itemsets, phrases
 from tests.support.studies import sentence, texts
 
 
@@ -23,17 +23,19 @@ def test_mining_agrees_with_brute_force_counting(documents, support, longest):
         for size in range(1, longest + 1)
         for chosen in combinations(sorted(document), size)
     )
-    found = mining.mine(present, support, longest)
+    found = itemsets.mine(present, support, longest)
     assert found == {chosen: count for chosen, count in counted.items() if count >= support}
     if found:
         holds = [[document.issuperset(chosen) for chosen in found] for document in documents]
-        assert mining.matches(present, list(found)).toarray().tolist() == holds
+        assert itemsets.matches(present, list(found)).toarray().tolist() == holds
 
 
 def test_pairs_are_counted_across_blocks_of_words():
-    present = csr_array(np.random.default_rng(0).random((40, 2 * mining.BLOCK_WORDS + 9)) < 0.1).astype(float)
+    present = csr_array(np.random.default_rng(0).random((40, 2 * itemsets.BLOCK_SIZE + 9)) < 0.1).astype(
+        float
+    )
     together = np.triu((present.T @ present).toarray(), 1)
-    pairs, support = mining.frequent_pairs(present, 1, most=2000)
+    pairs, support = itemsets.frequent_pairs(present, 1, limit=2000)
     assert (together >= support - 1).sum() > 2000 >= len(pairs)
     assert sorted(pairs.tolist()) == np.argwhere(together >= support).tolist()
 
@@ -41,7 +43,7 @@ def test_pairs_are_counted_across_blocks_of_words():
 @pytest.mark.parametrize(("size", "cause"), [(400, "word pairs"), (40, "lower --longest")])
 def test_a_support_that_would_explode_is_refused(size, cause):
     with pytest.raises(UpdraftError, match=cause):
-        mining.mine(csr_array(np.ones((3, size))), support=2, longest=10)
+        itemsets.mine(csr_array(np.ones((3, size))), support=2, longest=10)
 
 
 def comments():

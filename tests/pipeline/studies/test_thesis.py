@@ -15,7 +15,7 @@ from tests.support.studies import posts, texts
 def found():
     rivals = posts(community="rivals", good="survey", bad="telescope")
     table = texts([*posts(), *rivals, *posts(10, "tiny")])
-    return thesis.study(table, thresholds={"": 10, "rivals": 20}).document()
+    return thesis.study(table, thresholds={"": 10, "rivals": 20}, display_name="r/{}".format).document()
 
 
 def test_the_six_models_and_ours_find_a_planted_word(found):
@@ -107,7 +107,7 @@ def test_our_learner_needs_only_a_few_titles_or_comments():
 
 
 @pytest.mark.parametrize(
-    ("thresholds", "cause"), [({"": 99}, "200 unpopular and 0 popular"), ({"clud": 5}, "r/clud")]
+    ("thresholds", "cause"), [({"": 99}, "200 unpopular and 0 popular"), ({"clud": 5}, "names clud")]
 )
 def test_an_impossible_threshold_is_refused_by_its_cause(thresholds, cause):
     with pytest.raises(UpdraftError, match=cause):

@@ -9,7 +9,7 @@ from pipeline.errors import UpdraftError
 from pipeline.generated import START
 from pipeline.items import Record
 from pipeline.ledger import Ledger
-from pipeline.studies import highlights, importance, trends
+from pipeline.studies import highlights, table_classifier, trends
 from pipeline.studies.series import community_trends, trend
 from pipeline.studies.texts import items_of
 from tests.support.history import played
@@ -107,14 +107,14 @@ def articles():
 
 
 def test_screening_finds_the_telling_column_and_leaves_ids_alone():
-    found = importance.study(articles(), label="Rating", split="is_training").document()
+    found = table_classifier.study(articles(), label="Rating", split="is_training").document()
     assert (found["features"], found["accuracy"], found["majority_accuracy"]) == (["views"], 1, 1 / 3)
     assert found["confusions"] == [{"classes": ["Low", "Mid", "Top"], "counts": (10 * np.eye(3)).tolist()}]
 
 
 def test_large_numbers_in_a_narrow_range_still_count_and_a_perfect_score_has_a_margin():
     table = articles().with_columns(edited=1.6e9 + 1000 * pl.col("page_id"))
-    found = importance.study(table, label="rating", features=["edited"]).document()
+    found = table_classifier.study(table, label="rating", features=["edited"]).document()
     assert found["accuracy"] == 1
     assert "88.4% to 100.0%" in found["notes"][1]
 
@@ -131,4 +131,4 @@ def test_large_numbers_in_a_narrow_range_still_count_and_a_perfect_score_has_a_m
 )
 def test_an_impossible_classification_is_refused_by_its_cause(options, cause):
     with pytest.raises(UpdraftError, match=cause):
-        importance.study(articles(), **options)
+        table_classifier.study(articles(), **options)

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from pipeline.errors import UpdraftError
+from pipeline.files.study_tables import votes_in
 from pipeline.studies import votes
 from tests.support import studies
 
@@ -39,20 +40,18 @@ def test_support_and_interest_follow_their_definitions():
         ("bob", "d", "tea", "1"),
         ("bob", "a", "tea", "0"),
     )
-    rows = votes.profiles(votes.votes_in(cast)).select("user", "support", "interest").rows()
+    rows = votes.profiles(votes_in(cast)).select("user", "support", "interest").rows()
     assert rows == [("ann", 2, 0.75), ("bob", None, 0.25)]
 
 
 def test_zero_is_a_downvote_where_nothing_else_is():
-    assert votes.votes_in(table(("a", "p", "tea", 1), ("b", "p", "tea", 0)))["up"].to_list() == [True, False]
+    assert votes_in(table(("a", "p", "tea", 1), ("b", "p", "tea", 0)))["up"].to_list() == [True, False]
 
 
 def test_a_withdrawn_vote_is_no_vote_in_the_same_table_or_a_later_one():
     withdrawn = table(("a", "p", "tea", -1), ("a", "p", "tea", 0), ("b", "p", "tea", 0))
-    assert votes.votes_in(withdrawn).is_empty()
-    assert votes.votes_in(table(("b", "p", "tea", 1), ("c", "p", "tea", 1)), withdrawn)["user"].to_list() == [
-        "c"
-    ]
+    assert votes_in(withdrawn).is_empty()
+    assert votes_in(table(("b", "p", "tea", 1), ("c", "p", "tea", 1)), withdrawn)["user"].to_list() == ["c"]
 
 
 @pytest.mark.parametrize(

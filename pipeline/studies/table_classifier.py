@@ -13,15 +13,15 @@ from sklearn.svm import SVC
 
 from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
+from pipeline.files.study_tables import as_text, coded, column, numbers
 from pipeline.files.tables import MAX_CLASSES
 from pipeline.files.values import column_name
-from pipeline.studies.columns import as_text, coded, column, numbers
-from pipeline.studies.result import Confusion, Progress, Result, Row, Table, printable, quiet, steps
-from pipeline.studies.scoring import accuracies, require_classes, verdicts
+from pipeline.studies.result import Confusion, Progress, Result, Row, Table, no_progress, track
+from pipeline.studies.scoring import accuracies, class_metrics, require_classes
 from pipeline.studies.texts import SEED
 
-FEWEST_OF_A_CLASS = 10
-MOST_FEATURES = 20
+MIN_PER_CLASS = 10
+MAX_FEATURES = 20
 TUNING_ROWS, FITTING_ROWS = 3000, 10_000  # An SVM's cost grows with the square of its rows.
 GRID = ParameterGrid({"C": [0.25, 1, 4, 16], "gamma": [0.25, 1, 4]})  # gamma is over the number of features.
 IS_TRAINING = dict.fromkeys(["1", "true", "yes", "train", "training"], True) | dict.fromkeys(
@@ -35,19 +35,19 @@ def study(
     label: str,
     features: Sequence[str] = (),
     split: str | None = None,
-    progress: Progress = quiet,
+    progress: Progress = no_progress,
 ) -> Result:
     classes, truth = _classes(table, label)
     names = _features(table, features, [label, split or label])
     train, test = _split(table, split, truth, classes)
     matrix = np.column_stack([numbers(table, name) for name in names])
-    tamed = np.sign(matrix) * np.log1p(np.abs(matrix))  # Counts have long tails.
-    inputs = StandardScaler().fit(tamed[train]).transform(tamed)
+    logged = np.sign(matrix) * np.log1p(np.abs(matrix))  # Counts have long tails.
+    inputs = StandardScaler().fit(logged[train]).transform(logged)
     sample, tuning = train[:FITTING_ROWS], train[:TUNING_ROWS]
 
     screened: list[Row] = []
     forests = {}
-    for chosen in steps(progress, "Screening feature sets", _sets(len(names))):
+    for chosen in track(progress, "Screening feature sets", _feature_sets(len(names))):
         forest = RandomForestClassifier(
             100,
             min_samples_leaf=max(len(sample) // 200, 1),
@@ -71,14 +71,14 @@ def study(
 
     tuned = svm(
         max(
-            steps(progress, "Tuning the SVM", list(GRID)),
+            track(progress, "Tuning the SVM", list(GRID)),
             key=lambda setting: cross_val_score(svm(setting), inputs[tuning], truth[tuning], cv=folds).mean(),
         )
     )
     progress("Confirming", 0)
     models = {"random forest": forests[best], "tuned SVM": tuned.fit(inputs[sample], truth[sample])}
     scored = {
-        name: verdicts(truth[test], model.predict(inputs[test]), len(classes))
+        name: class_metrics(truth[test], model.predict(inputs[test]), len(classes))
         for name, model in models.items()
     }
     progress("Confirming", 1)
@@ -121,7 +121,7 @@ def _classes(table: pl.DataFrame, label: str) -> tuple[list[str], Array]:
 
 
 def _features(table: pl.DataFrame, given: Sequence[str], taken: Sequence[str]) -> list[str]:
-    """Those given, or else the columns of numbers that are not ids."""
+    """Return the feature columns: those given, or else the numeric ones that are not ids."""
     names, taken = list(dict.fromkeys(map(column_name, given))), list(map(column_name, taken))
     if clash := set(names) & set(taken):
         raise UpdraftError(f"{clash.pop()} is the label or the split, so it cannot be a feature.")
@@ -130,19 +130,19 @@ def _features(table: pl.DataFrame, given: Sequence[str], taken: Sequence[str]) -
         for name, dtype in table.schema.items()
         if dtype.is_numeric() and name not in taken and name.rpartition("_")[2] != "id"
     ]
-    if not 1 <= len(names) <= MOST_FEATURES:
+    if not 1 <= len(names) <= MAX_FEATURES:
         raise UpdraftError(
-            f"The study takes 1 to {MOST_FEATURES} columns of numbers, and there are {len(names)}. "
+            f"The study takes 1 to {MAX_FEATURES} columns of numbers, and there are {len(names)}. "
             "Name them with --features."
         )
     return names
 
 
 def _split(table: pl.DataFrame, split: str | None, truth: Array, classes: list[str]) -> tuple[Array, Array]:
-    """Training rows, shuffled so that any first few hold every class, and test rows."""
-    names, advice = [printable(name[:40]) for name in classes], "Merge or remove the rare classes."
+    """Return the training and test rows. Training rows are shuffled, with some of every class first."""
+    names, advice = [repr(name[:40]) for name in classes], "Merge or remove the rare classes."
     if split is None:
-        require_classes(truth, names, FEWEST_OF_A_CLASS, advice)
+        require_classes(truth, names, MIN_PER_CLASS, advice)
         train, test = train_test_split(
             np.arange(len(truth)), test_size=0.2, stratify=truth, random_state=SEED
         )
@@ -152,15 +152,15 @@ def _split(table: pl.DataFrame, split: str | None, truth: Array, classes: list[s
         if not len(test):
             raise UpdraftError(f"{split} marks no row for testing.")
         require_classes(
-            truth[train], names, FEWEST_OF_A_CLASS, f"Those are the rows that {split} marks for training."
+            truth[train], names, MIN_PER_CLASS, f"Those are the rows that {split} marks for training."
         )
     rows = pl.DataFrame({"row": np.random.default_rng(SEED).permutation(train)})
-    late = pl.int_range(pl.len()).over(pl.Series(truth[rows["row"]])) >= FEWEST_OF_A_CLASS
+    late = pl.int_range(pl.len()).over(pl.Series(truth[rows["row"]])) >= MIN_PER_CLASS
     return rows.sort(late, maintain_order=True)["row"].to_numpy(), test
 
 
-def _sets(count: int) -> list[tuple[int, ...]]:
-    """Each feature alone, all but each, and all."""
+def _feature_sets(count: int) -> list[tuple[int, ...]]:
+    """Return the sets of columns to try: each alone, all but each, and all."""
     return [
         chosen for size in sorted({1, count - 1, count} - {0}) for chosen in combinations(range(count), size)
     ]

@@ -11,8 +11,8 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import MultinomialNB
 
 from pipeline.arrays import Array
-from pipeline.studies.corpus import Corpus, Part
-from pipeline.studies.result import Progress, Row, steps
+from pipeline.studies.corpus import Corpus, Split
+from pipeline.studies.result import Progress, Row, track
 from pipeline.studies.texts import SEED, Vocabulary
 from pipeline.studies.topics import TopicModel
 
@@ -23,7 +23,7 @@ Represent = Callable[[csr_array], Any]  # From counts of words to a classifier's
 
 
 @dataclass
-class Tuned:
+class TunedModel:
     name: str
     setting: str
     validation_accuracy: float
@@ -32,23 +32,23 @@ class Tuned:
     topics: TopicModel | None
 
 
-class Grid:
-    """Each model is fitted to the training part, with the setting that did best on the validation part."""
+class Baselines:
+    """The six models, each fitted to the training part with the setting that validated best."""
 
     def __init__(self, corpus: Corpus, progress: Progress, stage: str) -> None:
-        self._corpus, self._vocabulary = corpus, Vocabulary(corpus.train.documents, fewest=3)
+        self._corpus, self._vocabulary = corpus, Vocabulary(corpus.train.documents, minimum=3)
         self._train = self._vocabulary.count(corpus.train.documents)
         self._validation = self._vocabulary.count(corpus.validation.documents)
-        self.models: dict[str, Tuned] = {}
-        self._try("bow", csr_array)
-        self._try("tfidf", TfidfTransformer().fit(self._train).transform)
-        for count in steps(progress, stage, TOPIC_COUNTS):
+        self.models: dict[str, TunedModel] = {}
+        self._tune("bow", csr_array)
+        self._tune("tfidf", TfidfTransformer().fit(self._train).transform)
+        for count in track(progress, stage, TOPIC_COUNTS):
             topics = TopicModel(self._train, count)
-            self._try("lda", topics.mixtures, topics, f"{count} topics")
+            self._tune("lda", topics.mixtures, topics, f"{count} topics")
 
-    def answers(self, model: Tuned, part: Part) -> Array:
-        answers: Array = model.classifier.predict(model.represent(self._vocabulary.count(part.documents)))
-        return answers
+    def predict(self, model: TunedModel, part: Split) -> Array:
+        predicted: Array = model.classifier.predict(model.represent(self._vocabulary.count(part.documents)))
+        return predicted
 
     def top_words(self) -> list[Row]:
         weights, popular = TfidfTransformer().fit_transform(self._train), self._corpus.train.popular
@@ -65,7 +65,7 @@ class Grid:
         ]
 
     def topics(self) -> list[Row]:
-        """Those of the better LDA model, each with its share of the text and how much of that is popular."""
+        """Return the better LDA model's topics, with each one's size and its popular share."""
         _, _, model = max((m.validation_accuracy, m.name, m.topics) for m in self.models.values() if m.topics)
         shares, top = model.mixtures(self._train), model.top_words(self._vocabulary.words, 8)
         sizes, liked = (
@@ -77,7 +77,7 @@ class Grid:
             for t in np.argsort(-sizes)
         ]
 
-    def _try(
+    def _tune(
         self, features: str, represent: Represent, topics: TopicModel | None = None, size: str = ""
     ) -> None:
         inputs, held_out = represent(self._train), represent(self._validation)
@@ -90,4 +90,4 @@ class Grid:
             accuracy = float(classifier.score(held_out, self._corpus.validation.popular))
             name, setting = f"{features}+{method}", ", ".join(filter(None, [size, strength]))
             if name not in self.models or accuracy > self.models[name].validation_accuracy:
-                self.models[name] = Tuned(name, setting, accuracy, classifier, represent, topics)
+                self.models[name] = TunedModel(name, setting, accuracy, classifier, represent, topics)

@@ -13,11 +13,11 @@ from pipeline.studies.texts import SEED
 
 PAIR = ["user", "subreddit"]
 FOLDS = 5
-TASTES = 8
+LATENT_FACTORS = 8
 
 
 def fold_of(votes: pl.DataFrame, *, cold: bool, seed: int) -> Array:
-    """A fold for each vote. If `cold`, all of a user's votes in a subreddit share one."""
+    """Return a fold for each vote. If `cold`, all of a user's votes in a subreddit share one."""
     units = (
         votes.select(pl.struct(PAIR).rank("dense") - 1).to_series().to_numpy()
         if cold
@@ -27,7 +27,7 @@ def fold_of(votes: pl.DataFrame, *, cold: bool, seed: int) -> Array:
     return folds
 
 
-class Predictor:
+class VoteModel:
     """Logistic regression. A `cold` one is for subreddits where the user has no history."""
 
     def __init__(self, votes: pl.DataFrame, *, cold: bool) -> None:
@@ -59,13 +59,13 @@ def _features(history: pl.DataFrame, asked: pl.DataFrame) -> Array:
         record = history.group_by(key).agg(support.alias(f"{key[-1]}_support"))
         known = known.join(record, key, "left", maintain_order="left")
     records = known.drop(*PAIR, "post").fill_null(0).with_columns(both=pl.col("support") * pl.col("interest"))
-    kinship = _kinship(pairs, asked)
-    return np.column_stack([records.to_numpy(), kinship, np.cbrt(kinship)])  # Agreement soon saturates.
+    factors = _latent_factors(pairs, asked)
+    return np.column_stack([records.to_numpy(), factors, np.cbrt(factors)])  # Agreement soon saturates.
 
 
-def _kinship(pairs: pl.DataFrame, asked: pl.DataFrame) -> Array:
-    """How well each user and subreddit agree on each of the main tastes in the matrix of support."""
-    agreement = np.zeros((len(asked), TASTES))
+def _latent_factors(pairs: pl.DataFrame, asked: pl.DataFrame) -> Array:
+    """Return the product of each user's and community's weight on each SVD factor of the support matrix."""
+    agreement = np.zeros((len(asked), LATENT_FACTORS))
     if pairs.is_empty():
         return agreement
     places = {name: pl.Enum(pairs[name].unique().sort()) for name in PAIR}
@@ -86,7 +86,9 @@ def _kinship(pairs: pl.DataFrame, asked: pl.DataFrame) -> Array:
             tuple(known),
         )
     )
-    users, strengths, subreddits = randomized_svd(matrix, min(TASTES, *matrix.shape), random_state=SEED)
+    users, strengths, subreddits = randomized_svd(
+        matrix, min(LATENT_FACTORS, *matrix.shape), random_state=SEED
+    )
     seen = (wanted >= 0).all(axis=0)
     agreement[seen, : len(strengths)] = (users * strengths)[wanted[0, seen]] * subreddits.T[wanted[1, seen]]
     return agreement

@@ -1,4 +1,4 @@
-"""The columns of a user's table, checked for what a study needs of them."""
+"""Reading the tables that studies take: checked columns, daily series and votes."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,14 +11,20 @@ from pipeline.errors import UpdraftError
 from pipeline.files import values
 from pipeline.files.rows import DateOrder
 from pipeline.files.sources import Source, find_files
-from pipeline.studies.result import printable
+from pipeline.names import community_name
 
 T = TypeVar("T")
 UTC_OFFSET = r"(:\d\d(\.\d+)?) ?[-+]\d\d(:?\d\d)?$"
+VOTE_KEY = ["user", "subreddit", "post"]
+DIRECTIONS = {
+    **dict.fromkeys(["1", "+1", "up", "upvote", "upvoted", "true"], 1),
+    **dict.fromkeys(["-1", "down", "downvote", "downvoted", "false"], -1),
+    "0": 0,
+}
 
 
 def column(table: pl.DataFrame, *names: str) -> pl.Series:
-    """The first of these columns that the table has. It must have no gaps."""
+    """Return the first of these columns that the table has. Raises UpdraftError if it has an empty cell."""
     for name in map(values.column_name, names):
         if name in table.columns:
             if gaps := table[name].is_null().arg_true().to_list():
@@ -28,7 +34,7 @@ def column(table: pl.DataFrame, *names: str) -> pl.Series:
                 )
             return table[name]
     raise UpdraftError(
-        printable(f"There is no column {names[0]!r}. The table has {', '.join(table.columns[:30])}.")
+        f"There is no column {names[0]!r}. The table has {', '.join(map(repr, table.columns[:30]))}."
     )
 
 
@@ -40,23 +46,23 @@ def numbers(table: pl.DataFrame, name: str) -> pl.Series:
 
 
 def as_text(found: pl.Series) -> pl.Series:
-    """A spreadsheet's 1.0 reads as 1."""
+    """Return a column as text, with a spreadsheet's 1.0 as "1"."""
     text = found.cast(pl.String)
     return text.str.strip_suffix(".0") if found.dtype.is_float() else text
 
 
 def coded(found: pl.Series, meanings: Mapping[str, T]) -> pl.Series:
     written = as_text(found).str.to_lowercase().str.replace("\N{MINUS SIGN}", "-", literal=True)
-    if strange := (~written.is_in(list(meanings))).arg_true().to_list():
+    if unknown := (~written.is_in(list(meanings))).arg_true().to_list():
         raise UpdraftError(
-            f"{found.name} is {written[strange[0]][:40]!r} in data row {strange[0] + 1:,}. "
+            f"{found.name} is {written[unknown[0]][:40]!r} in data row {unknown[0] + 1:,}. "
             f"Write one of: {', '.join(meanings)}."
         )
     return written.replace_strict(dict(meanings))
 
 
 def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> pl.DataFrame:
-    """A table of dated values, as `trends.study_series` takes it."""
+    """Return a table of dated values as the columns name, day (since the epoch) and value."""
     # The day is the one written. In UTC, a change of the clocks would give one day two rows, or none.
     dates = as_text(column(table, "date", "day", *values.DATE_COLUMNS)).str.replace(UTC_OFFSET, "$1")
     day_first = DateOrder(Source(find_files([path])[0]))
@@ -73,3 +79,33 @@ def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> pl.D
             "value": numbers(table, value),
         }
     )
+
+
+def votes_in(*tables: pl.DataFrame) -> pl.DataFrame:
+    """Return the columns user, subreddit, post and up. Of a user's votes on one post, the last counts."""
+    votes = pl.concat(map(_vote_rows, tables)).unique(VOTE_KEY, keep="last").filter(pl.col("vote") != 0)
+    return votes.select(*VOTE_KEY, up=pl.col("vote") > 0).sort(VOTE_KEY)
+
+
+def _vote_rows(table: pl.DataFrame) -> pl.DataFrame:
+    """Return a table's votes as 1, -1 or 0. In a table with no other downvotes, a 0 is a downvote."""
+    subreddits = as_text(column(table, "subreddit", "community"))
+    try:
+        names = {written: community_name(written) for written in subreddits.unique(maintain_order=True)}
+    except ValueError as error:
+        raise UpdraftError(f"subreddit: {error}.") from None
+    votes = pl.DataFrame(
+        {
+            "user": user_names(as_text(column(table, "user", "username", "user_id", "voter"))),
+            "post": as_text(column(table, "post", "post_id", "submission_id", "submission")).str.strip_prefix(
+                "t3_"
+            ),
+            "subreddit": subreddits.replace_strict(names),
+            "vote": coded(column(table, "vote", "direction"), DIRECTIONS),
+        }
+    )
+    return votes if (votes["vote"] < 0).any() else votes.with_columns(pl.col("vote").replace(0, -1))
+
+
+def user_names(names: pl.Series) -> pl.Series:
+    return names.str.to_lowercase().str.replace(r"^/?u/", "")
