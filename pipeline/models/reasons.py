@@ -14,7 +14,7 @@ from pipeline.models.cache import ModelCache
 from pipeline.models.model import POPULAR_OUTPUT, SECONDARY_OUTPUT, Model
 
 Facts = Mapping[str, float]
-SLIGHTEST_EFFECT = 0.03
+MIN_EFFECT = 0.03
 
 
 class Reason(Struct, frozen=True):
@@ -24,24 +24,24 @@ class Reason(Struct, frozen=True):
 
 
 def reasons(model: Model, columns: Columns, *, buried: bool = False, most: int = 5) -> list[Reason]:
-    """The strongest causes of one item's chance of popularity or, for a comment, of being buried."""
+    """Return the strongest causes of one item's chance of popularity or, for a comment, of being buried."""
     effects: dict[str, float] = defaultdict(float)
     for name, moves in model.contributions(columns, SECONDARY_OUTPUT if buried else POPULAR_OUTPUT).items():
         cause = name.partition(".")[0]
-        effects[_SAME_AS.get(cause, cause)] += float(moves[0])
+        effects[_MERGED_CAUSES.get(cause, cause)] += float(moves[0])
     facts = defaultdict(lambda: float("nan"), {name: float(values[0]) for name, values in columns.items()})
     strongest = sorted(effects, key=lambda cause: -abs(effects[cause]))[:most]
     return [
-        Reason(cause, _say(cause, facts, well=(effects[cause] > 0) != buried), round(effects[cause], 3))
+        Reason(cause, _sentence(cause, facts, well=(effects[cause] > 0) != buried), round(effects[cause], 3))
         for cause in strongest
-        if abs(effects[cause]) >= SLIGHTEST_EFFECT
+        if abs(effects[cause]) >= MIN_EFFECT
     ]
 
 
 def reasons_for(
     ledger: Ledger, models: ModelCache, forecast: Forecast, *, buried: bool = False
 ) -> list[Reason]:
-    """The reasons for a recorded forecast, from the features and the model that made it."""
+    """Return the reasons for a recorded forecast, from the features and the model that made it."""
     model, columns = models.named(forecast.model), features.of_item(ledger, forecast.name, forecast.age_s)
     return reasons(model, columns, buried=buried) if model and columns else []
 
@@ -57,13 +57,13 @@ def _count(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
 
 
-def _say(cause: str, facts: Facts, *, well: bool) -> str:
+def _sentence(cause: str, facts: Facts, *, well: bool) -> str:
     if cause in _RECORDS:
         return _record(cause, facts)
-    if cause in _LIKENESSES:
-        return f"{_LIKENESSES[cause]} tends to do {'well' if well else 'poorly'} here"
-    if cause in _FACTS:
-        return _FACTS[cause](facts)
+    if cause in _SIMILARITY_SUBJECTS:
+        return f"{_SIMILARITY_SUBJECTS[cause]} tends to do {'well' if well else 'poorly'} here"
+    if cause in _SENTENCES:
+        return _SENTENCES[cause](facts)
     return f"its {cause.replace('_', ' ')}"
 
 
@@ -87,11 +87,11 @@ def _record(cause: str, facts: Facts) -> str:
     return f"{subject} {verdict}"
 
 
-def _either(name: str, known: Callable[[float], str], unknown: str) -> Callable[[Facts], str]:
+def _if_known(name: str, known: Callable[[float], str], unknown: str) -> Callable[[Facts], str]:
     return lambda facts: unknown if isnan(facts[name]) else known(facts[name])
 
 
-def _lately(noun: str) -> Callable[[Facts], str]:
+def _last_seen(noun: str) -> Callable[[Facts], str]:
     return lambda facts: (
         f"{_subject(noun, facts)} was last seen here {span(idle_s)} earlier"
         if (idle_s := facts[f"{noun}_activity.idle_s"]) < 30 * DAY
@@ -123,7 +123,7 @@ def _role(facts: Facts) -> str:
 
 
 # Causes that a reader would not tell apart.
-_SAME_AS = {
+_MERGED_CAUSES = {
     "opening": "wording",
     "opening_activity": "repost",
     "similar_titles": "wording",
@@ -132,7 +132,7 @@ _SAME_AS = {
 
 _RECORDS = ("author", "site", "flair")
 
-_LIKENESSES = {
+_SIMILARITY_SUBJECTS = {
     "wording": "wording like this",
     "topic": "this topic",
     "style": "writing in this style",
@@ -145,11 +145,11 @@ _LIKENESSES = {
     "post": "a comment on such a post",
 }
 
-_FACTS: dict[str, Callable[[Facts], str]] = {
+_SENTENCES: dict[str, Callable[[Facts], str]] = {
     "votes": _votes,
-    "ratio": _either("ratio.up", lambda up: f"{up:.0%} of its votes are up", "its vote ratio is unknown"),
+    "ratio": _if_known("ratio.up", lambda up: f"{up:.0%} of its votes are up", "its vote ratio is unknown"),
     "discussion": lambda f: f"{_count(f['discussion.comments'], 'comment')} in {span(f['votes.age_s'])}",
-    "front_page": _either(
+    "front_page": _if_known(
         "front_page.gap",
         lambda gap: f"it is {'on' if gap >= 0 else 'short of'} the front page",
         "its rank is unknown",
@@ -159,15 +159,15 @@ _FACTS: dict[str, Callable[[Facts], str]] = {
         f"{'several' if f['buzz.today'] > 0.5 else 'few'} of the day's posts are on the same subject"
     ),
     "topic_trend": lambda f: f"this topic is {'rising' if f['topic_trend.week'] > 0 else 'not rising'}",
-    "bar": _either(
+    "bar": _if_known(
         "bar.score", lambda bar: f"popular here means over {_count(int(bar), 'point')}", "there is no bar yet"
     ),
     "competition": lambda f: f"{_count(f['competition.six_hours'], 'other post')} in the six hours before",
     "audience": lambda f: f"{_count(f['audience.hour'], 'comment')} across the community in the hour before",
-    "author_activity": _lately("author"),
-    "site_activity": _lately("site"),
-    "link_activity": _lately("link"),
-    "thread_age": _either(
+    "author_activity": _last_seen("author"),
+    "site_activity": _last_seen("site"),
+    "link_activity": _last_seen("link"),
+    "thread_age": _if_known(
         "thread_age.s", lambda s: f"the thread was {span(s)} old", "the thread's age is unknown"
     ),
     "thread_size": lambda f: f"{_count(f['thread_size.comments'], 'comment')} came before it",
@@ -178,7 +178,7 @@ _FACTS: dict[str, Callable[[Facts], str]] = {
         "it is at the top level" if f["depth.level"] == 1 else f"it is {f['depth.level']:.0f} levels deep"
     ),
     "order": lambda f: f"it is reply number {f['order.siblings'] + 1:,.0f} to what it answers",
-    "parent_age": _either(
+    "parent_age": _if_known(
         "parent_age.s", lambda s: f"it came {span(s)} after what it answers", "what it answers is unknown"
     ),
     "branch": lambda f: (

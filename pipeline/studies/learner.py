@@ -26,64 +26,68 @@ VIEWS: dict[Kind, list[tuple[Field, ...]]] = {"post": [WHOLE, TITLE, BODY], "com
 PASSES = 2
 FOLDS = 5
 ROUNDS = 4  # The groups learn online, so their luck with one order of the items is averaged out.
-VISITS = 10_000  # Many items need fewer rounds.
-FEWEST_ITEMS = 300  # Told of fewer, the network would shrink its weights to nothing.
+ITEMS_READ = 10_000  # Many items need fewer rounds.
+MIN_ITEMS = 300  # For fewer items, regularisation would shrink the weights to zero.
 TEXT, CIRCUMSTANCES, BOTH = "text alone", "circumstances alone", "both"
 
 
 def log_odds(
     train: Sequence[Item], scores: Array, popular: Array, others: Sequence[Item]
 ) -> dict[str, Array]:
-    """The log-odds that each of `others` is popular, by what the network may see."""
+    """Return the log-odds that each of `others` is popular, for each set of inputs."""
     percentile, random, size = _percentile(scores, popular), np.random.default_rng(SEED), len(train)
     items = [*train, *others]
-    texts, known = _styled(items), circumstances(items, percentile - percentile.mean())
-    # Like the live model, it also learns its near misses.
-    answers = np.column_stack([percentile > 0.5, popular, popular, percentile > 0.85])
+    texts, known = _text_batch(items), circumstances(items, percentile - percentile.mean())
+    # Like the live model, it also learns cuts on either side of the one that matters.
+    targets = np.column_stack([percentile > 0.5, popular, popular, percentile > 0.85])
     odds: dict[str, list[Array]] = {TEXT: [], CIRCUMSTANCES: [], BOTH: []}
-    for seed in range(np.clip(VISITS // size, 1, ROUNDS)):
-        said = _said(texts, percentile, popular, random)
-        for seen, matrix in ((TEXT, said), (CIRCUMSTANCES, known), (BOTH, np.hstack([said, known]))):
+    for seed in range(np.clip(ITEMS_READ // size, 1, ROUNDS)):
+        described = _text_features(texts, percentile, popular, random)
+        for input_set, matrix in (
+            (TEXT, described),
+            (CIRCUMSTANCES, known),
+            (BOTH, np.hstack([described, known])),
+        ):
             inputs = Scaler.fit(matrix[:size]).apply(matrix)
             network = Network.fit(
-                inputs[:size], answers, np.ones(size), items=max(size, FEWEST_ITEMS), seed=seed
+                inputs[:size], targets, np.ones(size), items=max(size, MIN_ITEMS), seed=seed
             )
-            odds[seen].append(network.log_odds(inputs[size:])[:, 1])
-    return {seen: np.mean(rounds, axis=0) for seen, rounds in odds.items()}
+            odds[input_set].append(network.log_odds(inputs[size:])[:, 1])
+    return {input_set: np.mean(rounds, axis=0) for input_set, rounds in odds.items()}
 
 
-def _said(texts: Batch, percentile: Array, popular: Array, random: np.random.Generator) -> Array:
-    """What the groups say of each text. As in service, they have not learned from that text."""
+def _text_features(texts: Batch, percentile: Array, popular: Array, random: np.random.Generator) -> Array:
+    """Return each text's features, from groups that have not learned from that text."""
     size, kind = len(percentile), texts.items[0].kind
-    views, order = [_viewed(texts, fields) for fields in VIEWS[kind]], random.permutation(size)
-    shares = find_topics([texts.items[row] for row in order[:VISITS]])
-    logged, asked = [], []
+    views, order = [_with_fields(texts, fields) for fields in VIEWS[kind]], random.permutation(size)
+    shares = find_topics([texts.items[row] for row in order[:ITEMS_READ]])
+    out_of_fold, held_out = [], []
     for fold in np.array_split(order, FOLDS):
         rows, topics = np.setdiff1d(order, fold), Topics()
         if shares is not None:
             topics.shares = shares
         topics.learn(_settled(texts, rows, percentile, popular))
-        said = [texts.columns, topics.describe(texts)]
+        described = [texts.columns, topics.describe(texts)]
         for view in views:
             wording = Wording(kind)
             for _ in range(PASSES):
                 wording.learn(_settled(view, random.permutation(rows), percentile, popular))
-            said.append(wording.describe(view))
-        matrix = np.hstack([matrix_of(columns, list(columns)) for columns in said])
-        logged.append(matrix[fold])
-        asked.append(matrix[size:])
-    return np.vstack([np.concatenate(logged)[np.argsort(order)], np.mean(asked, axis=0)])
+            described.append(wording.describe(view))
+        matrix = np.hstack([matrix_of(columns, list(columns)) for columns in described])
+        out_of_fold.append(matrix[fold])
+        held_out.append(matrix[size:])
+    return np.vstack([np.concatenate(out_of_fold)[np.argsort(order)], np.mean(held_out, axis=0)])
 
 
 def _percentile(scores: Array, popular: Array) -> Array:
-    """Percentiles as if the classes had not been balanced, with the popular ones in the top quarter."""
+    """Return percentiles as if the classes were not balanced, with the popular ones in the top quarter."""
     percentile = np.empty(len(scores))
     for rows, low, high in ((~popular, 0, labels.POPULAR_QUANTILE), (popular, labels.POPULAR_QUANTILE, 1)):
         percentile[rows] = low + (high - low) * labels.Bar.of(scores[rows]).percentile(scores[rows])
     return percentile
 
 
-def _styled(items: Sequence[Item]) -> Batch:
+def _text_batch(items: Sequence[Item]) -> Batch:
     bare = [
         Item(item.name, item.forum, item.community, item.kind, 0, title=item.title, body=item.body)
         for item in items
@@ -93,7 +97,7 @@ def _styled(items: Sequence[Item]) -> Batch:
     return batch
 
 
-def _viewed(texts: Batch, fields: tuple[Field, ...]) -> Batch:
+def _with_fields(texts: Batch, fields: tuple[Field, ...]) -> Batch:
     view = replace(texts)
     view.terms = texts.terms.only(*fields)
     return view
