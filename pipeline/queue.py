@@ -1,4 +1,4 @@
-"""The conveyor: Redis Streams, due sets and a lease, on a real Redis or an embedded one.
+"""The work queue: Redis Streams, due sets and a lease, on a real Redis or an embedded one.
 
 Nothing here is the only copy of anything. After any RedisError, open the queue again and refill it
 from the ledger.
@@ -34,7 +34,7 @@ _ENTRIES_PER_READ = 16
 
 
 class Batch(msgspec.Struct, frozen=True):
-    """What one poll or sweep found. It is one stream entry, so it arrives whole or not at all."""
+    """What one poll or re-read found. It is one stream entry, so it arrives whole or not at all."""
 
     items: Sequence[Item] = ()
     readings: Sequence[Reading] = ()
@@ -59,11 +59,11 @@ class Stream(Generic[T]):
         await self._client.xadd(self.key, {"m": msgspec.msgpack.encode(message)})
 
     async def depth(self) -> int:
-        """How many messages are waiting or being worked on."""
+        """Return how many messages are waiting or being worked on."""
         return int(await self._client.xlen(self.key))
 
     async def consume(self) -> AsyncIterator[list[T]]:
-        """Lists of messages, for ever. Each is acknowledged when the loop comes back for the next."""
+        """Yield lists of messages for ever. Each is acknowledged when the caller asks for the next."""
         position = "0"  # First what an earlier reader took and never finished.
         while True:
             block_ms = _BLOCK_MS if position == ">" else None  # The embedded client would wait at "0" too.
@@ -81,7 +81,7 @@ class Stream(Generic[T]):
             await asyncio.sleep(0)  # The embedded client never suspends, and would hog the loop.
 
     def _readable(self, entries: list[tuple[bytes, dict[bytes, bytes]]]) -> Iterator[T]:
-        """An entry that is damaged, or of another version, would otherwise come back for ever."""
+        """Decode the entries, skipping any that is damaged or of another version."""
         for _, fields in entries:
             try:
                 yield self._decoder.decode((fields or {}).get(b"m", b""))
@@ -104,7 +104,7 @@ class DueSet:
             await self._client.zrem(self.key, *names)
 
     async def due(self, now: float, limit: int, *, skip: int = 0) -> list[str]:
-        """Those whose time has come, earliest first."""
+        """Return the names whose time has come, earliest first, after skipping the first few."""
         earliest = await self._client.zrange(self.key, skip, skip + limit - 1, withscores=True)
         return [name.decode() for name, at in earliest if at <= now]
 
@@ -126,7 +126,7 @@ class Lease:
         self._ttl_ms = int(ttl_s * 1000)
 
     async def take(self) -> bool:
-        """True if the lease was free, or was still this owner's from before a restart."""
+        """Return True if the lease was free, or was still this owner's from before a restart."""
         taken = await self._client.set(self._key, self._owner, px=self._ttl_ms, nx=True)
         return bool(taken) or await self._renew()
 
@@ -146,11 +146,20 @@ class Lease:
 
 class Queue:
     def __init__(self, client: Client, namespace: str) -> None:
-        self._client, self._lease_key, self._ledger_key = client, f"{namespace}:lease", f"{namespace}:ledger"
+        self._client = client
+        self._namespace = namespace
+        self._lease_key = f"{namespace}:lease"
+        self._ledger_key = f"{namespace}:ledger"
         self.events = Stream(client, f"{namespace}:events", Batch)
         self.actions = Stream(client, f"{namespace}:actions", int)  # The ledger's ids of intents.
-        self.to_read = DueSet(client, f"{namespace}:to_read")
-        self.to_settle = DueSet(client, f"{namespace}:to_settle")
+
+    def to_read(self, forum: str) -> DueSet:
+        """Return the forum's posts that wait for an early reading."""
+        return DueSet(self._client, f"{self._namespace}:to_read:{forum}")
+
+    def to_settle(self, forum: str) -> DueSet:
+        """Return the forum's items that wait for their final score."""
+        return DueSet(self._client, f"{self._namespace}:to_settle:{forum}")
 
     async def open(self) -> None:
         await self.events.open()
@@ -159,21 +168,28 @@ class Queue:
     def lease(self, owner: str, ttl_s: float = 15) -> Lease:
         return Lease(self._client, self._lease_key, owner, ttl_s)
 
-    async def serves_another(self, ledger: str) -> bool:
-        return await self._client.get(self._ledger_key) not in (None, ledger.encode())
+    async def serves_another(self, ledger_id: str) -> bool:
+        """Return whether the queue was last used with a different ledger."""
+        return await self._client.get(self._ledger_key) not in (None, ledger_id.encode())
 
-    async def serve(self, ledger: str) -> None:
-        """For the lease's holder. What was queued for another ledger is dropped."""
-        if await self.serves_another(ledger):
-            await self._client.delete(*(part.key for part in self._parts().values()))
-        await self._client.set(self._ledger_key, ledger)
+    async def serve(self, ledger_id: str) -> None:
+        """Give the queue to a ledger, and drop what was queued for any other. For the lease's holder."""
+        if await self.serves_another(ledger_id):
+            await self._drop_work()
+        await self._client.set(self._ledger_key, ledger_id)
 
-    async def depths(self) -> dict[str, int]:
-        return {name: await part.depth() for name, part in self._parts().items()}
+    async def depths(self, forums: Sequence[str]) -> dict[str, int]:
+        """Return the entries in each stream, and in each kind of due set over all the forums."""
+        return {
+            "events": await self.events.depth(),
+            "actions": await self.actions.depth(),
+            "to_read": sum([await self.to_read(forum).depth() for forum in forums]),
+            "to_settle": sum([await self.to_settle(forum).depth() for forum in forums]),
+        }
 
     async def erase(self) -> None:
-        keys = (part.key for part in self._parts().values())
-        await self._client.delete(self._lease_key, self._ledger_key, *keys)
+        await self._drop_work()
+        await self._client.delete(self._lease_key, self._ledger_key)
 
     async def scrub(self) -> None:
         """Have Redis write its append-only file afresh. Until then it holds every message ever sent.
@@ -188,21 +204,22 @@ class Queue:
             if persistence.get("aof_enabled") and not persistence.get("aof_rewrite_in_progress"):
                 await self._client.bgrewriteaof()
 
-    def _parts(self) -> dict[str, Stream[Any] | DueSet]:
-        return {name: part for name, part in vars(self).items() if isinstance(part, Stream | DueSet)}
+    async def _drop_work(self) -> None:
+        due_sets = [key async for key in self._client.scan_iter(match=f"{self._namespace}:to_*")]
+        await self._client.delete(self.events.key, self.actions.key, *due_sets)
 
 
 @asynccontextmanager
 async def connect(url: str = "", namespace: str = "updraft") -> AsyncIterator[Queue]:
-    """The queue on the Redis at `url`, or in this process if there is none. Connects on first use."""
-    client: Client = _real(url) if url else BurnerRedis()
+    """Yield the queue on the Redis at `url`, or an embedded one. It connects on first use."""
+    client: Client = _redis_client(url) if url else BurnerRedis()
     try:
         yield Queue(client, namespace)
     finally:
         await client.aclose()
 
 
-def _real(url: str) -> Redis:
+def _redis_client(url: str) -> Redis:
     malformed = UpdraftError("The Redis URL is malformed. It looks like redis://localhost:6379/0")
     try:
         options: dict[str, Any] = dict(parse_url(url))

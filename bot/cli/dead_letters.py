@@ -20,6 +20,7 @@ def dead_letters(
 ) -> None:
     """List the items that raised an error and were set aside, or retry them."""
     from bot.config.root import load_config
+    from bot.forums.naming import community_label
     from pipeline.ledger import Ledger, intake
 
     with Ledger(load_config(config_path, data_dir).data_dir, create=False) as ledger:
@@ -36,7 +37,8 @@ def dead_letters(
     for letter in letters:
         when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(letter.failed_at))
         state = "  (to be retried)" * letter.retry
-        typer.echo(f"{letter.name}  r/{letter.community}  {when}  {letter.step}: {letter.error}{state}")
+        where = community_label(letter.community)
+        typer.echo(f"{letter.name}  {where}  {when}  {letter.step}: {letter.error}{state}")
     if not letters:
         typer.echo("No item is set aside.")
     elif retry:

@@ -10,7 +10,7 @@ from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import FILE_NAME
 
 if TYPE_CHECKING:
-    from bot.demo.script import Script
+    from bot.demo.scenario import Scenario
 
 Files = Annotated[
     list[Path] | None,
@@ -45,35 +45,35 @@ def demo(
     from bot.config.root import Config, load_config
     from bot.config.secrets import conceal_password_in
     from bot.daemon.shutdown import run_until_stopped
-    from bot.demo.driver import Driver
+    from bot.demo.runner import DemoRunner
     from bot.demo.view import accuracy, counts
     from bot.logs import configure_logging
 
     settings = (load_config(config_path) if config_path else Config()).forecast
     configure_logging("warning")
     conceal_password_in(redis_url)
-    script = _script(files or [], subreddits or [], encore=not exit_at_end)
+    scenario = _scenario(files or [], subreddits or [], continue_after=not exit_at_end)
     with TemporaryDirectory(prefix="updraft-demo-") as scratch:
-        config = script.config(data_dir or Path(scratch), settings)
-        driver = Driver(script, config, redis_url=redis_url, exit_at_end=exit_at_end)
-        run_until_stopped(driver.play())
-    if driver.summary and as_json:
-        print_json(driver.summary)
-    elif driver.summary:
-        typer.echo(f"{counts(driver.summary)}.\n{accuracy(driver.summary)}")
-    if exit_at_end and not driver.finished:
+        config = scenario.config(data_dir or Path(scratch), settings)
+        runner = DemoRunner(scenario, config, redis_url=redis_url, exit_at_end=exit_at_end)
+        run_until_stopped(runner.play())
+    if runner.summary and as_json:
+        print_json(runner.summary)
+    elif runner.summary:
+        typer.echo(f"{counts(runner.summary)}.\n{accuracy(runner.summary)}")
+    if exit_at_end and not runner.finished:
         raise typer.Exit(130)
 
 
-def _script(files: list[Path], subreddits: list[str], *, encore: bool) -> "Script":
-    from bot.demo.script import Script
+def _scenario(files: list[Path], subreddits: list[str], *, continue_after: bool) -> "Scenario":
+    from bot.demo.scenario import Scenario
     from pipeline.files import open_history
 
     if not files:
         if subreddits:
             raise UpdraftError("--subreddit chooses among the items of files, and no file was given.")
-        return Script.generate(encore=encore)
+        return Scenario.generate(continue_after=continue_after)
     with open_history(files, subreddits) as history:
         if history.problems:
             typer.echo(f"Skipped: {history.problems}", err=True)
-        return Script.of(list(history))
+        return Scenario.of(list(history))

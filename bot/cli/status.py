@@ -9,13 +9,14 @@ from msgspec.structs import asdict
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
 from bot.daemon.health import HealthReport, health_report
+from bot.forums.naming import community_label
 from bot.terminal import printable
 from pipeline.ledger import Ledger, items, origin, pauses, registry, thresholds
 from pipeline.ledger.tally import Tally, tally
 from pipeline.ledger.thresholds import Threshold
 
 
-class Standing(Struct, frozen=True):
+class CommunityStatus(Struct, frozen=True):
     counts: Tally
     models: list[str]  # Those in service.
     signals: dict[str, Threshold]
@@ -23,29 +24,29 @@ class Standing(Struct, frozen=True):
 
 
 def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
-    """Say whether the daemon works, and how each subreddit stands. Exits with 1 if it is broken."""
+    """Say whether the daemon works, and how each community stands. Exits with 1 if it is broken."""
     from bot.config.root import load_config
 
     config = load_config(config_path, data_dir)
     with Ledger(config.data_dir, create=False) as ledger:
         found, demo = health_report(ledger, time.time()), origin.of(config.data_dir)
         names = sorted({*config.followed, *items.communities(ledger)})
-        standings = {name: _standing(ledger, name, demo=bool(demo)) for name in names}
+        statuses = {name: _community_status(ledger, name, demo=bool(demo)) for name in names}
     if as_json:
-        print_json(asdict(found) | {"demo": demo, "subreddits": standings})
+        print_json(asdict(found) | {"demo": demo, "subreddits": statuses})
     else:
         lines = list(_daemon_lines(found))
         if demo:
             lines.append(_line("Demo", "generated data" if demo == "generated" else "invented early scores"))
-        for name, standing in standings.items():
-            lines += ["", f"r/{name}", *_community_lines(standing)]
+        for name, community_status in statuses.items():
+            lines += ["", community_label(name), *_community_lines(community_status)]
         # A fault may quote the forum, and a name may come from a file. Neither may command the terminal.
         typer.echo("\n".join(printable(line) for line in lines))
     raise typer.Exit(int(found.state == "broken"))
 
 
-def _standing(ledger: Ledger, community: str, *, demo: bool) -> Standing:
-    return Standing(
+def _community_status(ledger: Ledger, community: str, *, demo: bool) -> CommunityStatus:
+    return CommunityStatus(
         counts=tally(ledger, community),
         models=[card.name for card in registry.cards(ledger, community, status="champion")],
         signals={} if demo else thresholds.current(ledger, community),  # A demo's rest on invented growth.
@@ -57,21 +58,22 @@ def _daemon_lines(found: HealthReport) -> Iterator[str]:
     yield f"{found.state.capitalize()}: {found.why}."
     if (beat := found.heartbeat) and found.lag_s is not None:
         yield _line("Lag", f"{found.lag_s:,.0f} s")
-        yield _line("Quota", f"{beat.quota_left:,.0f} of {beat.quota:,.0f} requests left")
+        for quota in beat.quotas:
+            yield _line("Quota", f"{quota.left:,.0f} of {quota.allowed:,.0f} requests left on {quota.forum}")
         depths = ", ".join(f"{depth:,} {name.replace('_', ' ')}" for name, depth in beat.depths.items())
         yield _line("Queue", depths or "out of reach")
     for fault in found.faults:
         yield _line("Fault", f"{fault.part}: {fault.why}")
     for gap in found.gaps[:1]:
         until = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(gap.until))
-        yield _line("Last gap", f"{gap.kind}s of r/{gap.community} were missed, up to {until}")
+        yield _line("Last gap", f"{gap.kind}s of {community_label(gap.community)} were missed, up to {until}")
     if found.dead_letters:
         yield _line("Set aside", f"{found.dead_letters:,} that could not be forecast")
 
 
-def _community_lines(standing: Standing) -> Iterator[str]:
-    counts = standing.counts
-    if standing.paused:
+def _community_lines(community_status: CommunityStatus) -> Iterator[str]:
+    counts = community_status.counts
+    if community_status.paused:
         yield _line("Paused", "by a moderator")
     yield _line(
         "Items", f"{counts.ingested:,} read, {counts.forecast:,} forecast, {counts.settled:,} settled"
@@ -79,8 +81,8 @@ def _community_lines(standing: Standing) -> Iterator[str]:
     if counts.judged:
         right, plain = counts.right / counts.judged, 1 - counts.popular / counts.judged
         yield _line("Record", f"{right:.0%} right at posting, against {plain:.0%} for always saying no")
-    yield _line("Models", ", ".join(standing.models) or "none yet, so nothing is forecast")
-    for signal, threshold in standing.signals.items():
+    yield _line("Models", ", ".join(community_status.models) or "none yet, so nothing is forecast")
+    for signal, threshold in community_status.signals.items():
         yield _line(signal.capitalize(), str(threshold))
 
 

@@ -1,182 +1,346 @@
-"""The daemon's life: take the lock, sign in, hold the lease, work, and stop cleanly."""
+"""The daemon's life: lock the data directory, sign in, acquire the lease, run the workers, and stop.
+
+Upkeep (the heartbeat, notices, training and purging) runs from start to end. The `Workers`, which follow
+the forums, run only while the daemon holds the lease and can use both Redis and the ledger.
+"""
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+import sys
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import count
 
 import structlog
 from redis.exceptions import RedisError
 
+from bot import webhooks
+from bot.actions.addresses import addresses
 from bot.config.root import Config
-from bot.daemon.context import Context
-from bot.daemon.health import Health
+from bot.config.secrets import Secrets
+from bot.daemon import due_times
+from bot.daemon.context import Context, FollowedForum
+from bot.daemon.digests import DigestSender
+from bot.daemon.dispatcher import Dispatcher
+from bot.daemon.forecaster import Forecaster
+from bot.daemon.health import HEARTBEAT_EVERY_S, Health, Listing, Quota
+from bot.daemon.inbox import Inbox
 from bot.daemon.janitor import Janitor
-from bot.daemon.lock import sole_daemon
+from bot.daemon.lock import LeaseHolder, lock_directory
 from bot.daemon.notices import Notices
 from bot.daemon.pacing import Feed
-from bot.daemon.pulse import Pulse
-from bot.daemon.shift import Shift
-from bot.daemon.tasks import firmly
-from bot.daemon.tenure import Tenure
+from bot.daemon.poller import Poller
+from bot.daemon.rereader import Rereader
+from bot.daemon.scheduler import PeriodicJob, Scheduler
+from bot.daemon.shutdown import Worker, run_together
+from bot.daemon.thresholds import ThresholdUpdater
 from bot.daemon.trainer import Trainer
 from bot.forums.base import Forum, ForumError, RefusedError, SignedOutError
-from pipeline.clock import MINUTE, Clock
+from bot.forums.connect import connect_forums
+from pipeline.clock import HOUR, MINUTE, Clock
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, communities
-from pipeline.queue import Queue
+from pipeline.queue import Lease, Queue, connect
 
 log = structlog.get_logger()
 
-_GRACE_S = 5  # For a write under way. Docker allows ten seconds in all.
-_AGAIN_S = 1
-_REJECTED_S = 5 * MINUTE
+_SHUTDOWN_GRACE_S = 5  # For a write under way. Docker allows ten seconds in all.
+_RESTART_DELAY_S = 1
+_REJECTED_SIGN_IN_DELAY_S = 5 * MINUTE  # Trying a wrong password more often could lock the account.
+_CHECKPOINTS_APART_S = 30  # Of real time, however fast the clock runs.
 
 
-class Daemon:
-    def __init__(self, context: Context, name: str, notice_urls: Sequence[str], *, patient: bool) -> None:
-        self.context = context
-        self.trainer = Trainer(context)
-        self.janitor = Janitor(context)
-        self.shift: Shift | None = None  # None while waiting for the forum, the disk, Redis or the lease.
-        self._tenure = Tenure(context, name)
-        self._patient = patient
-        self._feeds = _feeds(context.config)
-        self._pulse = Pulse(context, self._feeds)
-        self._notices = Notices(context, notice_urls)
-
-    @asynccontextmanager
-    async def working(self) -> AsyncIterator[None]:
-        try:
-            async with asyncio.TaskGroup() as group:
-                workers = (
-                    self._serve,
-                    self.trainer.run,
-                    self.janitor.run,
-                    self._pulse.run,
-                    self._notices.run,
-                )
-                tasks = [group.create_task(firmly(worker)) for worker in workers]
-                try:
-                    yield
-                finally:
-                    if self.shift:
-                        await self.shift.dispatcher.finish(_GRACE_S)
-                    for task in tasks:
-                        task.cancel()
-        except ExceptionGroup as errors:
-            error = _first(errors)
-            why = str(error) if isinstance(error, UpdraftError) else f"stopped by {type(error).__name__}"
-            self.context.health.fail("daemon", why)
-            await self._notices.tell_now("daemon")
-            raise error from None
-        finally:
-            await self._wind_down()
-
-    async def catch_up(self) -> bool:
-        """For a simulated clock: start what has become due, and say whether all of it is done."""
-        if self.shift is None or self.janitor.due_at <= self.context.clock.now():
-            return False
-        try:
-            return await self.shift.catch_up()
-        except RedisError:
-            return False
-
-    async def _serve(self) -> None:
-        health = self.context.health
-        await self._sign_in()
-        while True:
-            try:
-                await self._wait_for_room()
-                await self._tenure.begin()
-                self.shift = Shift(self.context, self._feeds, self.trainer)
-                await self.shift.work(self._tenure.lease)
-            except* RedisError as errors:  # The next shift refills Redis from the ledger.
-                health.fail("redis", str(_first(errors)))
-            except* sqlite3.Error as errors:  # What was not recorded is still in Redis or the listings.
-                health.fail("ledger", str(_first(errors)))
-            self.shift = None
-            await asyncio.sleep(_AGAIN_S)
-
-    async def _sign_in(self) -> None:
-        context = self.context
-        for failures in count():
-            try:
-                account = await context.forum.sign_in()
-                break
-            except (RefusedError, SignedOutError) as error:
-                why = f"Cannot sign in: {error}. Check the UPDRAFT_* secrets."
-                if not self._patient:
-                    raise UpdraftError(why) from None
-                context.health.fail("sign-in", why)
-                await context.clock.sleep(_REJECTED_S)
-            except ForumError as error:
-                context.health.fail("sign-in", str(error))
-                await context.clock.sleep(min(2**failures, 2 * MINUTE))
-        context.health.recover("sign-in")
-        log.info("daemon.started", account=account, subreddits=list(context.config.followed))
-
-    async def _wait_for_room(self) -> None:
-        while "ledger" in self.context.health.faults:
-            await asyncio.sleep(4 * _AGAIN_S)
-            if self.context.ledger.has_room():
-                return
-
-    async def _wind_down(self) -> None:
-        await self._tenure.end()
-        try:
-            self.context.engine.checkpoint()
-        except sqlite3.Error as error:
-            log.warning("checkpoint.failed", why=str(error))
-        self._pulse.stop()
-        log.info("daemon.stopped")
+@asynccontextmanager
+async def connected(config: Config, secrets: Secrets, clock: Clock) -> AsyncIterator["Daemon"]:
+    """As `running`, with the forums and the Redis that the config and the secrets name."""
+    notice_urls = secrets.notice_urls.get_secret_value().split()
+    webhooks.check(notice_urls, "UPDRAFT_NOTICE_URLS")
+    alert_urls = addresses(secrets.alert_urls.get_secret_value(), config.followed)
+    config = config.with_webhooks(alert_urls)
+    unattended = not sys.stderr.isatty()
+    async with (
+        connect_forums(config, secrets, clock) as forums,
+        connect(secrets.redis_url.get_secret_value()) as queue,
+        running(
+            config,
+            forums,
+            queue,
+            clock,
+            alert_urls=alert_urls,
+            notice_urls=notice_urls,
+            unattended=unattended,
+        ) as daemon,
+    ):
+        yield daemon
 
 
 @asynccontextmanager
 async def running(
     config: Config,
-    forum: Forum,
+    forums: Mapping[str, Forum],
     queue: Queue,
     clock: Clock,
     *,
+    alert_urls: Mapping[str, list[str]] | None = None,
     notice_urls: Sequence[str] = (),
-    patient: bool = False,
-) -> AsyncIterator[Daemon]:
-    """The daemon works while the block runs. Should a worker fail, the block is cancelled and raises.
+    unattended: bool = False,
+) -> AsyncIterator["Daemon"]:
+    """Run the daemon while the block runs. If the daemon fails, the block is cancelled and raises.
 
-    A patient daemon waits out rejected credentials. If it ended, a supervisor would start it again at once.
+    `forums` has the forum of each followed community. An unattended daemon outlives rejected credentials,
+    since a supervisor would only start it again at once.
     """
     # The lock comes first, since a restore that holds it replaces the ledger's file.
-    async with sole_daemon(config.data_dir) as name:
+    async with lock_directory(config.data_dir) as ledger_id:
         with Ledger(config.data_dir) as ledger:
             for community in communities.drop_damaged_weights(ledger):
                 log.error("weights.corrupt", community=community)
             context = Context(
                 config=config,
                 clock=clock,
-                forum=forum,
-                forums=dict.fromkeys(config.followed, forum),
+                forums=forums,
+                alert_urls=alert_urls or {},
                 queue=queue,
                 ledger=ledger,
                 engine=Engine(ledger, config.forecast),
                 health=Health(ledger, clock),
             )
-            daemon = Daemon(context, name, notice_urls, patient=patient)
-            async with daemon.working():
+            daemon = Daemon(context, ledger_id, notice_urls, unattended=unattended)
+            async with daemon.started():
                 yield daemon
 
 
-def _feeds(config: Config) -> list[Feed]:
-    feeds = []
-    for name, subreddit in config.followed.items():
-        acted_on = any(channel.enabled for channel in subreddit.channels.values())
-        feeds.append(Feed(community=name, kind="post", acted_on=acted_on))
-        if subreddit.comments:
-            feeds.append(Feed(community=name, kind="comment"))
-    return feeds
+class Daemon:
+    def __init__(
+        self, context: Context, ledger_id: str, notice_urls: Sequence[str], *, unattended: bool
+    ) -> None:
+        self.context = context
+        self.forums = _followed_forums(context)
+        self.feeds = [feed for followed in self.forums for feed in followed.feeds]
+        self.scheduler = Scheduler(context.clock, context.health)
+        self.trainer = Trainer(context)
+        self.workers: Workers | None = None  # None while waiting for the disk, Redis or the lease.
+        self._lease_holder = LeaseHolder(context, ledger_id)
+        self._notices = Notices(context, notice_urls)
+        self._unattended = unattended
+
+    @asynccontextmanager
+    async def started(self) -> AsyncIterator[None]:
+        """Work in the background while the block runs. Raises the first error that stops the daemon."""
+        self._write_heartbeat({}, stopped=False)
+        try:
+            async with asyncio.TaskGroup() as group:
+                background = group.create_task(self._run())
+                try:
+                    yield
+                finally:
+                    if self.workers:
+                        await self.workers.dispatcher.finish(_SHUTDOWN_GRACE_S)
+                    background.cancel()
+        except ExceptionGroup as errors:
+            error = _first_error(errors)
+            why = str(error) if isinstance(error, UpdraftError) else f"stopped by {type(error).__name__}"
+            self.context.health.fail("daemon", why)
+            await self._notices.send_now("daemon")
+            raise error from None
+        finally:
+            await self._clean_up()
+
+    async def catch_up(self) -> bool:
+        """For a simulated clock: start what has become due, and return whether all of it is done.
+
+        Jobs start once the listings have been read and recorded, as they would have been on the wall clock.
+        """
+        queue, now = self.context.queue, self.context.clock.now()
+        if self.workers is None or not self.workers.is_ready:
+            return False
+        for followed in self.forums:
+            if followed.part("sign-in") in self.context.health.faults and not followed.signed_in.is_set():
+                continue
+            if any(feed.due_at <= now for feed in followed.feeds):
+                return False
+        try:
+            if await queue.events.depth():
+                return False
+            self.scheduler.start_due()
+            return self.scheduler.is_idle and not await queue.events.depth() + await queue.actions.depth()
+        except RedisError:
+            return False
+
+    async def _run(self) -> None:
+        upkeep = [
+            PeriodicJob("heartbeat", HEARTBEAT_EVERY_S, self._beat),
+            PeriodicJob("notices", 30, self._notices.send_due),
+            *Janitor(self.context, self.forums).jobs(),
+        ]
+        await run_together(
+            [
+                self.scheduler.run,
+                partial(self.scheduler.repeat, upkeep),
+                self.trainer.run,
+                self._supervise_workers,
+                *(partial(self._sign_in, followed) for followed in self.forums),
+            ]
+        )
+
+    async def _supervise_workers(self) -> None:
+        """Run the workers, and start them again after each loss of Redis, the lease or the ledger."""
+        health = self.context.health
+        while True:
+            try:
+                await self._wait_for_disk()
+                await self._lease_holder.acquire()
+                self.workers = Workers(self.context, self.forums, self.scheduler, self.trainer)
+                await self.workers.run(self._lease_holder.lease)
+            except* RedisError as errors:  # The next workers refill Redis from the ledger.
+                health.fail("redis", str(_first_error(errors)))
+            except* sqlite3.Error as errors:  # What was not recorded is still in Redis or the listings.
+                health.fail("ledger", str(_first_error(errors)))
+            self.workers = None
+            await asyncio.sleep(_RESTART_DELAY_S)
+
+    async def _wait_for_disk(self) -> None:
+        while "ledger" in self.context.health.faults:
+            await asyncio.sleep(4 * _RESTART_DELAY_S)
+            if self.context.ledger.has_room():
+                return
+
+    async def _sign_in(self, followed: FollowedForum) -> None:
+        """Try until the forum lets the bot in. At a terminal, rejected credentials raise UpdraftError."""
+        context, part = self.context, followed.part("sign-in")
+        for failures in count():
+            try:
+                account = await followed.forum.sign_in()
+                break
+            except (RefusedError, SignedOutError) as error:
+                why = f"Cannot sign in: {error}. Check the UPDRAFT_* secrets."
+                if not self._unattended:
+                    raise UpdraftError(why) from None
+                context.health.fail(part, why)
+                await context.clock.sleep(_REJECTED_SIGN_IN_DELAY_S)
+            except ForumError as error:
+                context.health.fail(part, str(error))
+                await context.clock.sleep(min(2**failures, 2 * MINUTE))
+        context.health.recover(part)
+        followed.signed_in.set()
+        log.info(
+            "daemon.started", forum=followed.forum.name, account=account, communities=followed.communities
+        )
+
+    async def _beat(self) -> None:
+        queue, depths = self.context.queue, {}
+        with suppress(RedisError, TimeoutError):
+            async with asyncio.timeout(HEARTBEAT_EVERY_S):
+                depths = await queue.depths([followed.forum.name for followed in self.forums])
+        self.context.health.watch_stream(waiting=depths.get("events", 0), finished=queue.events.finished)
+        self._write_heartbeat(depths, stopped=False)
+
+    def _write_heartbeat(self, depths: dict[str, int], *, stopped: bool) -> None:
+        forums = [followed.forum for followed in self.forums]
+        quotas = [Quota(forum.name, forum.limits.quota, forum.limits.quota_left) for forum in forums]
+        listings = [
+            Listing(feed.community, feed.kind, feed.polled_at, feed.items_per_s, bool(feed.sampling))
+            for feed in self.feeds
+        ]
+        self.context.health.write_heartbeat(quotas, depths, listings, stopped=stopped)
+
+    async def _clean_up(self) -> None:
+        await self._lease_holder.release()
+        try:
+            self.context.engine.checkpoint()
+        except sqlite3.Error as error:
+            log.warning("checkpoint.failed", why=str(error))
+        self._write_heartbeat({}, stopped=True)
+        log.info("daemon.stopped")
 
 
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+class Workers:
+    """The tasks that read, forecast, act and settle. Each forum has its own pollers and jobs."""
+
+    def __init__(
+        self, context: Context, forums: Sequence[FollowedForum], scheduler: Scheduler, trainer: Trainer
+    ) -> None:
+        self._context = context
+        self._forums = forums
+        self._scheduler = scheduler
+        self._trainer = trainer
+        self._checkpoint_at = time.monotonic()
+        self.dispatcher = Dispatcher(context)
+        self.is_ready = False  # True once the due sets have been rebuilt.
+
+    async def run(self, lease: Lease) -> None:
+        """Run until cancelled, or until any one task fails, which ends them all."""
+        context, dispatcher = self._context, self.dispatcher
+        await context.queue.open()
+        context.health.recover("redis")
+        jobs = [
+            PeriodicJob("retries", 15, dispatcher.requeue),
+            PeriodicJob("outcomes", MINUTE, dispatcher.follow_up),
+            PeriodicJob("thresholds", 10 * MINUTE, ThresholdUpdater(context).run_once),
+            PeriodicJob("digest", 10 * MINUTE, DigestSender(context, dispatcher).run_once),
+            PeriodicJob("training", MINUTE, self._trainer.plan),
+            PeriodicJob("saving weights", HOUR, self._checkpoint),
+        ]
+        await run_together(
+            [
+                lease.keep,
+                Forecaster(context).run,
+                dispatcher.run,
+                partial(self._scheduler.repeat, jobs),
+                *(partial(self._follow, followed) for followed in self._forums),
+                self._rebuild_due_sets,
+            ]
+        )
+
+    async def _follow(self, followed: FollowedForum) -> None:
+        context = self._context
+        await followed.signed_in.wait()
+        rereader = Rereader(context, followed)
+        inbox = Inbox(context, self.dispatcher, followed.forum)
+        jobs = [
+            PeriodicJob(followed.part("early readings"), 30, rereader.read_early),
+            PeriodicJob(followed.part("settling"), 30, rereader.settle),
+            PeriodicJob(followed.part("dead letters"), MINUTE, rereader.retry_dead_letters),
+            PeriodicJob(followed.part("inbox"), 30, inbox.run_once),
+        ]
+        workers: list[Worker] = [partial(self._scheduler.repeat, jobs)]
+        for community in followed.communities:
+            poller = Poller(context, followed, community)
+            workers += [poller.run, poller.look_deeper]
+        await run_together(workers)
+
+    async def _rebuild_due_sets(self) -> None:
+        context = self._context
+        await due_times.rebuild(context)
+        self.is_ready = True
+        await context.clock.sleep(MINUTE)  # A ledger that takes one write may still fail the next.
+        context.health.recover("ledger")
+
+    async def _checkpoint(self) -> None:
+        if time.monotonic() - self._checkpoint_at >= _CHECKPOINTS_APART_S:
+            self._context.engine.checkpoint()
+            self._checkpoint_at = time.monotonic()
+
+
+def _followed_forums(context: Context) -> list[FollowedForum]:
+    feeds: dict[str, list[Feed]] = defaultdict(list)
+    for community, settings in context.config.followed.items():
+        own = feeds[context.forum_of(community).name]
+        acted_on = any(channel.enabled for channel in settings.channels.values())
+        own.append(Feed(community=community, kind="post", acted_on=acted_on))
+        if settings.comments:
+            own.append(Feed(community=community, kind="comment"))
+    return [
+        FollowedForum(forum=context.forum_of(own[0].community), feeds=own, is_only_forum=len(feeds) == 1)
+        for own in feeds.values()
+    ]
+
+
+def _first_error(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import structlog
 
 from bot.actions import policy
-from bot.daemon import timetable
+from bot.daemon import due_times
 from bot.daemon.context import Context
 from bot.daemon.isolation import isolated
 from pipeline.items import Forecast, Item, Reading
@@ -26,10 +26,10 @@ class Forecaster:
             events: list[Item | Reading] = [*posted, *(r for batch in batches for r in batch.readings)]
             for intent in isolated(context, "forecast", self._record, events):
                 await context.queue.actions.add(intent)
-            await timetable.enter(context, ((item.name, item.kind, item.created, 0) for item in posted))
+            await due_times.schedule(context, ((item, 0) for item in posted))
 
     def _record(self, events: Sequence[Item | Reading]) -> list[int]:
-        """Returns the new intents."""
+        """Record the events with their forecasts, and return the ids of the intents that they call for."""
         context, now = self._context, self._context.clock.now()
         forecasts = context.engine.forecast(self._unforgotten(events), now)
         intents = policy.decide(
@@ -39,7 +39,7 @@ class Forecaster:
         return intents
 
     def _unforgotten(self, events: Sequence[Item | Reading]) -> list[Item | Reading]:
-        """Without items that were in the stream when their community was forgotten."""
+        """Leave out the items that were in the stream when their community was forgotten."""
         names = {event.community for event in events if isinstance(event, Item)}
         erased_at = {name: erasures.latest(self._context.ledger, name) or 0 for name in names}
         return [e for e in events if isinstance(e, Reading) or e.created > erased_at[e.community]]
@@ -47,7 +47,7 @@ class Forecaster:
     def _actable(
         self, forecasts: list[Forecast], events: Sequence[Item | Reading]
     ) -> list[tuple[Item, Forecast]]:
-        """Each with its item. One from before a restore may have been acted on, in a ledger that is lost."""
+        """Pair forecasts with their items. Items from before a restore may have been acted on already."""
         found = {event.name: event for event in events if isinstance(event, Item)}
         found |= items.find(self._context.ledger, {forecast.name for forecast in forecasts} - found.keys())
         pairs = ((found[forecast.name], forecast) for forecast in forecasts)

@@ -11,20 +11,20 @@ from prometheus_client.registry import Collector
 from bot.daemon.health import State, health_report
 from pipeline import metrics
 from pipeline.clock import DAY
-from pipeline.evaluation import compared
-from pipeline.ledger import Ledger, intake, registry
+from pipeline.ledger import Ledger, intake, monitoring, registry
+from pipeline.ledger.results import compared
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
-_JUDGED = 1000  # Accuracy is that of the latest so many settled forecasts.
+_LATEST_FORECASTS = 1000  # Accuracy is that of the latest so many settled forecasts.
 
 
 def exposition(ledger: Ledger, now: float) -> bytes:
     collectors = CollectorRegistry()
-    collectors.register(_Figures(ledger, now))
+    collectors.register(_LedgerCollector(ledger, now))
     return generate_latest(collectors)
 
 
-class _Figures(Collector):
+class _LedgerCollector(Collector):
     def __init__(self, ledger: Ledger, now: float) -> None:
         self._ledger, self._now = ledger, now
 
@@ -43,32 +43,36 @@ class _Figures(Collector):
             sampled = [(each.community, each.kind, each.sampled) for each in beat.listings]
             yield _family("lag_seconds{community,kind}", "Since the listing was last read.", lags)
             yield _family("sampled{community,kind}", "1 while only a sample is read.", sampled)
-            yield _family("quota_requests", "Requests allowed in ten minutes.", [(beat.quota,)])
-            yield _family("quota_left_requests", "Requests left in this window.", [(beat.quota_left,)])
+            allowed = [(quota.forum, quota.allowed) for quota in beat.quotas]
+            left = [(quota.forum, quota.left) for quota in beat.quotas]
+            yield _family("quota_requests{forum}", "Requests allowed in the forum's window.", allowed)
+            yield _family("quota_left_requests{forum}", "Requests left in this window.", left)
             yield _family("queue_depth{queue}", "Entries in a stream or due set.", beat.depths.items())
 
     def _work(self) -> Iterator[Metric]:
         ledger = self._ledger
         for count in ("ingested", "forecast", "settled"):
-            rows = ledger.rows(f"SELECT community, kind, sum({count}) FROM tallies GROUP BY 1, 2")
+            rows = monitoring.item_counts(ledger, count)
             yield _family(f"{count}_total{{community,kind}}", f"Items {count}.", rows)
         # A gauge, since a counter's first appearance is no increase and would raise no alert.
         recent = (gap for gap in intake.gaps(ledger) if gap.until > self._now - DAY)
         gaps = Counter((gap.community, gap.kind, gap.cause) for gap in recent)
-        rows = [(*labels, number) for labels, number in gaps.items()]
-        yield _family("gaps{community,kind,cause}", "Stretches with missed items, in the last day.", rows)
-        rows = ledger.rows("SELECT community, channel, status, count(*) FROM actions GROUP BY 1, 2, 3")
-        yield _family("actions{community,channel,status}", "Actions on record.", rows)
+        missed = [(*labels, number) for labels, number in gaps.items()]
+        yield _family("gaps{community,kind,cause}", "Stretches with missed items, in the last day.", missed)
+        actions = monitoring.action_counts(ledger)
+        yield _family("actions{community,channel,status}", "Actions on record.", actions)
 
     def _models(self) -> Iterator[Metric]:
         ages, aucs = [], []
         for card in registry.cards(self._ledger, status="champion"):
             ages.append((card.community, card.stage, self._now - card.trained_at))
-            rows = compared(self._ledger, card.community, card.stage, latest=_JUDGED)
+            rows = compared(self._ledger, card.community, card.stage, latest=_LATEST_FORECASTS)
             if (auc := metrics.auc(rows["popular"], rows["p_popular"])) is not None:
                 aucs.append((card.community, card.stage, auc))
         yield _family("model_age_seconds{community,stage}", "Since the champion was trained.", ages)
-        yield _family("settled_auc{community,stage}", f"Of the last {_JUDGED} settled forecasts.", aucs)
+        yield _family(
+            "settled_auc{community,stage}", f"Of the last {_LATEST_FORECASTS} settled forecasts.", aucs
+        )
 
 
 def _family(signature: str, meaning: str, rows: Iterable[tuple[Any, ...]]) -> Metric:

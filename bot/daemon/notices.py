@@ -1,4 +1,4 @@
-"""Tells the operator once when something breaks, and once when it clears."""
+"""Tells the operator once when a fault begins, and once when it clears."""
 
 import socket
 import sqlite3
@@ -14,36 +14,44 @@ from pipeline.ledger import faults
 
 log = structlog.get_logger()
 
-STEADY_S = 2 * MINUTE  # A change that does not last this long is no news.
-_LOOK_S = 30
-_AGAIN_S = 10 * MINUTE
+_DEBOUNCE_S = 2 * MINUTE  # A change that does not last this long is not reported.
+_RETRY_S = 10 * MINUTE
 _MOST_LINES = 15
 
 
 class Notices:
-    """What has been told is kept in the ledger, so a restart repeats nothing."""
+    """Which faults have been reported is kept in the ledger, so a restart repeats no notice."""
 
     def __init__(self, context: Context, urls: Sequence[str]) -> None:
-        self._context, self._urls = context, urls
-        self._told = faults.told(context.ledger)
-        self._changed_at: dict[str, float] = {}
+        self._context = context
+        self._urls = urls
+        self._reported = faults.reported(context.ledger)
+        self._changed_at: dict[str, float] = {}  # For each part whose state differs from that reported.
+        self._retry_at = 0.0
 
-    async def run(self) -> None:
-        clock, health = self._context.clock, self._context.health
-        while self._urls:
-            now, changed = clock.now(), self._told ^ health.faults.keys()
-            self._changed_at = {part: self._changed_at.get(part, now) for part in changed}
-            steady = {part for part, at in self._changed_at.items() if now - at >= STEADY_S}
-            # An outage breaks many parts within moments, which makes one notice if they are waited for.
-            ripe = steady and (steady == changed or now - min(self._changed_at.values()) >= 2 * STEADY_S)
-            failed = ripe and not await self._tell(steady)
-            await clock.sleep(_AGAIN_S if failed else _LOOK_S)
+    async def send_due(self) -> None:
+        """Send one notice about the faults that began or cleared a while ago, if there are any."""
+        now = self._context.clock.now()
+        if not self._urls or now < self._retry_at:
+            return
+        changed = self._reported ^ self._context.health.faults.keys()
+        self._changed_at = {part: self._changed_at.get(part, now) for part in changed}
+        lasting = {part for part, at in self._changed_at.items() if now - at >= _DEBOUNCE_S}
+        if not lasting:
+            return
+        # An outage breaks many parts within moments. Waiting a little for the rest makes that one notice.
+        if lasting != changed and now - min(self._changed_at.values()) < 2 * _DEBOUNCE_S:
+            return
+        if not await self._send(lasting):
+            self._retry_at = now + _RETRY_S
 
-    async def tell_now(self, part: str) -> None:
-        if self._urls and part not in self._told:
-            await self._tell({part})
+    async def send_now(self, part: str) -> None:
+        """Report a fault without the usual wait, unless it has been reported already."""
+        if self._urls and part not in self._reported:
+            await self._send({part})
 
-    async def _tell(self, parts: set[str]) -> bool:
+    async def _send(self, parts: set[str]) -> bool:
+        """Return whether any address took the notice."""
         current = self._context.health.faults
         broken = [f"Broken: {part}: {current[part].why}" for part in sorted(parts) if part in current]
         lines = [*broken, *(f"Cleared: {part}" for part in sorted(parts) if part not in current)]
@@ -54,9 +62,9 @@ class Notices:
             log.warning("notice.failed", parts=sorted(parts))
             return False
         log.info("notice.sent", parts=sorted(parts))
-        self._told ^= parts
+        self._reported ^= parts
         for part in parts:
             self._changed_at.pop(part, None)
-        with suppress(sqlite3.Error):  # The news may be that the disk is full.
-            faults.set_told(self._context.ledger, self._told)
+        with suppress(sqlite3.Error):  # The notice may be about a full disk.
+            faults.set_reported(self._context.ledger, self._reported)
         return True

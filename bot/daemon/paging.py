@@ -8,12 +8,10 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from bot.daemon.pacing import OVERLAP, Feed
-from bot.forums.base import PAGE_SIZE, Forum, Priority, Snapshot
-
-_MOST_PAGES = 15  # A listing ends after about ten.
+from bot.forums.base import Forum, Priority, Snapshot
 
 
-class Haul(Struct, frozen=True):
+class PollResult(Struct, frozen=True):
     snapshots: list[Snapshot]  # Oldest first, each once.
     exhausted: bool  # The listing ended before familiar ground was reached.
     pages: int
@@ -30,14 +28,14 @@ async def page_down(
     familiar: Callable[[Snapshot], bool],
     *,
     priority: Priority,
-    first_page: int = PAGE_SIZE,
-    most_pages: int = _MOST_PAGES,
-) -> Haul:
-    """All or nothing: part of a haul would move the cursor past the rest."""
+    first_page: int | None = None,
+    most_pages: int | None = None,
+) -> PollResult:
+    """All or nothing: part of a result would move the cursor past the rest."""
     found: dict[str, Snapshot] = {}
-    after, limit, exhausted, fallback = None, first_page, True, None
+    after, limit, exhausted, fallback = None, first_page or forum.limits.page_size, True, None
     pages = 0
-    while pages < most_pages:
+    while pages < (most_pages or forum.limits.most_pages):
         pages += 1
         page = await forum.newest(feed.community, feed.kind, limit=limit, after=after, priority=priority)
         found.update((snapshot.item.name, snapshot) for snapshot in page.snapshots)
@@ -53,5 +51,5 @@ async def page_down(
         if len(last) == OVERLAP and all(map(familiar, last)):
             exhausted = False
             break
-        after, limit = page.after, PAGE_SIZE
-    return Haul(sorted(found.values(), key=lambda snapshot: snapshot.item.created), exhausted, pages)
+        after, limit = page.after, forum.limits.page_size
+    return PollResult(sorted(found.values(), key=lambda snapshot: snapshot.item.created), exhausted, pages)

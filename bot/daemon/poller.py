@@ -4,16 +4,18 @@ Every poll reads down to the ledger's own newest item. So a batch that is lost w
 process is fetched again, and one that is queued twice is recorded once.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 
 import structlog
 from msgspec.structs import replace
 
-from bot.daemon.context import Context
+from bot.actions.channels.flair import is_bot_flair
+from bot.daemon.context import Context, FollowedForum
 from bot.daemon.pacing import OVERLAP, Feed, interval_s, is_overloaded, ration_per_s
-from bot.daemon.paging import Haul, page_down
-from bot.forums.base import PAGE_SIZE, ForumError, Priority, RefusedError, SignedOutError, Snapshot
+from bot.daemon.paging import PollResult, page_down
+from bot.forums.base import ForumError, Priority, RefusedError, SignedOutError, Snapshot
+from bot.forums.naming import community_label
 from pipeline.clock import MINUTE
 from pipeline.items import Item, Record
 from pipeline.ledger import erasures, intake
@@ -32,9 +34,10 @@ _SAMPLING_ENDS_S = 10 * MINUTE
 
 
 class Poller:
-    def __init__(self, context: Context, community: str, feeds: Sequence[Feed]) -> None:
-        self._context, self._community, self._all_feeds = context, community, feeds
-        self._feeds = [feed for feed in feeds if feed.community == community]
+    def __init__(self, context: Context, followed: FollowedForum, community: str) -> None:
+        self._context, self._community, self._all_feeds = context, community, followed.feeds
+        self._forum, self._sign_in_part = followed.forum, followed.part("sign-in")
+        self._feeds = [feed for feed in followed.feeds if feed.community == community]
         self._polls = 0
         self._new = all(self._cursor(feed) is None for feed in self._feeds)
 
@@ -53,18 +56,18 @@ class Poller:
             polls = self._polls
             while self._polls < polls + _DEEP_EVERY_POLLS:
                 await context.clock.sleep(_DEEP_EVERY_S)
-            if is_overloaded(self._all_feeds, context.forum.limits.requests_per_s):
+            if is_overloaded(self._all_feeds, self._forum.limits):
                 continue
             for feed in self._feeds:
                 if not feed.failures and (cursor := self._cursor(feed)) is not None:
                     horizon = min(cursor, context.clock.now() - context.config.forecast.settle_after_s)
                     try:
-                        haul = await page_down(
-                            context.forum, feed, partial(_older_than, horizon), priority=Priority.SPARE
+                        result = await page_down(
+                            self._forum, feed, partial(_older_than, horizon), priority=Priority.SPARE
                         )
                     except ForumError:
                         continue  # Ordinary polls report what is wrong.
-                    await self._accept(feed, haul, cursor)
+                    await self._accept(feed, result, cursor)
 
     async def _poll_or_back_off(self, feed: Feed) -> None:
         context, began = self._context, self._context.clock.now()
@@ -75,16 +78,14 @@ class Poller:
             wait_s = min(_LONGEST_BACKOFF_S, 2 ** (feed.failures - 1))
             feed.due_at = context.clock.now() + (_REFUSED_S if feed.refused else wait_s)
             if isinstance(error, SignedOutError):
-                context.health.fail("sign-in", str(error))
+                context.health.fail(self._sign_in_part, str(error))
             elif feed.refused or feed.failures > 2:  # Reddit drops a request now and then.
-                context.health.fail(str(feed), str(error))
+                context.health.fail(str(feed), str(error), feed.community)
         else:
             self._polls += 1
-            feed.due_at = began + (
-                rest_s or interval_s(feed, self._all_feeds, context.forum.limits.requests_per_s)
-            )
+            feed.due_at = began + (rest_s or interval_s(feed, self._all_feeds, self._forum.limits))
             context.health.recover(str(feed))
-            context.health.recover("sign-in")
+            context.health.recover(self._sign_in_part)
 
     async def _poll(self, feed: Feed) -> float | None:
         """Returns how long a rationed listing must now rest."""
@@ -95,37 +96,41 @@ class Poller:
                 return bool(intake.handled(context.ledger, [snapshot.item.name], context.clock.now()))
             return cursor is not None and snapshot.item.created < cursor
 
-        read = partial(page_down, context.forum, feed, familiar, priority=Priority.POLL)
-        ration = ration_per_s(feed, self._all_feeds, context.forum.limits.requests_per_s)
-        haul = await (read(most_pages=_SAMPLE_PAGES) if ration else read(first_page=feed.page_size(began)))
+        limits = self._forum.limits
+        read = partial(page_down, self._forum, feed, familiar, priority=Priority.POLL)
+        ration = ration_per_s(feed, self._all_feeds, self._forum.limits)
+        result = await (
+            read(most_pages=_SAMPLE_PAGES) if ration else read(first_page=feed.page_size(began, limits))
+        )
         if feed.polled_at is None:
-            feed.items_per_s = _recent_rate(haul, context.clock.now())
-        if ration and cursor and haul.cut_short and haul.snapshots[0].item.created >= cursor:
-            fresh = await self._accept(feed, replace(haul, exhausted=False), cursor)
+            feed.items_per_s = _recent_rate(result, context.clock.now(), limits.page_size)
+        if ration and cursor and result.cut_short and result.snapshots[0].item.created >= cursor:
+            fresh = await self._accept(feed, replace(result, exhausted=False), cursor)
             feed.observe(
-                _recent_rate(haul, began, most=len(haul.snapshots)) * (began - (feed.polled_at or began)),
+                _recent_rate(result, began, most=len(result.snapshots)) * (began - (feed.polled_at or began)),
                 began,
+                limits,
             )
-            self._report_sampling(feed, cursor, haul.snapshots[0].item.created)
+            self._report_sampling(feed, cursor, result.snapshots[0].item.created)
         else:
-            feed.observe(fresh := await self._accept(feed, haul, cursor), began)
+            feed.observe(fresh := await self._accept(feed, result, cursor), began, limits)
             if feed.sampling and began - feed.sampling[1] > _SAMPLING_ENDS_S:
                 feed.sampling = None
-                context.health.recover(f"r/{feed.community} sampling")
-        return (haul.pages + fresh / PAGE_SIZE) / ration if ration else None
+                context.health.recover(f"{community_label(feed.community)} sampling")
+        return (result.pages + fresh * limits.requests_per_reread) / ration if ration else None
 
     def _report_sampling(self, feed: Feed, since: float, until: float) -> None:
         context = self._context
         feed.sampling = (feed.sampling[0] if feed.sampling else since, until)
         intake.record_gap(context.ledger, intake.Gap(feed.community, feed.kind, *feed.sampling, "sampling"))
         why = "there are more comments than the quota allows, so only a sample is read"
-        context.health.fail(f"r/{feed.community} sampling", why)
+        context.health.fail(f"{community_label(feed.community)} sampling", why, feed.community)
 
-    async def _accept(self, feed: Feed, haul: Haul, cursor: float | None) -> int:
-        """Queue what is new in the haul, and return how much that is."""
-        context, snapshots = self._context, haul.snapshots
+    async def _accept(self, feed: Feed, result: PollResult, cursor: float | None) -> int:
+        """Queue what is new in the result, and return how much that is."""
+        context, snapshots = self._context, result.snapshots
         if cursor is not None:
-            if haul.cut_short:
+            if result.cut_short:
                 self._report_any_gap(feed, snapshots, cursor)
             resurfaced = cursor - context.config.forecast.settle_after_s
             snapshots = [snapshot for snapshot in snapshots if snapshot.item.created >= resurfaced]
@@ -149,11 +154,11 @@ class Poller:
     async def _backfill(self) -> None:
         """Learn from all that the listings still hold. What has yet to settle takes the usual path."""
         context, began = self._context, self._context.clock.now()
-        hauls = [
-            await page_down(context.forum, feed, lambda _: False, priority=Priority.POLL)
+        results = [
+            await page_down(self._forum, feed, lambda _: False, priority=Priority.POLL)
             for feed in self._feeds
         ]
-        found = await self._learnable(snapshot for haul in hauls for snapshot in haul.snapshots)
+        found = await self._learnable(snapshot for result in results for snapshot in result.snapshots)
         found.sort(key=lambda pair: pair[0].created)
         settled_before = began - context.config.forecast.settle_after_s
         old = [
@@ -168,18 +173,22 @@ class Poller:
             old = []
         if young := [item for item, _ in found[len(old) :]]:
             await context.queue.events.add(Batch(items=young))
-        for feed, haul in zip(self._feeds, hauls, strict=True):
-            feed.items_per_s, feed.polled_at, feed.failures = _recent_rate(haul, began), began, 0
+        for feed, result in zip(self._feeds, results, strict=True):
+            feed.items_per_s = _recent_rate(result, began, self._forum.limits.page_size)
+            feed.polled_at, feed.failures = began, 0
         self._new = False
         log.info("community.backfilled", community=self._community, settled=len(old), pending=len(young))
 
     async def _learnable(self, snapshots: Iterable[Snapshot]) -> list[tuple[Item, Snapshot]]:
         """Without what is gone or was forgotten, and without the bot's own words and flair."""
-        account = (await self._context.forum.sign_in()).lower()
+        account = (await self._forum.sign_in()).lower()
         flair = self._context.config.followed[self._community].flair
         erased_at = erasures.latest(self._context.ledger, self._community) or 0
         return [
-            (replace(seen.item, flair="") if seen.item.flair and flair.is_on(seen) else seen.item, seen)
+            (
+                replace(seen.item, flair="") if seen.item.flair and is_bot_flair(flair, seen) else seen.item,
+                seen,
+            )
             for seen in snapshots
             if not seen.gone and seen.item.author.lower() != account and seen.item.created > erased_at
         ]
@@ -196,6 +205,6 @@ def _older_than(moment: float, snapshot: Snapshot) -> bool:
     return snapshot.item.created < moment
 
 
-def _recent_rate(haul: Haul, now: float, most: int = PAGE_SIZE) -> float:
-    recent = haul.snapshots[-most:]
+def _recent_rate(result: PollResult, now: float, most: int) -> float:
+    recent = result.snapshots[-most:]
     return len(recent) / max(1, now - recent[0].item.created) if recent else 0

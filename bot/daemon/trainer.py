@@ -5,20 +5,22 @@ import multiprocessing
 import sqlite3
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from multiprocessing.connection import Connection
 
 import structlog
 
 from bot.daemon import training_process
 from bot.daemon.context import Context
+from bot.forums.naming import community_label
 from pipeline.clock import HOUR
-from pipeline.ledger import Ledger, erasures
+from pipeline.ledger import Ledger, erasures, trainings
 from pipeline.ledger.registry import TrainingJob, record_failure
 from pipeline.models import schedule
 
 log = structlog.get_logger()
 
-_LINGER_S = 30  # Then the idle process ends, and gives its memory back.
-_LONGEST_S = HOUR
+_IDLE_TIMEOUT_S = 30  # Then the idle process ends, and gives its memory back.
+_TRAINING_TIMEOUT_S = HOUR
 
 
 class Trainer:
@@ -26,6 +28,7 @@ class Trainer:
         self._context = context
         self._jobs: asyncio.Queue[TrainingJob] = asyncio.Queue()
         self._pool: ProcessPoolExecutor | None = None
+        self._stop_pipe: Connection | None = None  # Closing it ends the pool's process.
         self.job: TrainingJob | None = None  # The one in training.
 
     @property
@@ -33,13 +36,14 @@ class Trainer:
         return self.job is not None or not self._jobs.empty()
 
     async def plan(self) -> None:
+        """Queue the trainings that are due, unless earlier ones have yet to finish."""
         if not self.busy:
             for job in await asyncio.to_thread(self._due, self._context.clock.now()):
                 if job.community in self._context.config.followed:
                     self._jobs.put_nowait(job)
 
     def _due(self, now: float) -> list[TrainingJob]:
-        """Weighs every champion's recent record, which would hold up forecasts if done on the loop."""
+        """Runs in a thread, since checking every model's recent record would hold up forecasts."""
         config = self._context.config
         with Ledger(config.data_dir) as ledger:
             return schedule.trainings_due(ledger, config.forecast, now)
@@ -48,12 +52,12 @@ class Trainer:
         try:
             while True:
                 try:
-                    async with asyncio.timeout(_LINGER_S if self._pool else None):
+                    async with asyncio.timeout(_IDLE_TIMEOUT_S if self._pool else None):
                         self.job = await self._jobs.get()
                 except TimeoutError:
                     self._end_process()
                 else:
-                    with suppress(sqlite3.Error):  # The shift reports the ledger's faults.
+                    with suppress(sqlite3.Error):  # The workers report the ledger's faults.
                         await self._train(self.job)
                     self.job = None
         finally:
@@ -61,33 +65,36 @@ class Trainer:
 
     async def _train(self, job: TrainingJob) -> None:
         context, config = self._context, self._context.config
-        self._pool = self._pool or ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn"), initializer=training_process.prepare
-        )
+        pool = self._pool or self._start_process()
         log.info("training.began", community=job.community, stage=job.stage, cause=job.cause)
         erased = erasures.count(context.ledger)
         try:
-            async with asyncio.timeout(_LONGEST_S):
-                work = self._pool.submit(training_process.train, config.data_dir, job, config.forecast)
+            async with asyncio.timeout(_TRAINING_TIMEOUT_S):
+                work = pool.submit(training_process.train, config.data_dir, job, config.forecast)
                 card = await asyncio.wrap_future(work)
         except Exception as error:
             log.exception("training.crashed", community=job.community, stage=job.stage)
             self._end_process()
             card = record_failure(context.ledger, job, type(error).__name__)
         if erasures.happened(context.ledger, job.community, after_count=erased):
-            context.ledger.run("DELETE FROM models WHERE name = ?", [card.name])
+            trainings.discard(context.ledger, card.name)
             log.info("training.discarded", model=card.name, why="its community was forgotten meanwhile")
             return
         log.info("training.ended", model=card.name, status=card.status, note=card.note)
-        part = f"r/{job.community} {job.stage} training"
+        part = f"{community_label(job.community)} {job.stage} training"
         if card.status == "failed":
-            context.health.fail(part, card.note)
+            context.health.fail(part, card.note, job.community)
         else:
             context.health.recover(part)
 
+    def _start_process(self) -> ProcessPoolExecutor:
+        spawn = multiprocessing.get_context("spawn")
+        child_end, self._stop_pipe = spawn.Pipe(duplex=False)
+        self._pool = ProcessPoolExecutor(1, spawn, training_process.prepare, (child_end,))
+        return self._pool
+
     def _end_process(self) -> None:
-        if self._pool:
-            for process in list(self._pool._processes.values()):  # Public only from Python 3.14.
-                process.kill()
+        if self._pool and self._stop_pipe:
+            self._stop_pipe.close()
             self._pool.shutdown()
-            self._pool = None
+        self._pool = self._stop_pipe = None

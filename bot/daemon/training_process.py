@@ -1,9 +1,9 @@
 """What runs in the trainer's process. Light to import, so that it is prepared before the libraries load."""
 
-import multiprocessing
 import os
 import signal
 import threading
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,21 +15,21 @@ if TYPE_CHECKING:
     from pipeline.ledger.registry import ModelCard, TrainingJob
 
 
-def prepare() -> None:
+def prepare(stop_pipe: Connection) -> None:
+    """Set the process up to end at once when the daemon closes its end of the pipe, or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and is the daemon's job.
     os.nice(10)  # Forecasts come first.
     configure_logging("warning")
-    threading.Thread(target=_die_with_the_daemon, daemon=True).start()
+    threading.Thread(target=_exit_when_closed, args=[stop_pipe], daemon=True).start()
 
 
-def _die_with_the_daemon() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _exit_when_closed(stop_pipe: Connection) -> None:
+    stop_pipe.poll(timeout=None)
+    os._exit(1)
 
 
 def train(data_dir: Path, job: "TrainingJob", settings: ForecastSettings) -> "ModelCard":
     from pipeline.models import training
 
-    with Ledger(data_dir) as ledger:
+    with Ledger(data_dir, create=False) as ledger:
         return training.train(ledger, job, settings)

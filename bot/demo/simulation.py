@@ -1,7 +1,7 @@
 """The daemon, asyncpraw and a sandbox, wired to one simulated clock."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -16,9 +16,9 @@ from bot.forums.reddit.sandbox import Sandbox
 from bot.simulated_clock import SimulatedClock
 from pipeline.queue import Queue
 
-_GLANCE_S = 0.001
-_BLOCKED_GLANCES = 20
-_NUDGE_S = 10
+_CHECK_EVERY_S = 0.001
+_BLOCKED_CHECKS = 20
+_QUOTA_STEP_S = 10
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Simulation:
         self.clock.advance(seconds)
         blocked = 0
         while not await self.daemon.catch_up():
-            await asyncio.sleep(_GLANCE_S)
+            await asyncio.sleep(_CHECK_EVERY_S)
             blocked = blocked + 1 if self.reddit.budget.waiting else 0
-            if blocked >= _BLOCKED_GLANCES:  # The quota returns only as time passes.
-                self.clock.advance(_NUDGE_S)
+            if blocked >= _BLOCKED_CHECKS:  # The quota returns only as time passes.
+                self.clock.advance(_QUOTA_STEP_S)
                 blocked = 0
 
     async def finish_training(self) -> None:
@@ -56,9 +56,19 @@ def reddit_for(sandbox: Sandbox) -> Reddit:
 
 @asynccontextmanager
 async def simulate(
-    config: Config, sandbox: Sandbox, queue: Queue, clock: SimulatedClock
+    config: Config,
+    sandbox: Sandbox,
+    queue: Queue,
+    clock: SimulatedClock,
+    *,
+    alert_urls: Mapping[str, list[str]] | None = None,
 ) -> AsyncIterator[Simulation]:
-    async with reddit_for(sandbox) as reddit, running(config, reddit, queue, clock) as daemon:
+    async with (
+        reddit_for(sandbox) as reddit,
+        running(
+            config, dict.fromkeys(config.followed, reddit), queue, clock, alert_urls=alert_urls
+        ) as daemon,
+    ):
         simulation = Simulation(daemon, reddit, clock)
         await simulation.advance(0)
         yield simulation

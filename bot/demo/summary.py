@@ -5,7 +5,7 @@ from msgspec import Struct
 from bot.actions.alerts import THREAD
 from bot.demo.webhook import Webhook
 from bot.forums.reddit.sandbox import Sandbox
-from pipeline.ledger import Ledger, actions, intake
+from pipeline.ledger import Ledger, actions, intake, monitoring
 from pipeline.ledger.tally import tally
 from pipeline.signals.definitions import SIGNALS
 
@@ -40,8 +40,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 def summarise(ledger: Ledger, sandbox: Sandbox, webhook: Webhook, *, items: int, generated: bool) -> Summary:
     counts, flaired = tally(ledger), len({flair.name for flair in sandbox.flairs})
-    query = "SELECT purpose, count(DISTINCT item) FROM actions WHERE status = 'done' GROUP BY purpose"
-    alerted = dict(ledger.rows(query))
+    alerted = actions.items_acted_on(ledger)
     return Summary(
         generated=generated,
         items=items,
@@ -53,9 +52,7 @@ def summarise(ledger: Ledger, sandbox: Sandbox, webhook: Webhook, *, items: int,
         right_by_always_no=counts.judged - counts.popular,
         trainings=counts.trainings,
         alerts={name: alerted.get(name, 0) for name in SIGNALS},
-        thread_alerts=ledger.value(
-            "SELECT count(DISTINCT item) FROM actions WHERE status = 'done' AND occasion = ?", [THREAD]
-        ),
+        thread_alerts=monitoring.items_with_occasion(ledger, THREAD),
         flairs=flaired,
         flair_updates=len(sandbox.flairs) - flaired,
         replies=len(sandbox.replies),

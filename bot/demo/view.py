@@ -12,9 +12,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bot.daemon.app import Daemon
-from bot.demo.script import Script
+from bot.demo.scenario import Scenario
 from bot.demo.summary import Summary
-from pipeline.ledger import recent
+from bot.terminal import printable
+from pipeline.ledger import recent, trainings
 
 _FRAME_S = 0.5
 _ROWS = 4
@@ -22,8 +23,8 @@ _VERDICTS = {"champion": "now in service", "refused": "not good enough to serve"
 
 
 class View:
-    def __init__(self, script: Script, daemon: Daemon, summary: Callable[[], Summary]) -> None:
-        self._script, self._daemon, self._summary = script, daemon, summary
+    def __init__(self, scenario: Scenario, daemon: Daemon, summary: Callable[[], Summary]) -> None:
+        self._scenario, self._daemon, self._summary = scenario, daemon, summary
         self._ledger, self._clock = daemon.context.ledger, daemon.context.clock
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
         self._tenths = self._trainings = 0
@@ -47,7 +48,7 @@ class View:
 
     @property
     def _progress(self) -> float:
-        return min(1, (self._clock.now() - self._script.start) / (self._script.end - self._script.start))
+        return min(1, (self._clock.now() - self._scenario.start) / (self._scenario.end - self._scenario.start))
 
     def _print_news(self) -> None:
         now = _date(self._clock.now())
@@ -63,7 +64,7 @@ class View:
         source = "a generated community" if summary.generated else "your files"
         pace = "fast forward" if self._progress < 1 else "slowing down. Ctrl-C stops"
         verdicts = self._verdicts() + ([(job.now, f"training {job.stage}s…")] if job else [])
-        trainings = [f"{_date(at)}  {verdict}" for at, verdict in verdicts]
+        lines = [f"{_date(at)}  {verdict}" for at, verdict in verdicts]
         return Group(
             Text.assemble(("Updraft", "bold"), f" on {source}, in a local stand-in for Reddit"),
             Text(f"{_date(self._clock.now())}  {pace}", "dim"),
@@ -72,27 +73,27 @@ class View:
             self._newest(),
             self._settled(),
             Text("Training", "bold"),
-            Text("\n".join(trainings[-3:]) or "Nothing is forecast until enough items have settled."),
+            Text("\n".join(lines[-3:]) or "Nothing is forecast until enough items have settled."),
         )
 
     def _newest(self) -> Table:
         table = _table("Just posted", "Bot did")
-        for call in recent.calls(self._ledger, _ROWS, settled=False):
-            table.add_row(_plain(call.text), f"{call.p_popular:.0%}", str(call.expected), call.channels)
+        for row in recent.forecasts(self._ledger, _ROWS, settled=False):
+            table.add_row(Text(printable(row.text)), f"{row.p_popular:.0%}", str(row.expected), row.channels)
         return table
 
     def _settled(self) -> Table:
         table = _table("Just settled", "Real score")
-        for call in recent.calls(self._ledger, _ROWS, settled=True):
-            right = (call.p_popular >= 0.5) == call.popular
-            verdict = Text(f"{call.score}, {'right' if right else 'wrong'}", "green" if right else "red")
-            table.add_row(_plain(call.text), f"{call.p_popular:.0%}", str(call.expected), verdict)
+        for row in recent.forecasts(self._ledger, _ROWS, settled=True):
+            right = (row.p_popular >= 0.5) == row.popular
+            verdict = Text(f"{row.score}, {'right' if right else 'wrong'}", "green" if right else "red")
+            table.add_row(Text(printable(row.text)), f"{row.p_popular:.0%}", str(row.expected), verdict)
         return table
 
     def _verdicts(self) -> list[tuple[float, str]]:
         return [
             (at, f"model {name} ({cause}): {_VERDICTS.get(status, status)}")
-            for at, name, cause, status in recent.trainings(self._ledger)
+            for at, name, cause, status in trainings.listed(self._ledger)
         ]
 
 
@@ -124,11 +125,6 @@ def _table(first: str, last: str) -> Table:
         expand=True,
         pad_edge=False,
     )
-
-
-def _plain(text: str) -> Text:
-    """One line with no control characters, so that a title cannot command the terminal."""
-    return Text("".join(character if character.isprintable() else " " for character in text))
 
 
 def _date(moment: float) -> str:

@@ -1,4 +1,4 @@
-"""The latest forecasts at posting and the latest trainings, for a live view."""
+"""The latest forecasts at posting, for the demo's live view."""
 
 from msgspec import Struct
 
@@ -7,7 +7,7 @@ from pipeline.ledger.connection import Ledger
 _LOOK_BACK = 3000  # Items, which bounds the cost where few have a forecast.
 
 
-class Call(Struct, frozen=True):
+class RecentForecast(Struct, frozen=True):
     text: str  # The title, or the start of a comment.
     p_popular: float
     expected: int
@@ -16,8 +16,8 @@ class Call(Struct, frozen=True):
     channels: str  # Those that acted on it, joined by commas.
 
 
-def calls(ledger: Ledger, limit: int, *, settled: bool) -> list[Call]:
-    """Newest first, and posts before comments."""
+def forecasts(ledger: Ledger, limit: int, *, settled: bool) -> list[RecentForecast]:
+    """Return the latest forecasts, newest first and posts before comments."""
     rows = ledger.rows(
         """SELECT iif(t.title = '', substr(t.body, 1, 200), t.title), f.p_popular, f.score,
                   i.score, i.popular,
@@ -29,13 +29,4 @@ def calls(ledger: Ledger, limit: int, *, settled: bool) -> list[Call]:
            ORDER BY i.kind = 'post' DESC, i.id DESC LIMIT ?""",
         [_LOOK_BACK, settled, limit],
     )
-    return [Call(*row) for row in rows]
-
-
-def trainings(ledger: Ledger) -> list[tuple[float, str, str, str]]:
-    """The time, model name, cause and verdict of each training, oldest first."""
-    return ledger.rows(
-        """SELECT trained_at, name, json_extract(CAST(card AS TEXT), '$.cause'),
-                  json_extract(card, '$.status')
-           FROM models ORDER BY rowid"""
-    )
+    return [RecentForecast(*row) for row in rows]

@@ -53,12 +53,17 @@ async def test_a_finished_message_is_gone_and_a_waiting_reader_wakes_for_the_nex
 
 
 async def test_a_due_set_gives_the_earliest_names_until_they_are_removed_or_put_off(queue):
-    await queue.to_settle.put({"c": 30, "a": 10, "b": 20, "d": 40})
-    assert await queue.to_settle.due(30, limit=2) == ["a", "b"]
-    await queue.to_settle.remove(["a"])
-    await queue.to_settle.put({"b": 99})
-    assert await queue.to_settle.due(30, limit=9) == ["c"]
-    assert await queue.depths() == {"events": 0, "actions": 0, "to_read": 0, "to_settle": 3}
+    await queue.to_settle("reddit").put({"c": 30, "a": 10, "b": 20, "d": 40})
+    assert await queue.to_settle("reddit").due(30, limit=2) == ["a", "b"]
+    await queue.to_settle("reddit").remove(["a"])
+    await queue.to_settle("reddit").put({"b": 99})
+    assert await queue.to_settle("reddit").due(30, limit=9) == ["c"]
+    assert await queue.depths(["reddit", "piefed.example"]) == {
+        "events": 0,
+        "actions": 0,
+        "to_read": 0,
+        "to_settle": 3,
+    }
 
 
 async def test_a_lease_has_one_owner_who_alone_can_retake_or_release_it(queue):

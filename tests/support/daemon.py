@@ -28,6 +28,12 @@ async def until(condition):
             await asyncio.sleep(0.002)
 
 
+async def run_due_jobs(daemon):
+    """For a daemon that cannot catch up: run the periodic jobs that are due, and wait for them."""
+    daemon.scheduler.start_due()
+    await until(lambda: daemon.scheduler.is_idle)
+
+
 def shown_post(sandbox, subreddit="sandbox", **details):
     """Submit a post that is not among the tenth kept unshown."""
     while is_unshown(name := sandbox.people.post(subreddit, **details)):
@@ -96,7 +102,7 @@ def halted(sandbox, clock, data_dir):
         async with (
             connect(redis_url) as queue,
             reddit_for(sandbox) as reddit,
-            running(config, reddit, queue, clock) as daemon,
+            running(config, {"sandbox": reddit}, queue, clock) as daemon,
         ):
             yield daemon
 

@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from benchmarks.rig import rigged
+from tests.support.rig import rigged
 from pipeline.generated import START
 
 

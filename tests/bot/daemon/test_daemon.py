@@ -8,14 +8,14 @@ from pydantic import SecretStr
 from bot.config.root import Config
 from bot.config.secrets import Secrets
 from bot.daemon.health import health_report
-from bot.daemon.live import live
-from bot.daemon.lock import sole_daemon
-from bot.daemon.tasks import firmly
+from bot.daemon.app import connected
+from bot.daemon.lock import lock_directory
+from bot.daemon.shutdown import run_together
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.generated import generate
-from pipeline.ledger import faults, items, recent
+from pipeline.ledger import faults, items, trainings
 from pipeline.ledger.tally import tally
 from pipeline.queue import connect
 from tests.support.daemon import ALWAYS, shown_post, until
@@ -23,8 +23,8 @@ from tests.support.daemon import ALWAYS, shown_post, until
 
 @pytest.fixture(autouse=True)
 def _quick_reconnects(monkeypatch):
-    monkeypatch.setattr("bot.daemon.app._AGAIN_S", 0.05)
-    monkeypatch.setattr("bot.daemon.tenure._AGAIN_S", 0.05)
+    monkeypatch.setattr("bot.daemon.app._RESTART_DELAY_S", 0.05)
+    monkeypatch.setattr("bot.daemon.lock._RETRY_S", 0.05)
 
 
 @pytest.mark.parametrize("mishap", ["flush", "restart"])
@@ -32,10 +32,10 @@ async def test_all_that_redis_held_is_rebuilt(daemon, sandbox, trained, ledger, 
     before, settled = shown_post(sandbox), tally(ledger).settled
     sandbox.faults.inject("error", "/api/flair")
     async with daemon(redis_url=redis_server.url, flair=ALWAYS) as simulation:
-        shift = simulation.daemon.shift
+        workers = simulation.daemon.workers
         getattr(redis_server, mishap)()
         after = shown_post(sandbox)
-        await until(lambda: simulation.daemon.shift is not shift)
+        await until(lambda: simulation.daemon.workers is not workers)
         await simulation.advance(2 * MINUTE)
         await simulation.advance(DAY)
     assert sorted(flair.name for flair in sandbox.flairs) == sorted([before, after])
@@ -46,7 +46,7 @@ async def test_a_retry_is_queued_once_while_other_work_is_under_way(daemon, sand
     retried = shown_post(sandbox)
     sandbox.faults.inject("error", "/api/flair")
     async with daemon(flair=ALWAYS) as simulation:
-        stream, dispatcher = simulation.daemon.context.queue.actions, simulation.daemon.shift.dispatcher
+        stream, dispatcher = simulation.daemon.context.queue.actions, simulation.daemon.workers.dispatcher
         sandbox.faults.inject("hang", "/api/flair")
         shown_post(sandbox)
         clock.advance(MINUTE / 2)
@@ -69,9 +69,9 @@ async def test_a_batch_lost_with_redis_is_fetched_again(daemon, sandbox, ledger,
             patch.setattr(simulation.daemon.context.queue.events, "add", lose)
             lost = {sandbox.people.post("sandbox") for _ in range(30)}
             await simulation.advance(MINUTE)
-            rate = simulation.daemon.shift.feeds[0].items_per_s
+            rate = simulation.daemon.feeds[0].items_per_s
             await simulation.advance(MINUTE)
-            assert simulation.daemon.shift.feeds[0].items_per_s < rate / 2  # They are not counted again.
+            assert simulation.daemon.feeds[0].items_per_s < rate / 2  # They are not counted again.
         assert not items.known(ledger, lost)
         await simulation.advance(MINUTE)
     assert items.known(ledger, lost) == lost
@@ -101,10 +101,10 @@ async def test_the_daemon_waits_for_redis_and_then_for_the_lease(daemon, sandbox
 
 async def test_a_second_daemon_on_one_directory_waits_and_then_inherits_the_name(tmp_path):
     async def name():
-        async with sole_daemon(tmp_path) as owner:
+        async with lock_directory(tmp_path) as owner:
             return owner
 
-    async with sole_daemon(tmp_path) as first:
+    async with lock_directory(tmp_path) as first:
         second = asyncio.create_task(name())
         await asyncio.sleep(0.05)
         assert not second.done()
@@ -112,11 +112,11 @@ async def test_a_second_daemon_on_one_directory_waits_and_then_inherits_the_name
 
 
 @pytest.mark.parametrize(
-    ("sweep", "work"),
+    ("job", "work"),
     [("retention", "pipeline.retention.expire"), ("training", "pipeline.models.schedule.trainings_due")],
 )
-async def test_a_sweep_that_raises_is_named_and_the_rest_carry_on(
-    daemon, sandbox, ledger, monkeypatch, sweep, work
+async def test_a_job_that_raises_is_named_and_the_rest_carry_on(
+    daemon, sandbox, ledger, monkeypatch, job, work
 ):
     async with daemon() as simulation:
         with monkeypatch.context() as patch:
@@ -124,7 +124,7 @@ async def test_a_sweep_that_raises_is_named_and_the_rest_carry_on(
             post = sandbox.people.post("sandbox")
             await simulation.advance(HOUR)
         assert items.known(ledger, [post])
-        assert faults.current(ledger) == {sweep: "ZeroDivisionError, see the log"}
+        assert faults.current(ledger) == {job: "ZeroDivisionError, see the log"}
         await simulation.advance(HOUR)
         assert not faults.current(ledger)
 
@@ -152,7 +152,7 @@ async def test_a_worker_that_misses_its_cancellation_still_ends():
         await asyncio.Future()
 
     started = asyncio.Event()
-    task = asyncio.create_task(firmly(deaf_once))
+    task = asyncio.create_task(run_together([deaf_once]))
     await started.wait()
     task.cancel()
     await until(task.cancelled)
@@ -175,7 +175,7 @@ def rejected(sandbox, clock, data_dir, monkeypatch):
         config = Config(data_dir=data_dir, reddit={"sandbox_url": sandbox.url}, subreddits={"sandbox": {}})
         account = {"client_secret": SecretStr(sandbox.client_secret), "password": SecretStr("mistyped")}
         secrets = Secrets.model_construct(client_id=sandbox.client_id, username=sandbox.username, **account)
-        return live(config, secrets, clock)
+        return connected(config, secrets, clock)
 
     return start
 
@@ -194,7 +194,7 @@ async def test_unattended_they_are_a_fault_and_are_tried_every_five_minutes(
         assert "Check the UPDRAFT_* secrets" in faults.current(ledger)["sign-in"]
         assert health_report(ledger, clock.now()).state == "broken"
         monkeypatch.setattr("bot.forums.reddit.sandbox.oauth.PASSWORD", "mistyped")
-        await until(lambda: clock.advance(10) or daemon.shift)
+        await until(lambda: clock.advance(10) or daemon.forums[0].signed_in.is_set())
         assert "sign-in" not in faults.current(ledger)
     first, second = (request.at for request in sandbox.requests if "access_token" in request.path)
     assert second - first >= 5 * MINUTE
@@ -217,6 +217,6 @@ async def test_a_crashed_trainer_is_recorded_and_a_later_model_takes_over_live(
         await simulation.advance(MINUTE)
         await simulation.finish_training()
         await simulation.advance(6 * HOUR)
-    assert [status for *_, status in recent.trainings(ledger)][:2] == ["failed", "champion"]
+    assert [status for *_, status in trainings.listed(ledger)][:2] == ["failed", "champion"]
     assert tally(ledger).forecast > 0
     assert not faults.current(ledger)

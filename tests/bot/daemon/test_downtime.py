@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.evaluation import compared
 from pipeline.ledger import features
+from pipeline.ledger.results import compared
 from pipeline.ledger.tally import tally
 
 pytestmark = pytest.mark.usefixtures("trained")

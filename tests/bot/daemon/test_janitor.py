@@ -4,7 +4,7 @@ from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.features.keys import keys_for
 from pipeline.ledger import faults, items
 from pipeline.queue import connect
-from tests.support.daemon import until
+from tests.support.daemon import run_due_jobs, until
 
 
 def kept(ledger):
@@ -82,9 +82,9 @@ async def test_frequent_restarts_do_not_put_off_what_is_overdue(daemon, sandbox,
 @pytest.mark.parametrize("fault", ["redis", "lease", "sign-in"])
 async def test_purging_goes_on_while_nothing_else_can(daemon, halted, sandbox, ledger, redis_server, fault):
     async def pass_hours(hours):
-        await until(lambda: waiting.janitor.due_at > sandbox.clock.now())
+        await run_due_jobs(waiting)
         sandbox.clock.advance(hours * HOUR)
-        await until(lambda: waiting.janitor.due_at > sandbox.clock.now())
+        await run_due_jobs(waiting)
 
     stays, deleted = sandbox.people.post("sandbox"), sandbox.people.post("sandbox")
     async with daemon(), connect(redis_server.url) as queue:
@@ -96,10 +96,12 @@ async def test_purging_goes_on_while_nothing_else_can(daemon, halted, sandbox, l
         sandbox.faults.outage()
     async with halted(redis_url=redis_server.url, retention_days=3) as waiting:
         await until(lambda: fault in faults.current(ledger))
+        await until(lambda: fault == "sign-in" or waiting.forums[0].signed_in.is_set())
         await pass_hours(42)
         assert kept(ledger) == (set() if fault == "sign-in" else {stays})
         await pass_hours(31)
-        assert (kept(ledger), waiting.shift) == (set(), None)
+        assert kept(ledger) == set()
+        assert fault in faults.current(ledger)
 
 
 async def test_redis_is_scrubbed_as_soon_as_it_is_back_and_the_ledger_meanwhile(
@@ -107,12 +109,14 @@ async def test_redis_is_scrubbed_as_soon_as_it_is_back_and_the_ledger_meanwhile(
 ):
     redis_server.stop()
     async with halted(redis_url=redis_server.url) as waiting:
-        await until(lambda: waiting.janitor.due_at)
+        await until(lambda: "redis" in faults.current(ledger))
+        await run_due_jobs(waiting)
         assert "redis files" in faults.current(ledger)
         assert ledger.value("SELECT value FROM meta WHERE key = 'scrubbed_at'")
         redis_server.start()
         clock.advance(MINUTE)
-        await until(lambda: "redis files" not in faults.current(ledger))
+        await run_due_jobs(waiting)
+        assert "redis files" not in faults.current(ledger)
     with redis_server.client() as client:
         assert client.info("persistence")["aof_rewrites"] == 1
 

@@ -1,4 +1,4 @@
-from benchmarks.soak import follow
+from tests.support.load import follow
 from bot.daemon.pacing import Feed, ration_per_s
 
 
@@ -11,11 +11,11 @@ async def test_over_the_quota_early_readings_go_first_and_then_the_busiest_comme
     assert load.quota_peak <= 100
 
 
-def test_only_the_listings_that_want_more_than_an_equal_share_are_rationed():
+async def test_only_the_listings_that_want_more_than_an_equal_share_are_rationed(reddit):
     rates = {"quiet": 2, "busy": 60, "busiest": 500}
     feeds = [Feed(community=name, kind="comment", sustained_per_s=rate) for name, rate in rates.items()]
     feeds.append(Feed(community="busiest", kind="post", sustained_per_s=5))
-    quiet, busy, busiest, posts = (ration_per_s(feed, feeds, 1000 / 600) for feed in feeds)
+    quiet, busy, busiest, posts = (ration_per_s(feed, feeds, reddit.limits) for feed in feeds)
     assert (quiet, posts) == (None, None)
     assert 0.6 < busy == busiest < 0.75
-    assert ration_per_s(feeds[1], feeds[:2], 1000 / 600) is None
+    assert ration_per_s(feeds[1], feeds[:2], reddit.limits) is None

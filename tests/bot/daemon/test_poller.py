@@ -133,7 +133,7 @@ async def test_a_new_community_learns_from_its_listings_and_forecasts_nothing(da
     clock.advance(now - clock.now())
     async with daemon() as simulation:
         old = sum(record.item.created <= now - DAY for record in records)
-        assert await simulation.daemon.context.queue.to_settle.depth() == len(records) - old
+        assert await simulation.daemon.context.queue.to_settle("reddit").depth() == len(records) - old
     counts = tally(ledger)
     assert (counts.ingested, counts.settled, counts.forecast) == (len(records), old, 0)
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks import chaos
 from pipeline.clock import HOUR, MINUTE
-from pipeline.ledger import faults, items
+from pipeline.ledger import faults, intake, items
 from pipeline.ledger.tally import tally
+from tests.support import chaos
 from tests.support.daemon import shown_post
 from tests.support.process import fetch, updraft
 
@@ -95,7 +95,7 @@ async def test_what_is_deleted_or_forgotten_leaves_every_file(rig, redis_server,
 
 
 def settled(ledger, names):
-    return not any(name in names for name, *_ in list(items.unsettled(ledger)))
+    return not intake.pending(ledger, names)
 
 
 @pytest.mark.usefixtures("trained")

@@ -24,7 +24,7 @@ async def test_only_a_visible_score_settles_an_item(daemon, sandbox, ledger):
         await simulation.advance(MINUTE)
         sandbox.things[shown_late].score_hidden = False
         await simulation.advance(PATIENCE_S)
-        assert await simulation.daemon.context.queue.to_settle.depth() == 0
+        assert await simulation.daemon.context.queue.to_settle("reddit").depth() == 0
     assert outcomes(ledger) == {
         post: ("settled", 40),
         buried: ("settled", -3),
@@ -54,7 +54,7 @@ async def test_a_post_is_read_at_each_age_and_a_late_reading_skips_those_passed(
     async with daemon() as simulation:
         for minutes in (5, 5, 60, 5):
             await simulation.advance(minutes * MINUTE)
-    async with daemon() as simulation:  # The queue is new, so its timetable comes from the ledger.
+    async with daemon() as simulation:  # The queue is new, so its due sets come from the ledger.
         for minutes in (5, 100, 100):
             await simulation.advance(minutes * MINUTE)
     assert ledger.rows("SELECT age_s / 60 FROM readings ORDER BY 1") == [(10,), (70,), (180,)]

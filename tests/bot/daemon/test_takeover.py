@@ -14,8 +14,8 @@ from tests.support.daemon import until
 @pytest.fixture
 def alerting(daemon, trained, redis_server, monkeypatch):
     """A daemon that sends modmail about every post."""
-    monkeypatch.setattr("bot.daemon.tenure._AGAIN_S", 0.01)
-    monkeypatch.setattr("bot.config.alerts.Alert.threshold", lambda *_: Threshold("set", "", 0))
+    monkeypatch.setattr("bot.daemon.lock._RETRY_S", 0.01)
+    monkeypatch.setattr("bot.daemon.thresholds.current_threshold", lambda *_: Threshold("set", "", 0))
     return lambda **more: daemon(redis_url=redis_server.url, breakout={"send_to": "modmail"}, **more)
 
 
@@ -56,7 +56,7 @@ async def test_an_alert_that_was_open_when_the_ledger_was_copied_goes_out_once(
     alerting, sandbox, data_dir, tmp_path
 ):
     async with alerting() as first:
-        await first.daemon.shift.dispatcher.finish(0)
+        await first.daemon.workers.dispatcher.finish(0)
         post = sandbox.people.post("sandbox")
         await first.advance(MINUTE)
     assert not alerted(sandbox)

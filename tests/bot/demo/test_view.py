@@ -1,6 +1,6 @@
 from functools import partial
 
-from bot.demo.script import Script
+from bot.demo.scenario import Scenario
 from bot.demo.summary import summarise
 from bot.demo.view import View
 from bot.demo.webhook import Webhook
@@ -20,8 +20,8 @@ async def test_the_view_shows_a_title_as_plain_text_and_says_that_data_is_genera
         monkeypatch.setenv(name, value)
     shown_post(sandbox, title="[red]:cat:\x1b]0;title\x07")
     summary = partial(summarise, ledger, sandbox, Webhook(), items=1, generated=True)
-    script = Script.of(generate(days=1))
-    async with daemon(flair=ALWAYS) as simulation, View(script, simulation.daemon, summary).showing():
+    scenario = Scenario.of(generate(days=1))
+    async with daemon(flair=ALWAYS) as simulation, View(scenario, simulation.daemon, summary).showing():
         await simulation.advance(60)
     shown = capsys.readouterr().err
     assert "[red]:cat: ]0;title" in shown

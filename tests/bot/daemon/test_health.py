@@ -3,7 +3,7 @@ import asyncio
 from bot.daemon.health import health_report
 from pipeline.clock import HOUR, MINUTE
 from pipeline.ledger import faults
-from tests.support.daemon import until
+from tests.support.daemon import run_due_jobs, until
 
 
 async def state_after(simulation, ledger, minutes):
@@ -36,8 +36,10 @@ async def test_a_stream_that_does_not_move_is_broken_though_every_listing_is_rea
     async def hang(*_):
         await asyncio.Future()
 
-    async with daemon():
-        monkeypatch.setattr("bot.daemon.timetable.enter", hang)
+    async with daemon() as simulation:
+        monkeypatch.setattr("bot.daemon.due_times.schedule", hang)
         sandbox.people.post("sandbox")
-        await until(lambda: clock.advance(5) or "queue" in faults.current(ledger))
+        while "queue" not in faults.current(ledger):
+            clock.advance(MINUTE)
+            await run_due_jobs(simulation.daemon)
         assert health_report(ledger, clock.now()).state == "broken"

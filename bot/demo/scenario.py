@@ -22,12 +22,12 @@ _STEPS = 2000  # For a file of any length, unless its traffic needs more.
 _SHORTEST_STEP_S = 30 * MINUTE
 _ITEMS_PER_STEP = 500  # Half of what a listing holds.
 _GENERATED_DAYS = 28
-_ENCORE_DAYS = 14
+_CONTINUED_DAYS = 14
 _MOST_DIGESTS = 3  # For each subreddit. Each takes seconds to write.
 
 
 @dataclass(frozen=True)
-class Script:
+class Scenario:
     records: Sequence[Record]  # Oldest first.
     end: float  # Where the fast part ends.
     generated: bool = False
@@ -37,10 +37,10 @@ class Script:
         return cls(records, records[-1].item.created)
 
     @classmethod
-    def generate(cls, *, encore: bool) -> Self:
-        """With an encore, posts keep coming for a while after the fast part."""
-        records = generate(days=_GENERATED_DAYS + encore * _ENCORE_DAYS)
-        end = records[0].item.created + _GENERATED_DAYS * DAY if encore else records[-1].item.created
+    def generate(cls, *, continue_after: bool) -> Self:
+        """Generate a community. With `continue_after`, posts keep coming after the fast part."""
+        records = generate(days=_GENERATED_DAYS + continue_after * _CONTINUED_DAYS)
+        end = records[0].item.created + _GENERATED_DAYS * DAY if continue_after else records[-1].item.created
         return cls(records, end, generated=True)
 
     @property
@@ -56,7 +56,7 @@ class Script:
         return [record.item.created for record in self.records]
 
     def step_from(self, now: float) -> float:
-        """How far the clock may jump before a listing overflows."""
+        """Return how far the clock may jump, in seconds, without overflowing a listing."""
         ahead = bisect_right(self._times, now) + _ITEMS_PER_STEP
         return min(self.step_s, self._times[ahead] - now) if ahead < len(self._times) else self.step_s
 

@@ -18,7 +18,7 @@ from typing import Any
 from bot.forums.reddit.sandbox import Sandbox
 from pipeline.ledger import Ledger
 
-_ROOT = Path(__file__).parent.parent
+_ROOT = Path(__file__).parents[2]
 _PATIENCE_S = 300
 
 
@@ -61,7 +61,7 @@ class Process:
     async def start(self) -> None:
         with (self.folder / "log").open("a") as log:
             self.child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "benchmarks.rig", self._clock_path),
+                *(sys.executable, "-m", "tests.support.rig", self._clock_path),
                 cwd=self.folder,
                 env=self.environment,
                 stderr=log,
@@ -131,18 +131,17 @@ async def rigged(
 async def _serve(clock: FastClock) -> None:
     from bot.config.root import load_config
     from bot.config.secrets import load_secrets
-    from bot.daemon.live import live
+    from bot.daemon.app import connected
     from bot.dashboard.hosting import serve_for_ever
     from bot.logs import configure_logging
 
     config, secrets = load_config(None), load_secrets()
     configure_logging(config.log_level)
-    async with live(config, secrets, clock) as daemon, asyncio.TaskGroup() as group:
+    async with connected(config, secrets, clock) as daemon, asyncio.TaskGroup() as group:
         group.create_task(serve_for_ever(daemon.context, secrets.dashboard_token.get_secret_value()))
         while True:
             await clock.sleep(5)
-            if daemon.shift:  # APScheduler follows only the wall.
-                await daemon.shift.sweeps.start_overdue()
+            daemon.scheduler.start_due()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Plays a script: steps the clock whenever the daemon has caught up, so a slow machine changes no count."""
+"""Plays a scenario: steps the clock whenever the daemon has caught up, so a slow machine changes no count."""
 
 import asyncio
 import time
@@ -12,7 +12,7 @@ from redis.exceptions import RedisError
 from bot.config.root import Config
 from bot.dashboard.hosting import serving_demo
 from bot.demo.moderator import moderate
-from bot.demo.script import Script
+from bot.demo.scenario import Scenario
 from bot.demo.simulation import Simulation, simulate
 from bot.demo.summary import Summary, summarise
 from bot.demo.view import View
@@ -28,67 +28,73 @@ _WATCHABLE_S = 50  # The least time that the fast part takes when someone is wat
 _TRAINING_MAY_SPAN_S = 2 * DAY  # Of simulated time. Then the clock waits for it.
 
 
-class Driver:
-    def __init__(self, script: Script, config: Config, *, redis_url: str, exit_at_end: bool) -> None:
-        self._script, self._config, self._redis_url = script, config, redis_url
+class DemoRunner:
+    def __init__(self, scenario: Scenario, config: Config, *, redis_url: str, exit_at_end: bool) -> None:
+        self._scenario, self._config, self._redis_url = scenario, config, redis_url
         self._exit_at_end = exit_at_end
         self.summary: Summary | None = None  # Set when play ends, however it ends.
         self.finished = False
 
     async def play(self) -> None:
-        script, clock = self._script, SimulatedClock(self._script.start)
+        scenario, clock = self._scenario, SimulatedClock(self._scenario.start)
         async with (
-            _borrowed_queue(self._redis_url) as queue,
-            Sandbox(script.records, clock) as sandbox,
+            _temporary_queue(self._redis_url) as queue,
+            Sandbox(scenario.records, clock) as sandbox,
             Webhook() as webhook,
         ):
-            origin.mark(self._config.data_dir, "generated" if script.generated else "files")
-            config = self._config.with_webhooks({name: [webhook.url] for name in self._config.followed})
+            origin.mark(self._config.data_dir, "generated" if scenario.generated else "files")
+            alert_urls = {name: [webhook.url] for name in self._config.followed}
+            config = self._config.with_webhooks(alert_urls)
             async with (
-                simulate(config, sandbox, queue, clock) as simulation,
+                simulate(config, sandbox, queue, clock, alert_urls=alert_urls) as simulation,
                 serving_demo(simulation.daemon.context),
             ):
                 ledger = simulation.daemon.context.ledger
                 summary = partial(
-                    summarise, ledger, sandbox, webhook, items=len(script.records), generated=script.generated
+                    summarise,
+                    ledger,
+                    sandbox,
+                    webhook,
+                    items=len(scenario.records),
+                    generated=scenario.generated,
                 )
                 try:
-                    async with View(script, simulation.daemon, summary).showing():
-                        await self._hurry(simulation, moderate(sandbox))
-                        await (self._settle_all(simulation) if self._exit_at_end else _stroll(simulation))
+                    async with View(scenario, simulation.daemon, summary).showing():
+                        await self._fast_forward(simulation, moderate(sandbox))
+                        await (self._settle_all(simulation) if self._exit_at_end else _run_slowly(simulation))
                 finally:
                     self.summary = summary()
 
-    async def _hurry(self, simulation: Simulation, moderator: Iterator[None]) -> None:
-        script, clock, trainer = self._script, simulation.clock, simulation.daemon.trainer
-        while clock.now() <= script.end:
-            step_s, began = script.step_from(clock.now()), time.monotonic()
+    async def _fast_forward(self, simulation: Simulation, moderator: Iterator[None]) -> None:
+        scenario, clock, trainer = self._scenario, simulation.clock, simulation.daemon.trainer
+        while clock.now() <= scenario.end:
+            step_s, began = scenario.step_from(clock.now()), time.monotonic()
             next(moderator, None)
             await simulation.advance(step_s)
             if trainer.job and clock.now() - trainer.job.now > _TRAINING_MAY_SPAN_S:
                 await simulation.finish_training()
             if not self._exit_at_end:
-                share = min(0.01, step_s / (script.end - script.start))
+                share = min(0.01, step_s / (scenario.end - scenario.start))
                 await asyncio.sleep(began + share * _WATCHABLE_S - time.monotonic())
 
     async def _settle_all(self, simulation: Simulation) -> None:
-        await simulation.advance(self._script.step_s)  # Every listing is polled once more.
-        while await simulation.daemon.context.queue.to_settle.depth():
-            await simulation.advance(self._script.step_s)
+        await simulation.advance(self._scenario.step_s)  # Every listing is polled once more.
+        while await simulation.daemon.context.queue.to_settle(simulation.reddit.name).depth():
+            await simulation.advance(self._scenario.step_s)
         await simulation.finish_training()
         self.finished = True
 
 
-async def _stroll(simulation: Simulation) -> None:
-    """A minute a second, for ever, so that there is something to look at."""
+async def _run_slowly(simulation: Simulation) -> None:
+    """Advance a minute a second for ever, so that there is something to look at."""
     while True:
         await simulation.advance(MINUTE / 4)
         await asyncio.sleep(1 / 4)
 
 
 @asynccontextmanager
-async def _borrowed_queue(url: str) -> AsyncIterator[Queue]:
-    """Under keys of its own, which are removed afterwards, so that a daemon on the same Redis is safe."""
+async def _temporary_queue(url: str) -> AsyncIterator[Queue]:
+    """Yield a queue under keys of its own, removed afterwards, so that a daemon on that Redis is safe."""
     async with connect(url, namespace=f"updraft-demo-{uuid4().hex}") as queue:
         try:
             await queue.open()
