@@ -15,20 +15,13 @@ from typing import Annotated
 import msgspec
 import typer
 from msgspec import Struct
-from msgspec.structs import replace
 
-from bot.config.root import Config
 from bot.daemon.health import health_report
-from bot.demo.simulation import Simulation, simulate
-from bot.forums.reddit.sandbox import Sandbox
 from bot.logs import configure_logging
-from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.generated import START, generate
-from pipeline.items import Record
-from pipeline.ledger import Ledger, faults, intake
+from pipeline.ledger import Ledger
 from pipeline.ledger.tally import tally
-from pipeline.queue import connect
 from tests.support.load import follow
 from tests.support.redis_server import RedisServer
 from tests.support.rig import Process, Rig, rigged

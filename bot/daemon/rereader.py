@@ -58,7 +58,9 @@ class Rereader:
 
     def _report_shedding(self) -> None:
         self._shed_at = self._context.clock.now()
-        self._context.health.fail(self._followed.part("quota"), "the traffic leaves too few requests, so early readings are shed")
+        self._context.health.fail(
+            self._followed.part("quota"), "the traffic leaves too few requests, so early readings are shed"
+        )
 
     async def settle(self) -> None:
         context, settle_after_s = self._context, self._context.config.forecast.settle_after_s

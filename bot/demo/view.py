@@ -48,7 +48,9 @@ class View:
 
     @property
     def _progress(self) -> float:
-        return min(1, (self._clock.now() - self._scenario.start) / (self._scenario.end - self._scenario.start))
+        return min(
+            1, (self._clock.now() - self._scenario.start) / (self._scenario.end - self._scenario.start)
+        )
 
     def _print_news(self) -> None:
         now = _date(self._clock.now())

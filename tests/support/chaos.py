@@ -9,15 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 
-import msgspec
-import typer
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tests.support.rig import Process, Rig, rigged
-from bot.logs import configure_logging
 from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.generated import START, generate
@@ -28,6 +23,7 @@ from pipeline.replay import play
 from pipeline.settings import ForecastSettings
 from pipeline.signals.comparison import is_unshown
 from tests.support.redis_server import RedisServer
+from tests.support.rig import Process, Rig, rigged
 
 SPEED = 40
 FAILING = 0.05

@@ -1,31 +1,21 @@
 """The daemon under a steady load of generated traffic, on a simulated clock."""
 
 import asyncio
-import os
-import time
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
-from typing import Annotated
 
-import msgspec
-import typer
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.config.root import Config
-from bot.daemon.health import health_report
 from bot.demo.simulation import Simulation, simulate
 from bot.forums.reddit.sandbox import Sandbox
-from bot.logs import configure_logging
 from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.generated import START, generate
 from pipeline.items import Record
 from pipeline.ledger import Ledger, faults, intake
-from pipeline.ledger.tally import tally
 from pipeline.queue import connect
-from tests.support.redis_server import RedisServer
 
 
 class Load(Struct):

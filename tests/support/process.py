@@ -7,8 +7,8 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from tests.support.rig import rigged
 from pipeline.generated import START
+from tests.support.rig import rigged
 
 
 @pytest.fixture

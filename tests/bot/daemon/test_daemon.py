@@ -7,8 +7,8 @@ from pydantic import SecretStr
 
 from bot.config.root import Config
 from bot.config.secrets import Secrets
-from bot.daemon.health import health_report
 from bot.daemon.app import connected
+from bot.daemon.health import health_report
 from bot.daemon.lock import lock_directory
 from bot.daemon.shutdown import run_together
 from pipeline.clock import DAY, HOUR, MINUTE

@@ -1,5 +1,3 @@
-import asyncio
-from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest

@@ -1,5 +1,5 @@
-from tests.support.load import follow
 from bot.daemon.pacing import Feed, ration_per_s
+from tests.support.load import follow
 
 
 async def test_over_the_quota_early_readings_go_first_and_then_the_busiest_comments_are_sampled(tmp_path):
