@@ -16,18 +16,18 @@ from msgspec.structs import replace
 
 from benchmarks import rivals
 from bot.config.root import Config
-from bot.daemon import timetable
+from bot.daemon import due_times
 from bot.demo.simulation import simulate
-from bot.forums.base import PAGE_SIZE
 from bot.forums.reddit.sandbox import Sandbox
 from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY
 from pipeline.files import open_history
 from pipeline.items import Item, Record
-from pipeline.ledger import items
+from pipeline.ledger import intake
 from pipeline.ledger.tally import tally
 from pipeline.queue import Batch, Queue, connect
 
+PAGE_SIZE = 100  # As on Reddit.
 BACKLOG_ITEMS = 40_000
 USUAL_BOT_ITEMS = 4000
 ITEMS_PER_S, ITEMS_PER_POLL, LATENCY_S = 50, 5, 20
@@ -104,8 +104,8 @@ async def measure(files: list[Path], data_dir: Path, redis_url: str) -> dict[str
         ours = len(pages) * PAGE_SIZE / (time.perf_counter() - began)
 
         context, began = simulation.daemon.context, time.perf_counter()
-        await timetable.restore(context)
-        took_s, waiting = time.perf_counter() - began, len(list(items.unsettled(context.ledger)))
+        await due_times.rebuild(context)
+        took_s, waiting = time.perf_counter() - began, len(list(intake.all_pending(context.ledger)))
         figures[f"Rebuilding Redis for {waiting:,} unsettled items"] = f"{took_s:.2f} s"
     async with connect(redis_url) as queue:
         await queue.erase()

@@ -7,13 +7,13 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from benchmarks.rig import rigged
 from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.generated import generate
 from pipeline.replay import play
 from pipeline.settings import ForecastSettings
 from pipeline.signals.comparison import is_unshown
+from tests.support.rig import rigged
 
 NAMES = [f"c{number:02}" for number in range(20)]
 DAYS, IDLE_S, POSTS = 10, 45, 20
