@@ -16,24 +16,22 @@ import typer
 from pipeline.clock import DAY, HOUR
 from pipeline.items import STAGES, Stage
 from pipeline.ledger import Ledger, items
+from pipeline.ledger.examples import MAX_ROWS, Examples
 from pipeline.metrics import auc
-from pipeline.models.examples import MOST_ROWS, Examples
-from pipeline.models.fitting import FEWEST_TRIAL_ITEMS, fit
+from pipeline.models.fitting import MIN_TRIAL_ITEMS, fit
 
 PARTS = 3
-FEWEST_ROWS = 900
+MIN_ROWS = 900
 
-_PROMISE = "votes.pace_vs_expected"  # Rests on words and records as well as votes.
+_EXPECTED_PACE = "votes.pace_vs_expected"  # Rests on words and records as well as votes.
 
-# `setting.` sums up a comment's thread and place, so it goes with either.
+# `context.` sums up a comment's thread and place, so it goes with either.
 GROUPS = {
     "Words and character n-grams": (
         "wording.",
         "parent.wording",
         "post.wording",
-        "mood.wording",
-        "mood.buried",
-        _PROMISE,
+        _EXPECTED_PACE,
     ),
     "Topics, their record and trend": ("topic",),
     "Style, length and format": ("style.", "length.", "format."),
@@ -44,16 +42,13 @@ GROUPS = {
         "flair.",
         "link.",
         "opening.",
-        "mood.standing",
-        "mood.strangers",
-        _PROMISE,
+        _EXPECTED_PACE,
     ),
-    "Their recent activity": ("author_activity.", "site_activity.", "link_activity.", "opening_activity."),
+    "Their recent activity": ("author_activity.", "site_activity.", "link_activity."),
     "Reposts and similar titles": ("repost.", "same_subject.", "similar_titles."),
     "Today's bar": ("bar.",),
     "Thread age, size and speed": ("thread_", "context."),
     "Place and role in the thread": ("depth.", "order.", "parent_age.", "branch.", "role.", "context."),
-    "Mood of the thread": ("mood.",),
     "Forecasts of the post and parent": ("post.", "parent."),
     "Early votes and front page": ("votes.", "ratio.", "front_page.", "discussion.per_vote"),
     "Early comments": ("discussion.",),
@@ -71,9 +66,9 @@ def auc_without(examples: Examples, stage: Stage, prefixes: tuple[str, ...]) -> 
     edges = np.linspace(0.6 * len(rows), len(rows), PARTS + 1).astype(int)
     for start, stop in pairwise(edges):
         settled = int(np.searchsorted(created, created[start] - DAY))
-        past, trial = rows[: settled - FEWEST_TRIAL_ITEMS], rows[settled - FEWEST_TRIAL_ITEMS : settled]
+        past, trial = rows[: settled - MIN_TRIAL_ITEMS], rows[settled - MIN_TRIAL_ITEMS : settled]
         model = fit(past, trial, np.ones(len(past)), of_comments=stage == "comment")
-        chances.append(model.forecast(rows[start:stop].columns).p_popular)
+        chances.append(model.predict(rows[start:stop].columns).p_popular)
     judged = rows[edges[0] :]
     early = judged.columns.get("votes.age_s", np.zeros(len(judged))) <= HOUR
     return auc(judged.outcomes["popular"][early], np.concatenate(chances)[early]) or 0.5
@@ -93,12 +88,9 @@ def main(data_dirs: list[Path]) -> None:
     for data_dir in data_dirs:
         with Ledger(data_dir, create=False) as ledger:
             for community, stage in ((name, stage) for name in items.communities(ledger) for stage in STAGES):
-                examples = Examples.latest(ledger, community, stage, MOST_ROWS)
+                examples = Examples.latest(ledger, community, stage, MAX_ROWS)
                 # Readings without votes are left out, since they would say that votes are worth nothing.
-                if (
-                    len(examples) >= FEWEST_ROWS
-                    and not np.isnan(examples.columns.get("votes.score", 0)).all()
-                ):
+                if len(examples) >= MIN_ROWS and not np.isnan(examples.columns.get("votes.score", 0)).all():
                     found[stage].append(changes(examples, stage))
                     typer.echo(f"{community}/{stage}: {found[stage][-1]}", err=True)
     typer.echo(f"| Without | {' | '.join(f'{stage} ({len(found[stage])})' for stage in STAGES)} |")

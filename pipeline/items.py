@@ -1,4 +1,4 @@
-"""The things that move through Updraft. All times are seconds since the Unix epoch."""
+"""The records that every layer shares. All times are seconds since the Unix epoch."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -19,6 +19,7 @@ HotRank = Callable[[float, float, float], float]
 
 
 def kind_for(stage: Stage) -> Kind:
+    """Return the kind of item that a stage forecasts."""
     return "comment" if stage == "comment" else "post"
 
 

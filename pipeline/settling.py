@@ -1,115 +1,85 @@
-"""Recording how items ended, and handing that to the features that learn from it."""
+"""Settling: labelling items by their final scores, and passing those labels to the features that learn."""
 
-from collections.abc import Mapping, Sequence
-from itertools import repeat
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from pipeline.arrays import Array
 from pipeline.clock import DAY
-from pipeline.features.community import Community
+from pipeline.features.community import CommunityFeatures
 from pipeline.features.group import SettledBatch
 from pipeline.features.terms import Terms
 from pipeline.items import Kind, Reading
 from pipeline.labels import Bars, soft_label
-from pipeline.ledger import Ledger, features, tally
-from pipeline.ledger.connection import as_list
+from pipeline.ledger import Ledger, features, pending, tally
+from pipeline.ledger.pending import Outcome, PendingItem
 
-Loss = Literal["missing", "deleted", "hidden"]
-BUSY_THREAD = 400  # The comment count at which "much discussed" saturates.
-
-
-class Waiting(NamedTuple):
-    """An item that has yet to settle, as it was logged at posting."""
-
-    community: str
-    kind: Kind
-    created: float
-    id: int
-    name: str
-    terms: bytes
-    keys: bytes
-    block: int
-    place: int
-    p_popular: float | None
-
-
-def waiting(ledger: Ledger, names: Sequence[str]) -> list[Waiting]:
-    """Those of the named items that are still waiting, by community and kind, oldest first."""
-    rows = ledger.rows(
-        """SELECT i.community, i.kind, i.created, i.id, i.name, p.terms, p.keys, i.block, i.place, f.p_popular
-           FROM json_each(?) j CROSS JOIN items i ON i.name = j.value CROSS JOIN pending p ON p.item = i.id
-           LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0""",
-        [as_list(dict.fromkeys(names))],
-    )
-    return sorted(map(Waiting._make, rows))
+SATURATING_COMMENTS = 400  # A post's secondary target reaches 1 at this many comments.
 
 
 def settle(
-    ledger: Ledger, community: Community, items: Sequence[Waiting], finals: Mapping[str, Reading], now: float
+    ledger: Ledger,
+    community: CommunityFeatures,
+    items: Sequence[PendingItem],
+    finals: Sequence[Reading],
+    now: float,
 ) -> None:
-    """Settle items of one kind, posted on one UTC day."""
-    _, (kind, *_), times, ids, names, terms, keys, blocks, places, chances = zip(*items, strict=True)
-    created = np.array(times)
-    scores, comments = [finals[name].score for name in names], [finals[name].comments for name in names]
-    score, bars = np.array(scores), community.bars[kind]
-    percentile, popular, _ = labels = _labels(bars, created, score)
-    ledger.run_many(
-        """UPDATE items SET state = 'settled', settled_at = ?, score = ?, comments = ?,
-                            percentile = ?, popular = ?, breakout = ? WHERE id = ?""",
-        zip(repeat(now), scores, comments, *labels.tolist(), ids),  # SQLite stores NaN as NULL.
-    )
-    ledger.run("DELETE FROM pending WHERE item IN (SELECT value FROM json_each(?))", [as_list(ids)])
-    bars.record(created)
-    bars.count(day := int(times[0] // DAY), score)
-    p_popular = np.array(chances, float)
-    judged = ~np.isnan(p_popular + popular)
-    tally.add(
-        ledger,
-        community.name,
-        kind,
-        day,
-        settled=len(items),
-        judged=int(judged.sum()),
-        popular=int(popular[judged].sum()),
-        correct=int(np.sum(judged & (popular == (p_popular >= 0.5)))),
-    )
+    """Settle items of one kind that were posted on one UTC day. `finals` has a reading for each."""
+    kind, day = items[0].kind, int(items[0].created // DAY)
+    bars = community.bars[kind]
+    created = np.array([item.created for item in items])
+    scores, comments = [final.score for final in finals], [final.comments for final in finals]
+    labels = _labels(bars, created, np.array(scores))
+    percentile, popular, _ = labels
+
+    outcomes = map(Outcome, scores, comments, *labels.tolist())
+    pending.settle(ledger, [item.id for item in items], outcomes, now)
+    bars.save(created)
+    bars.add_scores(day, np.array(scores))
+    tally.add(ledger, community.name, kind, day, **_counts(items, popular))
     if np.isnan(percentile).any():
         return
-    discussed = np.minimum(
-        np.log1p(np.nan_to_num(np.array(comments, float)).clip(0)) / np.log(BUSY_THREAD), 1
+
+    settled = SettledBatch(
+        names=[item.name for item in items],
+        now=now,
+        terms=Terms.from_blobs([item.terms for item in items]),
+        keys=np.frombuffer(b"".join([item.keys for item in items]), "<i8").reshape(len(items), -1),
+        columns=features.read(ledger, [item.block for item in items], [item.row for item in items]),
+        percentile=percentile,
+        soft_label=soft_label(percentile, popular),
+        secondary=_secondary_target(kind, np.array(scores), np.array(comments, float)),
     )
-    community.learn(
-        kind,
-        SettledBatch(
-            names=names,
-            now=now,
-            terms=Terms.from_blobs(terms),
-            keys=np.frombuffer(b"".join(keys), "<i8").reshape(len(items), -1),
-            columns=features.read(ledger, blocks, places),
-            percentile=percentile,
-            soft_label=soft_label(percentile, popular),
-            secondary=discussed if kind == "post" else score <= 0,
-        ),
-    )
+    community.learn(kind, settled)
 
 
-def _labels(bars: Bars, created: Array, score: Array) -> Array:
-    """Rows of percentile, popular and breakout. They are NaN in a community's first days, before any bar."""
-    labels = np.full((3, len(score)), np.nan)
+def _labels(bars: Bars, created: Array, scores: Array) -> Array:
+    """Return rows of percentile, popular and breakout. They are NaN while the community has no bar."""
+    labels = np.full((3, len(scores)), np.nan)
     for bar, rows in bars.over(created):
-        labels[:, rows] = bar.percentile(score[rows]), score[rows] > bar.popular, score[rows] > bar.breakout
+        labels[:, rows] = (
+            bar.percentile(scores[rows]),
+            scores[rows] > bar.popular,
+            scores[rows] > bar.breakout,
+        )
     return labels
 
 
-def abandon(ledger: Ledger, names: Sequence[str], why: Loss, now: float) -> None:
-    """Close items that will never have a score. They count in no bar, figure or training."""
-    named = "name IN (SELECT value FROM json_each(:names))"
-    parameters = {"names": as_list(names), "why": why, "now": now}
-    ledger.run(
-        f"UPDATE items SET state = :why, settled_at = :now WHERE {named} AND state = 'pending'", parameters
-    )
-    ledger.run(f"DELETE FROM pending WHERE item IN (SELECT id FROM items WHERE {named})", parameters)
-    if why != "hidden":
-        ledger.run(f"DELETE FROM texts WHERE item IN (SELECT id FROM items WHERE {named})", parameters)
+def _counts(items: Sequence[PendingItem], popular: Array) -> dict[str, int]:
+    """Return what the items add to the running totals. Only those with a forecast and a label are judged."""
+    p_popular = np.array([item.p_popular for item in items], float)
+    judged = ~np.isnan(p_popular + popular)
+    return {
+        "settled": len(items),
+        "judged": int(judged.sum()),
+        "popular": int(popular[judged].sum()),
+        "correct": int(np.sum(judged & (popular == (p_popular >= 0.5)))),
+    }
+
+
+def _secondary_target(kind: Kind, scores: Array, comments: Array) -> Array:
+    """Return whether each comment was buried, or how much each post was discussed, from 0 to 1."""
+    if kind == "comment":
+        return scores <= 0
+    discussed: Array = np.log1p(np.nan_to_num(comments).clip(0)) / np.log(SATURATING_COMMENTS)
+    return discussed.clip(max=1)

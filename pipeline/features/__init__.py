@@ -1,4 +1,5 @@
-"""What is known about an item at the moment of its forecast, as numbers.
+"""Features: what is known about an item at the moment of its forecast, as numbers.
 
-`groups/` holds the features of posts and comments, and `momentum.py` those of early readings.
+`groups/` holds those of posts and comments, and `readings.py` those of early readings. `community.py` lists
+the groups, and runs them for one community.
 """

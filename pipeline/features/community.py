@@ -1,54 +1,81 @@
-"""One community's groups of features, and what they remember."""
+"""One community's feature groups, and the state that they share."""
 
-import io
 from collections.abc import Sequence
-
-import numpy as np
 
 from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
-from pipeline.features.arrivals import MEMORY_S
-from pipeline.features.group import Batch, SettledBatch
-from pipeline.features.groups import groups_for
+from pipeline.features import arrivals
+from pipeline.features.group import Batch, FeatureGroup, SettledBatch
+from pipeline.features.groups.similar_titles import SimilarTitles
+from pipeline.features.groups.style import CommentStyle, PostStyle
+from pipeline.features.groups.thread_position import Ancestors, ThreadPosition
+from pipeline.features.groups.timing import Calendar, Competition, RecentActivity, TodaysBar
 from pipeline.features.groups.topics import Topics
+from pipeline.features.groups.track_records import TrackRecords
+from pipeline.features.groups.wording import Wording
 from pipeline.features.keys import keys_of
-from pipeline.features.readings import RIVALS, Momentum, pace
-from pipeline.features.scene import Scene
-from pipeline.items import Item, Kind, Reading
-from pipeline.ledger import Ledger, features, items
+from pipeline.features.readings import MAX_RANKED_POSTS, ReadingFeatures
+from pipeline.features.threads import Threads
+from pipeline.items import HotRank, Item, Kind, Reading
+from pipeline.labels import Bars
+from pipeline.ledger import Ledger, features, items, learned
 
-# How far back, and how many items, a restart recalls.
-RECALLED: dict[Kind, tuple[float, int]] = {"post": (30 * DAY, 10_000), "comment": (MEMORY_S, 50_000)}
+# How many seconds back, and how many items at most, a restart restores.
+RESTORED: dict[Kind, tuple[float, int]] = {"post": (30 * DAY, 10_000), "comment": (arrivals.WINDOW_S, 50_000)}
 
 
-class Community(Scene):
-    """Turns items into columns, and outcomes into knowledge."""
+class CommunityFeatures:
+    """Computes the features of a community's items, and learns from their outcomes."""
 
     def __init__(self, ledger: Ledger, name: str) -> None:
-        super().__init__(ledger, name)
-        self._secret = ledger.hash_key
-        self._momentum = Momentum(self.threads, self.arrivals, self.bars["post"])
-        self._groups = {kind: groups_for(self, kind) for kind in RECALLED}
-        self.topics = next(group for group in self._groups["post"] if isinstance(group, Topics))
+        self.name = name
+        self.bars = {kind: Bars(ledger, name, kind) for kind in RESTORED}
+        self.arrivals, self.threads, self.topics = arrivals.Arrivals(), Threads(), Topics()
+        self._ledger, self._hash_key = ledger, ledger.hash_key
+        # A group may read the columns of those before it.
+        self._groups: dict[Kind, list[FeatureGroup]] = {
+            "post": [
+                TodaysBar(self.bars["post"]),
+                SimilarTitles(),
+                TrackRecords(ledger, name, "post"),
+                PostStyle(),
+                Calendar(),
+                Competition(self.arrivals),
+                RecentActivity(),
+                self.topics,
+                Wording("post"),
+            ],
+            "comment": [
+                TodaysBar(self.bars["comment"]),
+                ThreadPosition(self.threads, self.arrivals),
+                TrackRecords(ledger, name, "comment"),
+                CommentStyle(),
+                Calendar(),
+                Wording("comment"),
+                Ancestors(self.threads),
+            ],
+        }
+        self._reading_features: ReadingFeatures | None = None
         self._unsaved: set[Kind] = set()
         for kind in self._groups:
-            self._restore(kind)
-        if rivals := items.latest_votes(ledger, name, RIVALS):
-            self._momentum.describe(*zip(*rivals, strict=True))
+            self._restore_weights(kind)
+            self._restore_items(kind)
 
-    def describe(self, fresh: Sequence[Item], *, draft: bool = False) -> Batch:
-        """The features of items of one kind, oldest first. A draft post leaves no trace."""
-        batch = Batch(fresh, keys_of(self._secret, fresh))
-        for group in self._groups[fresh[0].kind]:
-            batch.columns |= (group.scratch() if draft else group).describe(batch)
+    def describe(self, new: Sequence[Item], *, draft: bool = False) -> Batch:
+        """Compute the features of items of one kind, given oldest first. A draft post is not remembered."""
+        batch = Batch(new, keys_of(self._hash_key, new))
+        for group in self._groups[new[0].kind]:
+            batch.columns |= (group.for_draft() if draft else group).describe(batch)
         return batch
 
     def describe_readings(
-        self, readings: Sequence[Reading], created: Sequence[float], posted: Columns
+        self, readings: Sequence[Reading], created: Array, at_posting: Columns, hot_rank: HotRank | None
     ) -> Columns:
-        """Adds to what was known of each post when it was posted."""
-        columns = posted | self._momentum.describe(readings, created)
-        return columns | pace(columns)
+        """Return the features that each post had at posting, and those of its reading."""
+        if self._reading_features is None:
+            self._reading_features = ReadingFeatures(self.threads, self.arrivals, self.bars["post"], hot_rank)
+            self._reading_features.restore(items.latest_votes(self._ledger, self.name, MAX_RANKED_POSTS))
+        return at_posting | self._reading_features.describe(readings, created, at_posting)
 
     def learn(self, kind: Kind, settled: SettledBatch) -> None:
         for group in self._groups[kind]:
@@ -56,33 +83,32 @@ class Community(Scene):
         self._unsaved.add(kind)
 
     def expire(self, now: float, retention_s: float) -> None:
-        self.arrivals.expire(now - MEMORY_S)
-        self.threads.expire(now - min(MEMORY_S, retention_s))
+        self.arrivals.expire(now - arrivals.WINDOW_S)
+        self.threads.expire(now - min(arrivals.WINDOW_S, retention_s))
         for groups in self._groups.values():
             for group in groups:
                 group.expire(now - retention_s)
 
     def save(self) -> None:
+        """Store the weights that have changed since they were last stored."""
         for kind in self._unsaved:
-            archive = io.BytesIO()
-            np.savez(archive, allow_pickle=False, **self._weights(kind))
-            self.ledger.run("REPLACE INTO weights VALUES (?, ?, ?)", [self.name, kind, archive.getvalue()])
+            learned.save_weights(self._ledger, self.name, kind, self._weights(kind))
         self._unsaved.clear()
 
-    def _restore(self, kind: Kind) -> None:
-        query = "SELECT arrays FROM weights WHERE community = ? AND kind = ?"
-        if archive := self.ledger.value(query, [self.name, kind]):
-            saved = np.load(io.BytesIO(archive), allow_pickle=False)
-            for name, array in self._weights(kind).items():
-                if name in saved and saved[name].shape == array.shape:  # A changed feature learns afresh.
-                    array[...] = saved[name]
-        for recalled, columns in features.recent(self.ledger, self.name, kind, *RECALLED[kind]):
-            batch = Batch(recalled, keys_of(self._secret, recalled), columns)
+    def _restore_weights(self, kind: Kind) -> None:
+        saved = learned.read_weights(self._ledger, self.name, kind)
+        for name, array in self._weights(kind).items():
+            if name in saved and saved[name].shape == array.shape:  # A changed feature learns afresh.
+                array[...] = saved[name]
+
+    def _restore_items(self, kind: Kind) -> None:
+        for recent, columns in features.recent(self._ledger, self.name, kind, *RESTORED[kind]):
+            batch = Batch(recent, keys_of(self._hash_key, recent), columns)
             self.arrivals.add(kind, batch.created)
             for group in self._groups[kind]:
-                group.recall(batch)
+                group.restore(batch)
             if kind == "post":
-                self.threads.open(batch)
+                self.threads.add_posts(batch)
 
     def _weights(self, kind: Kind) -> dict[str, Array]:
         return {name: array for group in self._groups[kind] for name, array in group.weights().items()}

@@ -1,7 +1,6 @@
-"""The contract that every group of features keeps."""
+"""The interface of a group of features, and the batches that it is given."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -18,7 +17,7 @@ class Batch:
     """Items of one community and kind, oldest first, with the columns that earlier groups have made."""
 
     items: Sequence[Item]
-    keys: Array  # A row of keyed hashes for each item; see `subjects.py`.
+    keys: Array  # A row of keyed hashes for each item. See `keys.py`.
     columns: Columns = field(default_factory=dict)
 
     @cached_property
@@ -39,32 +38,31 @@ class SettledBatch:
     terms: Terms
     keys: Array
     columns: Columns  # As logged at posting.
-    percentile: Array
+    percentile: Array  # Of the final score, from 0 to 1.
     soft_label: Array  # See `labels.soft_label`.
-    secondary: (
-        Array  # A second outcome from 0 to 1: how much a post was discussed, or whether a comment was buried.
-    )
+    secondary: Array  # From 0 to 1: how much a post was discussed, or whether a comment was buried.
 
 
 class FeatureGroup:
-    """Describes items from what came before them. Votes reach a group through `learn` alone."""
+    """Computes related features from what preceded each item. Outcomes reach it through `learn` alone."""
 
     def describe(self, batch: Batch) -> Columns:
+        """Return this group's columns for new items, and remember the items if later ones need them."""
         raise NotImplementedError
 
-    def recall(self, batch: Batch) -> None:
+    def restore(self, batch: Batch) -> None:
         """Remember items that were described before a restart. The batch holds their logged columns."""
 
     def learn(self, settled: SettledBatch) -> None:
-        """Take in outcomes."""
+        """Learn from outcomes."""
 
-    def scratch(self) -> Self:
-        """A stand-in that can describe a draft post without this group remembering it."""
-        return copy(self)
+    def for_draft(self) -> Self:
+        """Return a group that can describe a draft post without this one remembering it."""
+        return self
 
     def expire(self, before: float) -> None:
         """Forget items posted before a time."""
 
     def weights(self) -> dict[str, Array]:
-        """The arrays that outlive the process. They are saved, and restored in place."""
+        """Return, by name, the arrays that outlive the process. They are saved, and restored in place."""
         return {}

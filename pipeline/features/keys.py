@@ -1,4 +1,4 @@
-"""Whose record an item adds to: its author's, its site's and so on, each under a keyed hash."""
+"""The keys of track records: a keyed hash of an item's author, site, flair, link or opening words."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,23 +9,29 @@ import numpy as np
 from pipeline.arrays import Array
 from pipeline.items import Item, Kind
 
-NOBODY = 0  # The key of a subject that an item lacks.
+NO_KEY = 0  # Stands for a value that an item lacks, such as an unknown author.
 
-_LINK_NOISE = re.compile(r"^https?://(www\.|m\.)?|[?&]utm_.*|#.*|/$")
-_OPENING = re.compile(r"\w+|[^\w\s]")
+_URL_NOISE = re.compile(r"^https?://(www\.|m\.)?|[?&]utm_.*|#.*|/$")
+_TOKEN = re.compile(r"\w+|[^\w\s]")
 
 
 def _link(item: Item) -> str:
-    return "" if item.domain.startswith("self.") else _LINK_NOISE.sub("", item.url)
+    return "" if item.domain.startswith("self.") else _URL_NOISE.sub("", item.url)
 
 
+def _opening(item: Item) -> str:
+    """Return a title's first two words or marks, such as "[ discussion" or "ask hn"."""
+    return " ".join(_TOKEN.findall(item.title[:100].lower())[:2])
+
+
+# What has a track record, and how to get its value from an item. The names are hashed into the stored keys.
 SUBJECTS: dict[Kind, dict[str, Callable[[Item], str]]] = {
     "post": {
         "author": lambda item: item.author.lower(),
         "site": lambda item: item.domain,
         "flair": lambda item: item.flair,
         "link": _link,
-        "opening": lambda item: " ".join(_OPENING.findall(item.title[:100].lower())[:2]),
+        "opening": _opening,
     },
     "comment": {
         "author": lambda item: item.author.lower(),
@@ -34,16 +40,18 @@ SUBJECTS: dict[Kind, dict[str, Callable[[Item], str]]] = {
 
 
 def keys_for(secret: bytes, community: str, kind: Kind, subject: str, values: Sequence[str]) -> Array:
-    begun = blake2b(f"{community} {kind} {subject} ".encode(), key=secret, digest_size=8)
-    digests = {"": NOBODY.to_bytes(8)}
+    """Return an int64 key for each value of a subject. The same value has other keys in other communities."""
+    prefix = blake2b(f"{community} {kind} {subject} ".encode(), key=secret, digest_size=8)
+    digests = {"": NO_KEY.to_bytes(8)}
     for value in set(values) - {""}:
-        (hasher := begun.copy()).update(value.encode(errors="replace"))
+        hasher = prefix.copy()
+        hasher.update(value.encode(errors="replace"))
         digests[value] = hasher.digest()
-    return np.frombuffer(b"".join(map(digests.__getitem__, values)), "<i8")
+    return np.frombuffer(b"".join([digests[value] for value in values]), "<i8")
 
 
 def keys_of(secret: bytes, items: Sequence[Item]) -> Array:
-    """A row for each item of one community and kind, with a column for each subject."""
+    """Return a row for each item of one community and kind, with a column for each subject."""
     community, kind = items[0].community, items[0].kind
     return np.column_stack(
         [

@@ -1,4 +1,4 @@
-"""Fingerprints of the words and letter runs in many texts at once, with no string made for any of them."""
+"""Rolling hashes of the words and character n-grams of many texts at once, without a string for each."""
 
 import sys
 from collections.abc import Sequence
@@ -9,32 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 _BASE = 0x9E3779B1  # Odd, so that its powers can be divided out modulo 2**32.
-_MARKS = '?!$%>[("*:'  # These say something about a text. Other ASCII punctuation only parts its words.
-_GAP, _LETTER, _MARK = range(3)
+_MARKS = '?!$%>[("*:'  # These say something about a text. Other ASCII punctuation only separates words.
+_SEPARATOR, _LETTER, _MARK = range(3)
 
 
 class Spans(NamedTuple):
-    """Stretches of text. The same characters have the same fingerprint, wherever they stand."""
+    """Pieces of text. The same characters have the same hash, wherever they stand."""
 
     rows: NDArray[np.intp]  # Which text each came from.
-    prints: NDArray[np.uint32]
+    hashes: NDArray[np.uint32]
 
-    def pairs(self, most: int) -> Self:
-        """Neighbours among each text's first few spans. Its start and its end count as spans too."""
+    def pairs(self, limit: int) -> Self:
+        """Return the bigrams of each text's first `limit` spans. Its start and its end count as spans."""
         is_first = np.diff(self.rows, prepend=-1) != 0
         places = np.arange(len(is_first))
-        kept = places - np.maximum.accumulate(places * is_first) < most
-        rows, prints, is_first = self.rows[kept], self.prints[kept], is_first[kept]
-        before, is_last = np.roll(prints, 1) * ~is_first, np.roll(is_first, -1)
+        kept = places - np.maximum.accumulate(places * is_first) < limit
+        rows, hashes, is_first = self.rows[kept], self.hashes[kept], is_first[kept]
+        before, is_last = np.roll(hashes, 1) * ~is_first, np.roll(is_first, -1)
         shift = np.uint32(pow(_BASE, 101, 1 << 32))
         return type(self)(
             np.concatenate([rows, rows[is_last]]),
-            np.concatenate([before * shift + prints, prints[is_last] * shift]),
+            np.concatenate([before * shift + hashes, hashes[is_last] * shift]),
         )
 
 
 class Texts:
-    """Texts end to end, with the running sums of a polynomial hash. Any span is then one subtraction."""
+    """Texts end to end, with the prefix sums of a polynomial hash. A span's hash is one subtraction."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._sizes = np.fromiter(map(len, texts), np.intp, len(texts))
@@ -45,37 +45,43 @@ class Texts:
         self._sums = (self._characters * self._powers).cumsum(dtype=np.uint32)
 
     def words(self) -> Spans:
-        """Runs of letters and digits. A mark or an emoji is a word by itself."""
+        """Return the runs of letters and digits. A mark or an emoji is a word by itself."""
         classes = _classes().take(self._characters)
         is_letter = classes == _LETTER
-        parted, is_used = ~(is_letter[:-1] & is_letter[1:]), classes != _GAP
-        starts, ends = np.flatnonzero(parted & is_used[1:]) + 1, np.flatnonzero(parted & is_used[:-1]) + 1
+        is_boundary, is_used = ~(is_letter[:-1] & is_letter[1:]), classes != _SEPARATOR
+        starts, ends = (
+            np.flatnonzero(is_boundary & is_used[1:]) + 1,
+            np.flatnonzero(is_boundary & is_used[:-1]) + 1,
+        )
         counts = np.diff(starts.searchsorted(self._starts), append=len(starts))
-        return Spans(np.arange(len(counts)).repeat(counts), self._prints(starts, ends))
+        return Spans(np.arange(len(counts)).repeat(counts), self._hashes(starts, ends))
 
-    def runs(self, *sizes: int) -> Spans:
-        """Every stretch of so many characters."""
+    def character_ngrams(self, *sizes: int) -> Spans:
+        """Return every run of characters that has one of these lengths."""
         rows = np.arange(len(self._sizes)).repeat(self._sizes + 1)
         starts = np.arange(len(rows)) + 1
         room = (self._starts + self._sizes)[rows] - starts
         size, at = np.nonzero(room >= np.array(sizes)[:, None])
-        return Spans(rows[at], self._prints(starts[at], starts[at] + np.array(sizes)[size]))
+        return Spans(rows[at], self._hashes(starts[at], starts[at] + np.array(sizes)[size]))
 
-    def wholes(self) -> NDArray[np.uint32]:
-        return self._prints(self._starts, self._starts + self._sizes)
+    def hashes(self) -> NDArray[np.uint32]:
+        """Return the hash of each whole text."""
+        return self._hashes(self._starts, self._starts + self._sizes)
 
-    def _prints(self, starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[np.uint32]:
-        # Each sum is raised as if its span began at the very end, and then all are lowered alike.
+    def _hashes(self, starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[np.uint32]:
+        # Dividing out each span's first power takes a modular inverse. So each sum is multiplied up to the
+        # highest power instead, and one inverse serves for all.
         raised = (self._sums[ends - 1] - self._sums[starts - 1]) * self._powers[-starts]
-        prints: NDArray[np.uint32] = raised * np.uint32(pow(_BASE, -len(self._powers), 1 << 32))
-        return prints
+        hashes: NDArray[np.uint32] = raised * np.uint32(pow(_BASE, -len(self._powers), 1 << 32))
+        return hashes
 
 
 @cache
 def _classes() -> NDArray[np.uint8]:
+    """Return the class of every code point."""
     characters = np.arange(sys.maxunicode + 1, dtype="<u4").view("<U1")
     classes = np.full(len(characters), _MARK, np.uint8)
-    classes[:128] = classes[np.strings.isspace(characters)] = _GAP
+    classes[:128] = classes[np.strings.isspace(characters)] = _SEPARATOR
     classes[np.strings.isalnum(characters)] = classes[ord("_")] = _LETTER
     classes[list(_MARKS.encode())] = _MARK
     return classes

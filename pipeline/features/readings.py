@@ -1,100 +1,153 @@
-"""How a post is doing so far: its votes, its comments and its distance from the front page."""
+"""The features of a reading: a post's votes and comments so far, and its distance from the front page."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from math import exp, log1p, log10, nan, sqrt
+from collections.abc import Iterable, Sequence
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.arrays import Columns, columns_of
-from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.arrays import Array, Columns, columns_of
+from pipeline.clock import HOUR, MINUTE
 from pipeline.features.arrivals import Arrivals
 from pipeline.features.threads import Thread, Threads
-from pipeline.items import Reading
+from pipeline.items import HotRank, Reading
 from pipeline.labels import Bars
 
-FRONT_PAGE = 25
-RIVALS = 300  # The most posts that are ranked against each other.
-HOT_DECADE_S = 45_000  # In Reddit's hot formula, being this much newer is worth ten times the score.
-HEAD_START_S = 5 * MINUTE  # Added to ages, so that the rates of very young posts stay sane.
+FRONT_PAGE_POSTS = 25
+MAX_RANKED_POSTS = 300  # A post is ranked against so many of those read most recently.
+AGE_OFFSET_S = 5 * MINUTE  # Added to ages, so that the rates of very young posts stay moderate.
 
 
-def hot(score: float, created: float) -> float:
-    return log10(max(score, 1)) + created / HOT_DECADE_S
-
-
-def pace(columns: Columns) -> Columns:
-    """Votes an hour, shrunk towards what was to be expected, since a first vote or two may be luck."""
-    gained, hours = np.maximum(columns["votes.score"] - 1, 0), columns["votes.age_s"] / HOUR
-    records = np.nan_to_num(columns["author.residual"]) + np.nan_to_num(columns["site.residual"])
-    promise = columns["wording.soft_label"] + columns["context.soft_label"] + 3 * records  # In log-odds.
-    return {
-        "votes.pace": np.log((gained + 1.2) / (hours + 0.8)),
-        "votes.pace_vs_expected": np.log((gained + 2) / (hours + 2 * np.exp(-(promise + 1) / 2))),
-        "votes.for_root_hours": np.log(gained + 2) / np.sqrt(hours + 0.2),
-    }
-
-
-class _Sighting(NamedTuple):
+class _LastReading(NamedTuple):
+    created: float
     age_s: float
     score: float
-    hot: float
 
 
-class Momentum:
-    def __init__(self, threads: Threads, arrivals: Arrivals, bars: Bars) -> None:
+class _FrontPage:
+    """Ranks posts by their latest scores, with the forum's own formula."""
+
+    def __init__(self, hot_rank: HotRank) -> None:
+        self._hot_rank = hot_rank
+        # Ranking every post at every reading is slow, and needless unless ranks change as time passes.
+        self._depends_on_now = hot_rank(10, 0, HOUR) != hot_rank(10, 0, 2 * HOUR)
+        self._ranks: dict[str, float] = {}
+
+    def position(self, name: str, post: _LastReading, others: dict[str, _LastReading]) -> tuple[float, float]:
+        """Return a post's hot rank less that of the front page's last post, and how many posts outrank it."""
+        now = post.created + post.age_s
+        if self._depends_on_now:
+            ranks = sorted([self._hot_rank(other.score, other.created, now) for other in others.values()])
+        else:
+            self._ranks.pop(name, None)
+            ranks = sorted(self._ranks.values())
+        own = self._ranks[name] = self._hot_rank(post.score, post.created, now)
+        if not ranks:
+            return nan, nan
+        return own - ranks[-FRONT_PAGE_POSTS:][0], min(
+            len(ranks) - bisect_left(ranks, own), 2 * FRONT_PAGE_POSTS
+        )
+
+    def remove(self, name: str) -> None:
+        del self._ranks[name]
+
+
+class ReadingFeatures:
+    def __init__(self, threads: Threads, arrivals: Arrivals, bars: Bars, hot_rank: HotRank | None) -> None:
         self._threads, self._arrivals, self._bars = threads, arrivals, bars
-        self._latest: dict[str, _Sighting] = {}
+        self._front_page = _FrontPage(hot_rank) if hot_rank else None
+        self._last: dict[str, _LastReading] = {}  # By post, least recently read first.
 
-    def describe(self, readings: Sequence[Reading], created: Sequence[float]) -> Columns:
-        """Readings come in the order that they were taken, each with its post's time."""
-        rows = [self._votes(*pair) | self._discussion(*pair) for pair in zip(readings, created, strict=True)]
-        columns, posted = columns_of(list(rows[0]), map(dict.values, rows)), np.array(created)
-        read_at = posted + [reading.age_s for reading in readings]
-        columns["discussion.share"] /= self._arrivals.between("comment", posted, read_at) + 1
-        return columns | {"competition.since": self._arrivals.between("post", posted, read_at)}
+    def restore(self, readings: Iterable[tuple[Reading, float]]) -> None:
+        """Remember readings from before a restart, each given with its post's time."""
+        for reading, created in readings:
+            self._remember(reading, created)
 
-    def _votes(self, reading: Reading, created: float) -> dict[str, float]:
-        age_s, score = reading.age_s, nan if reading.score is None else max(reading.score, 0)
-        earlier, gap, rank = _Sighting(0, 1, nan), nan, nan
-        if reading.score is not None:
-            earlier, heat = self._latest.pop(reading.name, earlier), hot(score, created)
-            if rivals := sorted(sighting.hot for sighting in self._latest.values()):
-                gap = heat - rivals[-FRONT_PAGE:][0]
-                rank = min(len(rivals) - bisect_left(rivals, heat), 2 * FRONT_PAGE)
-            self._latest[reading.name] = _Sighting(age_s, score, heat)
-            if len(self._latest) > RIVALS:
-                del self._latest[next(iter(self._latest))]
-        bar = self._bars.on(int(created // DAY))
+    def describe(self, readings: Sequence[Reading], created: Array, at_posting: Columns) -> Columns:
+        """Return the columns of readings, which must be in the order that they were taken."""
+        age_s = np.array([reading.age_s for reading in readings])
+        score = np.array([reading.score for reading in readings], float).clip(0)
+        remembered = [self._remember(*pair) for pair in zip(readings, created.tolist(), strict=True)]
+        last_age_s, last_score, gap, rank = np.transpose(remembered)
+        popular_bar, breakout_bar = np.full((2, len(readings)), np.nan)
+        for bar, rows in self._bars.over(created):
+            popular_bar[rows], breakout_bar[rows] = bar.popular, bar.breakout
+        gained = score - 1  # A post starts with its author's vote.
         return {
             "votes.age_s": age_s,
             "votes.score": score,
-            "votes.youth": exp(-age_s / (15 * MINUTE)),
-            "votes.any": min(score - 1, 1),
-            "votes.some": min(score - 1, 3),
-            "votes.unnoticed": log1p(age_s / MINUTE) * (score <= 1),
-            "votes.for_root_age": (score - 1) / sqrt((age_s + HEAD_START_S) / MINUTE),
-            "votes.rate": (score - 1) * HOUR / (age_s + HEAD_START_S),
-            "votes.gain_rate": (score - earlier.score) * HOUR / (abs(age_s - earlier.age_s) + HEAD_START_S),
-            "votes.for_age": log1p(score) / log1p(1 + age_s / (10 * MINUTE)),
-            "votes.of_bar": score / (abs(bar.popular) + 1) if bar else nan,
-            "votes.of_breakout": score / (abs(bar.breakout) + 1) if bar else nan,
-            "ratio.up": nan if reading.ratio is None else reading.ratio,
+            "votes.youth": np.exp(-age_s / (15 * MINUTE)),
+            "votes.any": np.minimum(gained, 1),
+            "votes.some": np.minimum(gained, 3),
+            "votes.unnoticed": np.log1p(age_s / MINUTE) * (score <= 1),
+            "votes.for_root_age": gained / np.sqrt((age_s + AGE_OFFSET_S) / MINUTE),
+            "votes.rate": gained * HOUR / (age_s + AGE_OFFSET_S),
+            "votes.gain_rate": (score - last_score) * HOUR / (np.abs(age_s - last_age_s) + AGE_OFFSET_S),
+            "votes.for_age": np.log1p(score) / np.log1p(1 + age_s / (10 * MINUTE)),
+            "votes.of_bar": score / (np.abs(popular_bar) + 1),
+            "votes.of_breakout": score / (np.abs(breakout_bar) + 1),
+            "ratio.up": np.array([reading.ratio for reading in readings], float),
             "front_page.gap": gap,
             "front_page.rank": rank,
+            **self._discussion(readings, created, age_s, score),
+            "competition.since": self._arrivals.between("post", created, created + age_s),
+            **_pace(np.maximum(gained, 0), age_s / HOUR, at_posting),
         }
 
-    def _discussion(self, reading: Reading, created: float) -> dict[str, float]:
-        thread, at = self._threads.get(reading.name) or Thread(), created + reading.age_s
-        arrived = bisect_left(thread.times, at)
-        comments = arrived if reading.comments is None else reading.comments
+    def _remember(self, reading: Reading, created: float) -> tuple[float, float, float, float]:
+        """Return the age and score of the post's previous reading, and then its front-page position."""
+        if reading.score is None:
+            return 0, 1, nan, nan
+        previous = self._last.pop(reading.name, _LastReading(created, 0, 1))
+        latest = _LastReading(created, reading.age_s, max(reading.score, 0))
+        gap, rank = nan, nan
+        if self._front_page:
+            gap, rank = self._front_page.position(reading.name, latest, self._last)
+        self._last[reading.name] = latest
+        if len(self._last) > MAX_RANKED_POSTS:
+            oldest = next(iter(self._last))
+            del self._last[oldest]
+            if self._front_page:
+                self._front_page.remove(oldest)
+        return previous.age_s, previous.score, gap, rank
+
+    def _discussion(self, readings: Sequence[Reading], created: Array, age_s: Array, score: Array) -> Columns:
+        rows = map(self._thread_counts, readings, created.tolist())
+        counts = columns_of(["comments", "seen", "authors", "recent", "first_s"], rows)
+        community_comments = self._arrivals.between("comment", created, created + age_s)
         return {
-            "discussion.comments": comments,
-            "discussion.rate": comments * HOUR / (reading.age_s + HEAD_START_S),
-            "discussion.per_vote": nan if reading.score is None else comments / (abs(reading.score) + 1),
-            "discussion.authors": bisect_left(thread.joined, at),
-            "discussion.recent": thread.between(at - reading.age_s / 3, at),
-            "discussion.first_s": thread.times[0] - created if arrived else nan,
-            "discussion.share": arrived,  # Of all the community's, which `describe` counts.
+            "discussion.comments": counts["comments"],
+            "discussion.rate": counts["comments"] * HOUR / (age_s + AGE_OFFSET_S),
+            "discussion.per_vote": counts["comments"] / (score + 1),
+            "discussion.authors": counts["authors"],
+            "discussion.recent": counts["recent"],
+            "discussion.first_s": counts["first_s"],
+            "discussion.share": counts["seen"] / (community_comments + 1),
         }
+
+    def _thread_counts(self, reading: Reading, created: float) -> tuple[float, ...]:
+        thread, read_at = self._threads.get(reading.name) or Thread(), created + reading.age_s
+        seen = bisect_left(thread.times, read_at)
+        return (
+            seen if reading.comments is None else reading.comments,
+            seen,
+            bisect_left(thread.author_times, read_at),
+            thread.between(read_at - reading.age_s / 3, read_at),
+            thread.times[0] - created if seen else nan,
+        )
+
+
+def _pace(gained: Array, hours: Array, at_posting: Columns) -> Columns:
+    """Return votes an hour, shrunk towards a prior, since a first vote or two may be luck.
+
+    The constants are the priors' votes and hours. They were tuned on the AUC of Lobsters at an hour.
+    """
+    residuals = np.nan_to_num(at_posting["author.residual"]) + np.nan_to_num(at_posting["site.residual"])
+    expected_log_odds = at_posting["wording.soft_label"] + at_posting["context.soft_label"] + 3 * residuals
+    prior_hours = 2 * np.exp(-(expected_log_odds + 1) / 2)
+    return {
+        "votes.pace": np.log((gained + 1.2) / (hours + 0.8)),
+        "votes.pace_vs_expected": np.log((gained + 2) / (hours + prior_hours)),
+        "votes.for_root_hours": np.log(gained + 2) / np.sqrt(hours + 0.2),
+    }

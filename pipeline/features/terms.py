@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -25,10 +26,10 @@ class Field(IntEnum):
     """Where a term came from. Each field is scaled alone, so a long body cannot drown a title."""
 
     WORDS = 0  # Of a post's title, or a comment's body.
-    PAIRS = 1
-    LETTERS = 2
-    BODY = 3
-    TAGS = 4
+    PAIRS = 1  # Of neighbouring words.
+    LETTERS = 2  # The character 3- to 5-grams of a title.
+    BODY = 3  # The words of a post's body.
+    TAGS = 4  # A post's flair and site, and the words in its link.
 
 
 def _words(texts: Sequence[str]) -> Spans:
@@ -46,11 +47,13 @@ def _post_fields(items: Sequence[Item]) -> dict[Field, Spans]:
     return {
         Field.WORDS: words,
         Field.PAIRS: words.pairs(TITLE_CHARACTERS),
-        Field.LETTERS: Texts([f" {item.title[:TITLE_CHARACTERS]} " for item in items]).runs(3, 4, 5),
+        Field.LETTERS: Texts([f" {item.title[:TITLE_CHARACTERS]} " for item in items]).character_ngrams(
+            3, 4, 5
+        ),
         Field.BODY: _words([item.body for item in items]),
         Field.TAGS: Spans(
             np.arange(len(items)).repeat([len(own) for own in tags]),
-            Texts([tag for own in tags for tag in own]).wholes(),
+            Texts([tag for own in tags for tag in own]).hashes(),
         ),
     }
 
@@ -60,9 +63,9 @@ def _comment_fields(items: Sequence[Item]) -> dict[Field, Spans]:
     return {Field.WORDS: words, Field.PAIRS: words.pairs(PAIRED_WORDS)}
 
 
-def _codes(field: Field, prints: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    hashes: NDArray[np.uint32] = murmurhash3_32(prints.view(np.int32), seed=field, positive=True)
-    return hashes & np.uint32(BUCKETS - 1) | np.uint32(field << BITS)
+def _codes(field: Field, hashes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    mixed: NDArray[np.uint32] = murmurhash3_32(hashes.view(np.int32), seed=field, positive=True)
+    return mixed & np.uint32(BUCKETS - 1) | np.uint32(field << BITS)
 
 
 @dataclass
@@ -77,7 +80,7 @@ class Terms:
         """Hash items, which must all be of one kind."""
         fields = (_post_fields if items[0].kind == "post" else _comment_fields)(items)
         keys = np.concatenate(
-            [rows << 32 | _codes(field, prints) for field, (rows, prints) in fields.items()]
+            [rows << 32 | _codes(field, hashes) for field, (rows, hashes) in fields.items()]
         )
         keys.sort()
         keys = keys[np.diff(keys, prepend=-1) != 0]
@@ -88,14 +91,21 @@ class Terms:
         return cls(np.frombuffer(b"".join(blobs), "<u4"), np.array([len(blob) // 4 for blob in blobs]))
 
     def blobs(self) -> list[bytes]:
-        whole, ends = self.codes.tobytes(), (np.cumsum(self.sizes) * 4).tolist()
-        return [whole[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        """Return each item's codes as bytes, for storage."""
+        whole = self.codes.tobytes()
+        return [whole[start:end] for start, end in pairwise((4 * self.row_starts).tolist())]
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     @cached_property
+    def row_starts(self) -> NDArray[np.intp]:
+        """Where each item's codes start, and then where the last ends, as in a CSR matrix."""
+        return np.concatenate([[0], np.cumsum(self.sizes)])
+
+    @cached_property
     def rows(self) -> NDArray[np.intp]:
+        """The item that each code belongs to."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
     @cached_property
@@ -111,5 +121,5 @@ class Terms:
         return type(self)(self.codes[kept], np.bincount(self.rows[kept], minlength=len(self)))
 
     def total(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Each item's sum of one value per term."""
+        """Given a value for each code, return each item's sum."""
         return np.bincount(self.rows, values, minlength=len(self))

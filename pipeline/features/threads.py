@@ -1,18 +1,18 @@
-"""A community's live threads: who answered whom, and when."""
+"""A community's active threads: who answered whom, and when."""
 
 from bisect import bisect_left, insort
 from dataclasses import dataclass, field
 from math import nan
 
-from pipeline.arrays import Array, matrix_of
+from pipeline.arrays import matrix_of
 from pipeline.features.group import Batch
 from pipeline.items import Item
 
-MOST_COMMENTS = 300_000  # Per community. The longest idle threads make room.
-MOST_ANCESTORS = 12  # How far up a thread a reply is credited.
+MAX_COMMENTS = 300_000  # Held for one community. The threads that have been idle longest are dropped first.
+MAX_ANCESTORS = 12  # How many levels up a reply is counted, which bounds the cost of a very deep thread.
 
-# What a post's comments are told about it.
-FROM_POST = ("forecast.popular", "wording.soft_label", "wording.secondary", "format.self")
+# The columns of a post that become features of its comments.
+POST_COLUMNS = ("forecast.popular", "wording.soft_label", "wording.secondary", "format.self")
 
 
 @dataclass(slots=True)
@@ -24,81 +24,85 @@ class Node:
     parent: "Node | None" = None
     branch: "Node | None" = None  # The top-level comment above it.
     depth: int = 0
-    rank: float = nan  # How many siblings came first.
-    detours: int = 0  # The sum of the ranks on the way down from the top level.
+    rank: float = nan  # How many siblings came before it.
+    rank_sum: int = 0  # The sum of the ranks on the way down from its top-level comment.
     replies: int = 0
     descendants: int = 0
-    speakers: int = 0  # Descendants that were their author's first comment in the thread.
-    told: tuple[float, ...] = ()  # The columns that its replies are told.
+    new_authors: int = 0  # Descendants that were their author's first comment in the thread.
+    features: tuple[float, ...] = ()  # Those of its features that its replies inherit.
 
 
-NOWHERE = Node()
+UNKNOWN_NODE = Node()
 
 
 @dataclass(slots=True)
 class Thread:
     post: Node = field(default_factory=Node)
     comments: dict[str, Node] = field(default_factory=dict)
-    times: list[float] = field(default_factory=list)
-    joined: list[float] = field(default_factory=list)  # When each author first spoke.
-    spoken: dict[int, int] = field(default_factory=dict)  # By author.
-    answered: dict[int, int] = field(default_factory=dict)
-    largest_branch: int = 0
-    mood: Array | float = 0  # Running sums; see `mood.py`.
+    times: list[float] = field(default_factory=list)  # Of its comments, in order.
+    author_times: list[float] = field(default_factory=list)  # Of each author's first comment, in order.
+    comments_by: dict[int, int] = field(default_factory=dict)  # Counts, by author.
+    replies_to: dict[int, int] = field(default_factory=dict)
+    largest_branch: int = 0  # The most descendants that any top-level comment has.
 
     @property
     def active_at(self) -> float:
         return self.times[-1] if self.times else self.post.created
 
     def node_for(self, item: Item) -> Node:
-        """A comment's node, not yet added."""
+        """Return a node for a comment, without adding it."""
+        author = _author_hash(item)
         if item.parent in ("", item.post):
-            return Node(item.created, _voice(item), self.post, None, 1, self.post.replies)
-        if (parent := self.comments.get(item.parent)) is None:  # It is taken to be at the top level.
+            return Node(item.created, author, self.post, None, 1, self.post.replies)
+        parent = self.comments.get(item.parent)
+        if parent is None:  # A parent that was never seen is taken to be at the top level.
             parent = self.comments[item.parent] = Node(parent=self.post, depth=1)
         branch, rank = parent.branch or parent, parent.replies
-        return Node(item.created, _voice(item), parent, branch, parent.depth + 1, rank, parent.detours + rank)
+        return Node(item.created, author, parent, branch, parent.depth + 1, rank, parent.rank_sum + rank)
 
     def add(self, name: str, node: Node) -> None:
-        parent, newcomer = node.parent or self.post, node.author not in self.spoken
+        parent, is_new_author = node.parent or self.post, node.author not in self.comments_by
         self.comments[name] = node
         insort(self.times, node.created)
-        if newcomer:
-            insort(self.joined, node.created)
-        self.spoken[node.author] = self.spoken.get(node.author, 0) + 1
-        self.answered[parent.author] = self.answered.get(parent.author, 0) + 1
+        if is_new_author:
+            insort(self.author_times, node.created)
+        self.comments_by[node.author] = self.comments_by.get(node.author, 0) + 1
+        self.replies_to[parent.author] = self.replies_to.get(parent.author, 0) + 1
         parent.replies += 1
-        for _ in range(min(node.depth - 1, MOST_ANCESTORS)):
+        for _ in range(min(node.depth - 1, MAX_ANCESTORS)):
             parent.descendants += 1
-            parent.speakers += newcomer
+            parent.new_authors += is_new_author
             parent = parent.parent or self.post
         if node.branch:
             self.largest_branch = max(self.largest_branch, node.branch.descendants)
 
     def between(self, start: float, end: float) -> int:
+        """Return how many comments arrived from `start` until just before `end`."""
         return bisect_left(self.times, end) - bisect_left(self.times, start)
 
 
 class Threads(dict[str, Thread]):
-    """By the name of their post."""
+    """Threads by the name of their post. Looking up an unknown name starts a thread."""
 
     def __missing__(self, name: str) -> Thread:
         thread = self[name] = Thread()
         return thread
 
-    def open(self, batch: Batch) -> None:
-        """Start the threads of posts, whose columns now include their forecast."""
-        for item, told in zip(batch.items, matrix_of(batch.columns, FROM_POST).tolist(), strict=True):
+    def add_posts(self, batch: Batch) -> None:
+        """Start the threads of posts whose columns include their forecast."""
+        for item, row in zip(batch.items, matrix_of(batch.columns, POST_COLUMNS).tolist(), strict=True):
             post = self[item.name].post
-            post.created, post.author, post.told = item.created, _voice(item), tuple(told)
+            post.created, post.author, post.features = item.created, _author_hash(item), tuple(row)
 
     def expire(self, before: float) -> None:
-        room = MOST_COMMENTS
+        """Drop the threads that have been idle since before a time, and any beyond `MAX_COMMENTS`."""
+        room = MAX_COMMENTS
         for name in sorted(self, key=lambda name: self[name].active_at, reverse=True):
             room -= len(self[name].comments)
             if room < 0 or self[name].active_at < before:
                 del self[name]
 
 
-def _voice(item: Item) -> int:
+def _author_hash(item: Item) -> int:
+    """An unknown author counts as a different person each time."""
     return hash(item.author or item.name)

@@ -1,4 +1,4 @@
-"""The record of every training, and of which model is in service."""
+"""The model registry: a record of every training, and of which model is in service (the champion)."""
 
 from typing import Literal
 
@@ -7,11 +7,17 @@ from msgspec import Struct
 
 from pipeline.errors import UpdraftError
 from pipeline.items import Stage
-from pipeline.ledger import Ledger
+from pipeline.ledger.connection import Ledger
 
-# A retired model made way for a better one. A rejected one was rolled back from, or withdrawn.
-Status = Literal["champion", "retired", "rejected", "refused", "failed", "corrupt"]
-Cause = Literal["first", "schedule", "growth", "slipped", "request"]
+Status = Literal[
+    "champion",  # In service.
+    "retired",  # Replaced by a newer model.
+    "rejected",  # Rolled back from, or withdrawn.
+    "refused",  # Did not pass its trial, and never served.
+    "failed",  # Its training crashed.
+    "corrupt",  # Its stored bytes are damaged.
+]
+Cause = Literal["first", "schedule", "growth", "slipped", "request"]  # See `models.schedule`.
 
 
 class TrainingJob(Struct, frozen=True):
@@ -22,7 +28,7 @@ class TrainingJob(Struct, frozen=True):
 
 
 class TrialResult(Struct, frozen=True):
-    """How a model did at forecasting popularity on items that it had not learned from."""
+    """How well a model forecast popularity on held-out items."""
 
     name: str
     auc: float | None
@@ -31,51 +37,45 @@ class TrialResult(Struct, frozen=True):
 
 
 class ModelCard(Struct, frozen=True, kw_only=True):
-    """What a model learned from, and how it did beside the champion of the day and a fixed guess."""
+    """What a model learned from, and how it did beside the champion of the day and a constant guess."""
 
-    name: str = ""  # community/stage/version, given when the card is filed.
+    name: str = ""  # community/stage/version, set by `add`.
     community: str
     stage: Stage
     trained_at: float
     cause: Cause
     status: Status
     note: str
-    recipe: str = ""
+    recipe: str = ""  # Which examples it learned from.
     rows: int = 0
     trial_rows: int = 0
-    items: int = 0  # Of those learned from, how many came after any replay.
+    items: int = 0  # Of the items that it learned from, how many were posted after any replay's end.
     first: float = 0  # When the first and last items used, trial included, were posted.
     through: float = 0
-    trials: tuple[TrialResult, ...] = ()  # This model's first.
+    trials: tuple[TrialResult, ...] = ()  # This model's, the champion's if there was one, and the guess's.
 
 
 def add(ledger: Ledger, card: ModelCard, artefact: bytes | None = None) -> ModelCard:
-    """Record a training as the next version. A champion takes over from the last."""
-    lane = [card.community, card.stage]
+    """Record a training as the next version, and return its named card. A new champion retires the last."""
     with ledger.transaction():
         version = ledger.value(
-            "SELECT ifnull(max(version), 0) + 1 FROM models WHERE community = ? AND stage = ?", lane
+            "SELECT ifnull(max(version), 0) + 1 FROM models WHERE community = ? AND stage = ?",
+            [card.community, card.stage],
         )
         card = msgspec.structs.replace(card, name=f"{card.community}/{card.stage}/{version}")
         if card.status == "champion":
             withdraw(ledger, card.community, card.stage, "retired")
         ledger.run(
-            "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                card.name,
-                *lane,
-                version,
-                card.trained_at,
-                card.status,
-                msgspec.json.encode(card).decode(),
-                artefact,
-            ],
+            """INSERT INTO models (name, community, stage, version, trained_at, status, card, artefact)
+               VALUES (:name, :community, :stage, :version, :trained_at, :status, :card, :artefact)""",
+            msgspec.structs.asdict(card)
+            | {"version": version, "card": msgspec.json.encode(card).decode(), "artefact": artefact},
         )
     return card
 
 
 def record_failure(ledger: Ledger, job: TrainingJob, error: str) -> ModelCard:
-    """File a training that raised or died. The champion serves on."""
+    """Record a training that raised or died. The champion stays in service."""
     card = ModelCard(
         community=job.community,
         stage=job.stage,
@@ -95,51 +95,81 @@ def cards(
     status: Status | None = None,
     latest: int = -1,
 ) -> list[ModelCard]:
-    """Cards with their present status, newest first within each community and stage."""
+    """Return cards with their present status, newest first within each community and stage."""
+    filters = {"community": community, "stage": stage, "status": status}
+    conditions = [f"{column} = :{column}" for column, value in filters.items() if value is not None]
     rows = ledger.rows(
-        """SELECT json_set(card, '$.status', status) FROM models
-           WHERE community = ifnull(?, community) AND stage = ifnull(?, stage) AND status = ifnull(?, status)
-           ORDER BY community, stage, version DESC LIMIT ?""",
-        [community, stage, status, latest],
+        f"""SELECT json_set(card, '$.status', status) FROM models WHERE {" AND ".join(conditions) or "true"}
+            ORDER BY community, stage, version DESC LIMIT :latest""",
+        filters | {"latest": latest},
     )
     return [msgspec.json.decode(card, type=ModelCard) for (card,) in rows]
 
 
 def card_of(ledger: Ledger, name: str) -> ModelCard:
-    found = [card for card in cards(ledger, name.lower().partition("/")[0]) if card.name == name.lower()]
-    if not found:
+    """Return a model's card. Raises UpdraftError if there is no such model."""
+    card = ledger.value(
+        "SELECT json_set(card, '$.status', status) FROM models WHERE name = ?", [name.lower()]
+    )
+    if card is None:
         raise UpdraftError(f"There is no model named {name!r}. `updraft models` lists them.")
-    return found[0]
+    return msgspec.json.decode(card, type=ModelCard)
+
+
+def champion_name(ledger: Ledger, community: str, stage: Stage) -> str | None:
+    name: str | None = ledger.value(
+        "SELECT name FROM models WHERE community = ? AND stage = ? AND status = 'champion'",
+        [community, stage],
+    )
+    return name
 
 
 def champion(ledger: Ledger, community: str, stage: Stage) -> ModelCard | None:
-    return next(iter(cards(ledger, community, stage, status="champion")), None)
+    name = champion_name(ledger, community, stage)
+    return card_of(ledger, name) if name else None
+
+
+def artefact_of(ledger: Ledger, name: str) -> bytes | None:
+    """Return a model's stored bytes, or None if they were never stored or have been dropped."""
+    artefact: bytes | None = ledger.value("SELECT artefact FROM models WHERE name = ?", [name])
+    return artefact
 
 
 def reinstate(ledger: Ledger, name: str) -> ModelCard:
-    """Put a model that has served before back in service."""
+    """Put a model back in service. Raises UpdraftError if it never served, or is no longer stored."""
     with ledger.transaction():
         card = card_of(ledger, name)
         if card.status not in ("champion", "retired", "rejected"):
             raise UpdraftError(f"{card.name} is {card.status}. Only a model that has served can serve again.")
+        if artefact_of(ledger, card.name) is None:
+            raise UpdraftError(f"{card.name} is no longer stored, so it cannot serve again.")
         withdraw(ledger, card.community, card.stage, "rejected")
         ledger.run("UPDATE models SET status = 'champion' WHERE name = ?", [card.name])
     return card_of(ledger, name)
 
 
 def mark_corrupt(ledger: Ledger, name: str) -> None:
-    """Take a damaged model out of use. If it was serving, the latest retired one steps in."""
+    """Take a damaged model out of use. If it was the champion, the latest retired model replaces it."""
     with ledger.transaction():
         card = card_of(ledger, name)
         ledger.run("UPDATE models SET status = 'corrupt' WHERE name = ?", [name])
         if card.status == "champion":
-            for heir in cards(ledger, card.community, card.stage, status="retired", latest=1):
-                reinstate(ledger, heir.name)
+            _reinstate_latest_retired(ledger, card.community, card.stage)
 
 
 def withdraw(ledger: Ledger, community: str, stage: Stage, status: Status) -> None:
-    """Take the champion out of service."""
+    """Take the champion out of service, and give it a new status."""
     ledger.run(
         "UPDATE models SET status = ? WHERE community = ? AND stage = ? AND status = 'champion'",
         [status, community, stage],
+    )
+
+
+def _reinstate_latest_retired(ledger: Ledger, community: str, stage: Stage) -> None:
+    ledger.run(
+        """UPDATE models SET status = 'champion' WHERE name = (
+               SELECT name FROM models
+               WHERE community = ? AND stage = ? AND status = 'retired' AND artefact NOTNULL
+               ORDER BY version DESC LIMIT 1)""",
+        [community, stage],
     )

@@ -1,1 +1,1 @@
-"""Turning features into forecasts: the model, its training, and the record of its versions."""
+"""Trained models: fitting them, choosing which one serves, and turning their outputs into forecasts."""

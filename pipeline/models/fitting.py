@@ -1,7 +1,11 @@
-"""Fitting a model to examples. One recipe serves every community."""
+"""Fitting one model: hold out a trial, learn from the rest, calibrate, and judge the result on the trial.
+
+One recipe serves every community. Its numbers were tuned on the means of `benchmarks.quality`.
+"""
 
 from functools import partial
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,42 +16,92 @@ from pipeline.arrays import Array
 from pipeline.clock import HOUR
 from pipeline.errors import UpdraftError
 from pipeline.labels import Bar
+from pipeline.ledger.examples import Examples
 from pipeline.ledger.registry import ModelCard, TrainingJob, TrialResult
-from pipeline.models.examples import Examples
-from pipeline.models.model import BREAKOUT_OUTPUT, CUTS, POPULAR_OUTPUT, Model, Parts, quantiles
+from pipeline.models.model import (
+    BREAKOUT_OUTPUT,
+    COMMENT_COUNTS,
+    PERCENTILE_CUTS,
+    POPULAR_OUTPUT,
+    Model,
+    Parts,
+    quantiles,
+)
 from pipeline.models.network import Network, Scaler
 
-COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
+# The trial. The newest items are also the best to learn from, so it is small. A first model must prove more.
+MIN_ITEMS = 200
+MIN_TRIAL_ITEMS, MAX_TRIAL_ITEMS = 60, 1000
+TRIAL_SHARE, FIRST_TRIAL_SHARE = 0.06, 0.25
+
+# Learning. A specialist network learns popularity and its near misses, and a generalist learns every output.
+NEAR_MISS_PERCENTILES = (0.65, 0.85)
+SPECIALIST_SHARE_POPULAR, SPECIALIST_SHARE_BREAKOUT = 0.7, 0.6  # Of those two outputs' log-odds.
+GENERALIST_EFFORT = 0.6  # Its steps, as a share of the specialist's.
 SAMPLE_ROWS = 5000  # Enough for a mean, a spread or a percentile.
 
-# The specialist's share in the odds of each of the outputs that it helps with.
-POPULAR_SHARE, BREAKOUT_SHARE = 0.7, 0.6
-GENERALIST_EFFORT = 0.6
+# Calibration. Each pair is the L2 penalty on changing an output's intercept and its slope. A trial covers a
+# few hours or days, so its penalties are high, or its luck would become part of the model.
+BLEND_PENALTIES, TRIAL_PENALTIES = (0.1, 1e4), (1500, 500)
+RANGE_COVERAGE = 0.83  # A little over 80%, since later items always differ from the trial.
+RANGE_PRIOR_ROWS = 200  # The weight, in examples, of the plain 10% tail.
 
-# A trial covers a few hours or days, whose luck must not become the model's standing belief.
-LEVEL_FIRMNESS, TRIAL_FIRMNESS = (0.1, 1e4), (1500, 500)
+# The verdict. A first model needs more confidence, because a refused one is tried again and again.
+Z_95, Z_99_5 = 1.64, 2.58  # Standard errors, one-sided.
+AUC_TOLERANCE = 0.01  # A challenger this close to the champion wins, because it has seen newer items.
+
+
+class TooFewExamplesError(UpdraftError):
+    """Too few items have settled for a fair training."""
+
+
+class _Labelled(NamedTuple):
+    inputs: Array  # Scaled.
+    targets: Array  # A column of yes or no for each of the model's outputs.
+    weights: Array
+
+
+def split(examples: Examples, job: TrainingJob, champion: ModelCard | None) -> tuple[Examples, Examples]:
+    """Return the examples to learn from, and the newest for the trial. One item's rows stay together.
+
+    Raises TooFewExamplesError if either part would be too small.
+    """
+    label, times = f"{job.community}/{job.stage}", examples.times
+    if len(times) < MIN_ITEMS:
+        raise TooFewExamplesError(f"{label} has {len(times)} settled items; training needs {MIN_ITEMS}.")
+    unseen = int(np.sum(times > champion.through)) if champion else len(times)
+    if unseen < MIN_TRIAL_ITEMS:
+        raise TooFewExamplesError(
+            f"{label} has {unseen} settled items that the champion has not seen; "
+            f"a fair trial needs {MIN_TRIAL_ITEMS}."
+        )
+    share = TRIAL_SHARE if champion else FIRST_TRIAL_SHARE
+    # At most half of what is new, since the challenger must learn something that the champion has not.
+    size = np.clip(min(int(share * len(times)), unseen // 2), MIN_TRIAL_ITEMS, MAX_TRIAL_ITEMS)
+    cut = int(np.searchsorted(examples.outcomes["created"], times[-size]))
+    return examples[:cut], examples[cut:]
 
 
 def fit(
     examples: Examples, trial: Examples, weights: Array, *, of_comments: bool, start: Model | None = None
 ) -> Model:
-    """Learn from `examples`, and calibrate on the later `trial`. An earlier model gives a head start."""
+    """Learn from weighted examples, and calibrate on the later trial. `start` gives a warm start."""
     scaler = Scaler.fit(examples.matrix[:: len(examples) // (4 * SAMPLE_ROWS) + 1])
-    inputs, answers = scaler.apply(examples.matrix), _answers(examples, of_comments=of_comments)
+
+    def labelled(rows: Examples) -> _Labelled:
+        return _Labelled(scaler.apply(rows.matrix), _targets(rows, of_comments), _age_weights(rows))
+
     earlier = start.parts if start and start.names == examples.names else None
-    parts = _learn(examples, inputs, answers, weights, earlier)
-    # Blending shifts the odds, so they are first set level on what was learned.
-    latest = slice(-SAMPLE_ROWS, None)
-    network = calibrated(
-        _blend(*parts), inputs[latest], answers[latest], _emphasis(examples[latest]), LEVEL_FIRMNESS
-    )
-    inputs, answers = scaler.apply(trial.matrix), _answers(trial, of_comments=of_comments)
-    network = calibrated(network, inputs, answers, _emphasis(trial), TRIAL_FIRMNESS)
-    # A busy community's trial may be one odd thread. So the range is also tried on the last few examples.
-    more = len(examples) // 25
-    lately = trial.after(examples[-more:])
-    bar = Bar.of(trial.after(examples[-1000 - more :]).outcomes["score"])
-    chances = expit(network.log_odds(scaler.apply(lately.matrix)))
+    parts = _learn(examples, labelled(examples), weights, earlier)
+    # Blending shifts the log-odds, so their level is first corrected on what was learned from.
+    network = _calibrated(_blend(*parts), labelled(examples[-SAMPLE_ROWS:]), BLEND_PENALTIES)
+    network = _calibrated(network, labelled(trial), TRIAL_PENALTIES)
+
+    # A busy community's trial may be one odd thread, so the range is also tried on the last few examples.
+    extra = len(examples) // 25
+    recent = trial.preceded_by(examples[-extra:])
+    bar = Bar.of(trial.preceded_by(examples[-1000 - extra :]).outcomes["score"])
+    chances = expit(network.log_odds(scaler.apply(recent.matrix)))
     return Model(
         names=examples.names,
         of_comments=of_comments,
@@ -55,137 +109,105 @@ def fit(
         network=network,
         parts=parts,
         secondary_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
-        tail=tail_for(chances, lately.outcomes["score"], _emphasis(lately), bar),
+        tail=_range_tail(chances, recent, bar),
     )
 
 
-def _learn(examples: Examples, inputs: Array, answers: Array, weights: Array, earlier: Parts | None) -> Parts:
-    """A specialist learns popularity and its near misses early on, and a generalist everything."""
-    percentile, popular = examples.outcomes["percentile"], answers[:, POPULAR_OUTPUT]
-    near_misses = np.column_stack([percentile > 0.65, popular, popular, percentile > 0.85])
-    learn = partial(Network.fit, inputs, items=len(examples.times))
-    specialist, generalist = earlier or (None, None)
-    return (
-        learn(near_misses, weights * _emphasis(examples), seed=0, start=specialist),
-        learn(answers, weights, seed=1, effort=GENERALIST_EFFORT, start=generalist),
-    )
-
-
-def _blend(specialist: Network, generalist: Network) -> Network:
-    from_specialist = np.zeros((len(specialist.output_bias), len(generalist.output_bias)))
-    from_specialist[:, POPULAR_OUTPUT] = POPULAR_SHARE / len(from_specialist)
-    from_specialist[-1, BREAKOUT_OUTPUT] = BREAKOUT_SHARE
-    from_generalist = np.diag(1 - from_specialist.sum(axis=0))
-    return Network.joined([(specialist, from_specialist), (generalist, from_generalist)])
-
-
-def _emphasis(examples: Examples) -> Array:
-    """Early readings count for more: they are the ones that give warning, and late ones are easy."""
-    age_s = examples.columns.get("votes.age_s", np.zeros(len(examples)))
-    emphasis: Array = (1 + age_s / HOUR) ** -2
-    emphasis /= emphasis.mean()
-    return emphasis
-
-
-def _answers(examples: Examples, *, of_comments: bool) -> Array:
-    """A column of yes or no for each of the model's outputs."""
-    outcomes = examples.outcomes
-    passed = outcomes["percentile"][:, None] > CUTS[:POPULAR_OUTPUT]
-    secondary = outcomes["score"] <= 0 if of_comments else outcomes["comments"][:, None] >= COMMENT_COUNTS
-    return np.column_stack([passed, outcomes["popular"] == 1, outcomes["breakout"] == 1, secondary])
-
-
-def _comment_steps(comments: Array) -> Array:
-    """How much the mean count rises from each band of COMMENT_COUNTS to the next."""
-    if not len(comments := comments[comments >= 0]):  # A dump may hold no counts.
-        return np.full(len(COMMENT_COUNTS), np.nan)
-    bands, size = np.searchsorted(COMMENT_COUNTS, comments, "right"), len(COMMENT_COUNTS) + 1
-    means = np.bincount(bands, comments, size) / np.maximum(np.bincount(bands, minlength=size), 1)
-    return np.diff(np.maximum.accumulate(means))
-
-
-COVERAGE = 0.83  # Aimed a little over 80%, since tomorrow always differs from the trial.
-TAIL_FIRMNESS = 200  # In examples.
-
-
-def calibrated(
-    network: Network, inputs: Array, answers: Array, weights: Array, firmness: tuple[float, float]
-) -> Network:
-    """Platt scaling of each output. `firmness` holds its intercept and its slope towards no change."""
-    unchanged = np.array([0.0, 1.0])
-
-    def loss(link: Array, odds: Array, truth: Array) -> tuple[float, Array]:
-        linked, pull = link[0] + link[1] * odds, firmness * (link - unchanged)
-        errors = weights * (expit(linked) - truth)
-        value = weights @ (np.logaddexp(0, linked) - truth * linked) + pull @ (link - unchanged) / 2
-        return value, np.array([errors.sum(), errors @ odds]) + pull
-
-    bounds = [(None, None), (0.05, None)]  # It may flatten a ranking, but never reverse it.
-    outputs = zip(network.log_odds(inputs).T, answers.T, strict=True)
-    links = [minimize(loss, unchanged, output, jac=True, bounds=bounds).x for output in outputs]
-    return network.rescaled(*np.transpose(links))
-
-
-def tail_for(chances: Array, scores: Array, weights: Array, bar: Bar) -> float:
-    """How much chance to leave outside each end of the range, so that it holds 80% of scores.
-
-    Scores are whole numbers, so a plain 10% can cover far more. A small sample moves it only a little.
-    """
-    tails = np.linspace(0.04, 0.3, 27)
-    low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))
-    coverage = np.average((low <= scores) & (scores <= high), axis=1, weights=weights)
-    best = tails[np.abs(coverage - COVERAGE).argmin()]
-    return float(np.average([best, 0.1], weights=[len(scores), TAIL_FIRMNESS]))
-
-
-FEWEST_ITEMS = 200  # With fewer, a model would be a guess.
-FEWEST_TRIAL_ITEMS, MOST_TRIAL_ITEMS = 60, 1000
-# The newest items are also the most useful to learn from, so a trial is small. The first must prove more.
-SHARE, FIRST_SHARE = 0.06, 0.25
-AUC_TOLERANCE = 0.01  # A challenger this close to the champion wins on being fresher.
-LIKELY, SURE = 1.64, 2.58  # Standard errors from guessing. Refused first models are tried again and again.
-
-
-class TooFewExamplesError(UpdraftError):
-    """There is not enough that has settled for a fair training."""
-
-
-def split(examples: Examples, job: TrainingJob, champion: ModelCard | None) -> tuple[Examples, Examples]:
-    """What to learn from, and the newest items for the trial. The rows of one item stay on one side."""
-    lane, times = f"{job.community}/{job.stage}", examples.times
-    if len(times) < FEWEST_ITEMS:
-        raise TooFewExamplesError(f"{lane} has {len(times)} settled items; training needs {FEWEST_ITEMS}.")
-    unseen = int(np.sum(times > champion.through)) if champion else len(times)
-    if unseen < FEWEST_TRIAL_ITEMS:
-        raise TooFewExamplesError(
-            f"{lane} has {unseen} settled items that the champion has not seen; "
-            f"a fair trial needs {FEWEST_TRIAL_ITEMS}."
-        )
-    # At most half of what is new, since the challenger must learn something that the champion has not.
-    wanted = min(int((SHARE if champion else FIRST_SHARE) * len(times)), unseen // 2)
-    size = np.clip(wanted, FEWEST_TRIAL_ITEMS, MOST_TRIAL_ITEMS)
-    cut = int(np.searchsorted(examples.outcomes["created"], times[-size]))
-    return examples[:cut], examples[cut:]
-
-
-def score(name: str, trial: Examples, chances: Array) -> TrialResult:
-    result = metrics.probabilities(trial.outcomes["popular"], chances)
+def trial_result(name: str, trial: Examples, p_popular: Array) -> TrialResult:
+    result = metrics.probabilities(trial.outcomes["popular"], p_popular)
     return TrialResult(name, result.auc, result.average_precision, result.brier)
 
 
-def objection(challenger: TrialResult, champion: TrialResult | None, trial: Examples) -> str | None:
-    if _lead_on_guessing(challenger, trial) < (LIKELY if champion else SURE):
+def reason_to_refuse(challenger: TrialResult, champion: TrialResult | None, trial: Examples) -> str | None:
+    """Return why a challenger must not serve, or None if it may."""
+    if _z_score(challenger, trial) < (Z_95 if champion else Z_99_5):
         return "not clearly better than guessing"
     if champion and (challenger.auc or 0) < (champion.auc or 0) - AUC_TOLERANCE:
         return "worse than the champion"
     return None
 
 
-def is_misleading(model: TrialResult, trial: Examples) -> bool:
-    return _lead_on_guessing(model, trial) < -SURE
+def is_worse_than_guessing(result: TrialResult, trial: Examples) -> bool:
+    return _z_score(result, trial) < -Z_99_5
 
 
-def _lead_on_guessing(model: TrialResult, trial: Examples) -> float:
-    """In standard errors. The readings of one post count as one piece of evidence."""
+def _z_score(result: TrialResult, trial: Examples) -> float:
+    """Return how many standard errors the AUC is above 0.5. The readings of one post count as one item."""
+    if result.auc is None:
+        return 0
     error = metrics.auc_error(trial.outcomes["popular"]) * sqrt(len(trial) / len(trial.times))
-    return 0 if model.auc is None else (model.auc - 0.5) / error
+    return (result.auc - 0.5) / error
+
+
+def _targets(examples: Examples, of_comments: bool) -> Array:
+    outcomes = examples.outcomes
+    above_cuts = outcomes["percentile"][:, None] > PERCENTILE_CUTS[:POPULAR_OUTPUT]
+    secondary = outcomes["score"] <= 0 if of_comments else outcomes["comments"][:, None] >= COMMENT_COUNTS
+    return np.column_stack([above_cuts, outcomes["popular"] == 1, outcomes["breakout"] == 1, secondary])
+
+
+def _age_weights(examples: Examples) -> Array:
+    """Return weights, averaging 1, that favour early readings. Late ones are easy, and no warning."""
+    age_s = examples.columns.get("votes.age_s", np.zeros(len(examples)))
+    weights: Array = (1 + age_s / HOUR) ** -2
+    weights /= weights.mean()
+    return weights
+
+
+def _learn(examples: Examples, data: _Labelled, weights: Array, earlier: Parts | None) -> Parts:
+    percentile, popular = examples.outcomes["percentile"], data.targets[:, POPULAR_OUTPUT]
+    below, above = NEAR_MISS_PERCENTILES
+    near_misses = np.column_stack([percentile > below, popular, popular, percentile > above])
+    learn = partial(Network.fit, data.inputs, items=len(examples.times))
+    specialist, generalist = earlier or (None, None)
+    return (
+        learn(near_misses, weights * data.weights, seed=0, start=specialist),
+        learn(data.targets, weights, seed=1, effort=GENERALIST_EFFORT, start=generalist),
+    )
+
+
+def _blend(specialist: Network, generalist: Network) -> Network:
+    """Return one network with the generalist's outputs, two of which are mixed with the specialist's."""
+    from_specialist = np.zeros((len(specialist.output_bias), len(generalist.output_bias)))
+    from_specialist[:, POPULAR_OUTPUT] = SPECIALIST_SHARE_POPULAR / len(from_specialist)
+    from_specialist[-1, BREAKOUT_OUTPUT] = SPECIALIST_SHARE_BREAKOUT
+    from_generalist = np.diag(1 - from_specialist.sum(axis=0))
+    return Network.joined([(specialist, from_specialist), (generalist, from_generalist)])
+
+
+def _calibrated(network: Network, data: _Labelled, penalties: tuple[float, float]) -> Network:
+    """Apply Platt scaling to each output, with its intercept and slope penalised for changing."""
+    unchanged = np.array([0.0, 1.0])
+
+    def loss_and_gradient(line: Array, log_odds: Array, truth: Array) -> tuple[float, Array]:
+        scaled, change = line[0] + line[1] * log_odds, line - unchanged
+        errors = data.weights * (expit(scaled) - truth)
+        loss = data.weights @ (np.logaddexp(0, scaled) - truth * scaled) + penalties @ change**2 / 2
+        return loss, np.array([errors.sum(), errors @ log_odds]) + penalties * change
+
+    bounds = [(None, None), (0.05, None)]  # It may flatten a ranking, but never reverse it.
+    outputs = zip(network.log_odds(data.inputs).T, data.targets.T, strict=True)
+    lines = [minimize(loss_and_gradient, unchanged, output, jac=True, bounds=bounds).x for output in outputs]
+    return network.rescaled(*np.transpose(lines))
+
+
+def _range_tail(chances: Array, examples: Examples, bar: Bar) -> float:
+    """Return the chance to leave outside each end of the score range, so that it holds 80% of scores.
+
+    Scores are whole numbers, so a plain 10% can cover far more.
+    """
+    tails, scores = np.linspace(0.04, 0.3, 27), examples.outcomes["score"]
+    low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))
+    coverage = np.average((low <= scores) & (scores <= high), axis=1, weights=_age_weights(examples))
+    best = tails[np.abs(coverage - RANGE_COVERAGE).argmin()]
+    return float(np.average([best, 0.1], weights=[len(scores), RANGE_PRIOR_ROWS]))
+
+
+def _comment_steps(comments: Array) -> Array:
+    """Return how much the mean count rises from each band of COMMENT_COUNTS to the next."""
+    comments = comments[comments >= 0]
+    if not len(comments):  # A dump may hold no counts.
+        return np.full(len(COMMENT_COUNTS), np.nan)
+    bands, size = np.searchsorted(COMMENT_COUNTS, comments, "right"), len(COMMENT_COUNTS) + 1
+    means = np.bincount(bands, comments, size) / np.maximum(np.bincount(bands, minlength=size), 1)
+    return np.diff(np.maximum.accumulate(means))

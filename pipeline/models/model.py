@@ -1,4 +1,4 @@
-"""A trained model: a network, calibrated into a full forecast."""
+"""A trained model: a calibrated network, with what is needed to run it, explain it and store it."""
 
 import zlib
 from collections.abc import Sequence
@@ -15,61 +15,63 @@ from pipeline.models.network import Network, Scaler
 
 FORMAT = 2
 
-# The network's first outputs are the chances that a score's percentile passes each of these cuts.
-# The rest are a comment's chance of being buried, or a post's of reaching several comment counts.
-CUTS = np.array([0.1, 0.3, 0.5, 0.75, 0.95])
+# The network's first outputs are the chances that the final score's percentile is above each of these cuts.
+# The rest are secondary: a comment's chance of being buried, or a post's of reaching each comment count.
+PERCENTILE_CUTS = np.array([0.1, 0.3, 0.5, 0.75, 0.95])
+COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
 POPULAR_OUTPUT, BREAKOUT_OUTPUT, SECONDARY_OUTPUT = 3, 4, 5
 
 Parts = tuple[Network, Network]
 
 
 class CorruptModelError(Exception):
-    """Stored bytes that are not the model that was written."""
+    """Stored bytes are not the model that was written."""
 
 
 class Prediction(Struct, frozen=True):
-    """Forecasts for several items. Scores are still percentiles, which a day's bar turns into points."""
+    """A model's outputs for several items. Scores are percentiles, which a day's bar turns into points."""
 
     p_popular: Array
     p_breakout: Array
     secondary: Array  # A post's expected comments, or a comment's chance of being buried.
-    percentiles: Array  # A row each for the low end, the median and the high end.
+    percentiles: Array  # A row each for the range's low end, its median and its high end.
 
 
 class Model(Struct, frozen=True):
-    names: list[str]
+    names: list[str]  # The features that it reads.
     of_comments: bool
     scaler: Scaler
     network: Network
-    parts: Parts  # The networks that were blended into it. The next training starts from them.
-    secondary_steps: Array  # What reaching each SECONDARY_OUTPUT output adds to the secondary outcome.
+    parts: Parts  # The networks that were blended into `network`. The next training may start from them.
+    secondary_steps: Array  # What each secondary output adds to the secondary outcome.
     tail: float = 0.1  # The chance left outside each end of the score range.
     topics: Array | None = None  # See `features.groups.topics`.
-    topics_at: float = 0
+    topics_at: float = 0  # When they were found.
 
-    def forecast(self, columns: Columns) -> Prediction:
+    def predict(self, columns: Columns) -> Prediction:
+        """Return a prediction for each row. A feature that the columns lack counts as average."""
         chances = expit(self.network.log_odds(self._inputs(columns)))
         popular, secondary = chances[:, POPULAR_OUTPUT], chances[:, SECONDARY_OUTPUT:] @ self.secondary_steps
+        if self.of_comments:
+            secondary = np.minimum(secondary, 1 - popular)
         return Prediction(
             p_popular=popular,
             p_breakout=np.minimum(chances[:, BREAKOUT_OUTPUT], popular),
-            secondary=np.minimum(secondary, 1 - popular) if self.of_comments else secondary,
+            secondary=secondary,
             percentiles=quantiles(chances, [self.tail, 0.5, 1 - self.tail]),
         )
 
     def contributions(self, columns: Columns, output: int = POPULAR_OUTPUT) -> Columns:
-        """How far each feature moved an output's log-odds from those of an average item."""
+        """Return how far each feature moved an output's log-odds from those of an average item."""
         return dict(zip(self.names, self.network.contributions(self._inputs(columns), output).T, strict=True))
 
-    def _inputs(self, columns: Columns) -> Array:
-        return self.scaler.apply(matrix_of(columns, self.names))
-
     def to_bytes(self) -> bytes:
-        """A format number, then compressed MessagePack: data only, with zlib's checksum to reveal damage."""
+        """Return a format number and MessagePack, compressed. zlib's checksum reveals any damage."""
         return zlib.compress(bytes([FORMAT]) + msgspec.msgpack.encode(self, enc_hook=_pack), 1)
 
     @classmethod
     def from_bytes(cls, artefact: bytes) -> Self:
+        """Raises CorruptModelError for damaged bytes, and UpdraftError for a newer format."""
         try:
             stored = zlib.decompress(artefact)
             if stored[0] > FORMAT:
@@ -81,13 +83,20 @@ class Model(Struct, frozen=True):
         except (zlib.error, TypeError, msgspec.DecodeError) as error:
             raise CorruptModelError from error
 
+    def _inputs(self, columns: Columns) -> Array:
+        return self.scaler.apply(matrix_of(columns, self.names))
+
 
 def quantiles(chances: Array, levels: Sequence[float]) -> Array:
-    """A row of percentiles for each level, read off the line through each item's chances at the cuts."""
-    below = np.zeros((len(chances), len(CUTS) + 2))
-    below[:, 1:-1], below[:, -1] = np.sort(1 - chances[:, :SECONDARY_OUTPUT], axis=1), 1
-    passed = (np.reshape(levels, (-1, 1, 1)) - below[:, :-1]) / (np.diff(below) + 1e-9)
-    percentiles: Array = passed.clip(0, 1) @ np.diff([0, *CUTS, 1])
+    """Return a row for each level, with each item's percentile at that level of its forecast distribution.
+
+    That distribution is linear between the item's chances at `PERCENTILE_CUTS`.
+    """
+    cumulative = np.zeros((len(chances), len(PERCENTILE_CUTS) + 2))
+    cumulative[:, 1:-1] = np.sort(1 - chances[:, :SECONDARY_OUTPUT], axis=1)
+    cumulative[:, -1] = 1
+    segments_covered = (np.reshape(levels, (-1, 1, 1)) - cumulative[:, :-1]) / (np.diff(cumulative) + 1e-9)
+    percentiles: Array = segments_covered.clip(0, 1) @ np.diff([0, *PERCENTILE_CUTS, 1])
     return percentiles
 
 

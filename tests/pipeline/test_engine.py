@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from pipeline.clock import DAY, HOUR
 from pipeline.engine import Engine
+from pipeline.files.reddit import hot_rank
 from pipeline.generated import START, generate
 from pipeline.items import Item, Reading
 from pipeline.ledger import Ledger, features, forecasts, items
@@ -81,8 +82,8 @@ def test_a_history_without_comment_counts_forecasts_none(tmp_path):
 
 def test_the_front_page_is_remembered_after_a_restart(seasoned):
     twin = replace(POST, name="t3_twin")
-    seasoned.forecast([POST, twin, Reading(twin.name, 600, 5000)], NOW)
-    Engine(seasoned.ledger, SETTINGS).forecast([Reading(POST.name, 700, 500)], NOW)
+    for events in ([POST, twin, Reading(twin.name, 600, 5000)], [Reading(POST.name, 700, 500)]):
+        Engine(seasoned.ledger, SETTINGS, lambda _forum: hot_rank).forecast(events, NOW)
     assert features.of_item(seasoned.ledger, POST.name, 700)["front_page.rank"] == 1
 
 
@@ -134,10 +135,15 @@ def test_a_restart_recalls_the_last_week_exactly(tmp_path):
 def test_a_preview_records_and_remembers_nothing(seasoned):
     before = seasoned.ledger.db.total_changes
     for item in (POST, REPLY):
-        (first, reasons), again = seasoned.preview(item), seasoned.preview(item)
-        assert (first, reasons) == again
+        assert seasoned.explain(item) == seasoned.explain(item)
         assert seasoned.ledger.db.total_changes == before
-    assert seasoned.preview(POST)[0] == seasoned.forecast([POST], NOW)[0]
+    preview = seasoned.explain(POST)
+    assert seasoned.forecast([POST], NOW) == [preview.forecast]
+    assert seasoned.explain(POST) == replace(preview, recorded=True) != preview
+
+
+def test_an_item_recorded_before_any_model_served_is_not_forecast_in_hindsight(seasoned):
+    assert seasoned.explain(month()[0].item) is None
 
 
 @pytest.mark.parametrize("text", ["", " ", "\N{PILE OF POO}" * 3, "\x00", "word " * 8000])

@@ -1,36 +1,41 @@
 """Reposts and near-duplicates: how much a title resembles recent ones, and how those did."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY, HOUR
 from pipeline.features.group import Batch, FeatureGroup, SettledBatch
-from pipeline.features.scene import Scene
 from pipeline.features.terms import Field
-from pipeline.items import Kind
 
-MOST_TITLES = 3000
-WORDS = 1 << 15
+MAX_TITLES = 3000  # Each new title is compared with so many.
+WORD_BUCKETS = 1 << 15
+# The weight of an imaginary average title in each weighted mean, which shrinks it when nothing is similar.
+BROAD_PRIOR, CLOSE_PRIOR = 0.1, 0.02
 
 
-class Echoes(FeatureGroup):
+class SimilarTitles(FeatureGroup):
     """Compares titles by the cosine of their TF-IDF vectors."""
 
     def __init__(self) -> None:
-        self._names = np.empty(0, np.int64)  # Hashed.
-        self._titles = csr_array((0, WORDS), dtype=np.float32)
+        # A row for each remembered post.
+        self._name_hashes = np.empty(0, np.int64)
+        self._titles = csr_array((0, WORD_BUCKETS), dtype=np.float32)
         self._created = np.empty(0)
-        self._percentile = np.empty(0)
+        self._percentiles = np.empty(0)  # NaN until it settles.
 
     def describe(self, batch: Batch) -> Columns:
-        self.recall(batch)
+        self.restore(batch)
         age_s = (batch.created[:, None] - self._created).astype(np.float32)
-        similarity = self._similarity(len(self._names) - len(batch.items)) * (age_s > 0)
-        today, pull = similarity * (age_s < DAY), similarity**2
-        known = ~np.isnan(self._percentile)
-        outcomes = np.array([np.where(known, self._percentile - 0.5, 0), known], np.float32).T
-        (broad, broad_weight), (close, close_weight) = (pull @ outcomes).T, (pull**2 @ outcomes).T
+        similarity = self._similarity(len(self._created) - len(batch.items)) * (age_s > 0)
+        today, squared = similarity * (age_s < DAY), similarity**2
+        settled = ~np.isnan(self._percentiles)
+        outcomes = np.array([np.where(settled, self._percentiles - 0.5, 0), settled], np.float32).T
+        broad, broad_weight = (squared @ outcomes).T
+        close, close_weight = (squared**2 @ outcomes).T
         nearest = np.arange(len(age_s)), similarity.argmax(axis=1)
         return {
             "repost.hours": (today * (age_s < 3 * HOUR)).max(axis=1),
@@ -39,50 +44,49 @@ class Echoes(FeatureGroup):
             "repost.ever": similarity[nearest],
             "repost.age_s": age_s[nearest],
             "same_subject.today": (today**2).sum(axis=1),
-            "same_subject.month": pull.sum(axis=1),
-            "similar_titles.broad": broad / (broad_weight + 0.1),
-            "similar_titles.close": close / (close_weight + 0.02),
+            "same_subject.month": squared.sum(axis=1),
+            "similar_titles.broad": broad / (broad_weight + BROAD_PRIOR),
+            "similar_titles.close": close / (close_weight + CLOSE_PRIOR),
         }
 
-    def _similarity(self, first: int) -> Array:
-        """Of each title from `first` on, to every title."""
-        words, edges = self._titles.indices, self._titles.indptr
-        # Rarity comes from earlier batches only, so that a later title cannot inform an earlier forecast.
-        counts = np.bincount(words[: edges[first]], minlength=WORDS)
-        rarity = np.log((first + 2) / (counts[words] + 1), dtype=np.float32)
-        squares = csr_array((rarity**2, words, edges), shape=self._titles.shape)
-        norms = np.sqrt(squares @ np.ones(WORDS, np.float32)) + 1e-9
-        new = np.unique(words[edges[first] :])  # No other word can be shared, so these go in a dense matrix.
-        shared = squares[:, new] @ self._titles[first:][:, new].toarray().T
-        similarity: Array = np.ascontiguousarray(shared.T) / norms / norms[first:, None]
-        return similarity
-
-    def recall(self, batch: Batch) -> None:
-        self._keep(np.arange(len(self._names))[-MOST_TITLES:])
+    def restore(self, batch: Batch) -> None:
+        self._keep(np.arange(len(self._created))[-MAX_TITLES:])
         words = batch.terms.only(Field.WORDS)
         titles = csr_array(
-            (np.ones(len(words.codes), np.float32), (words.rows, words.buckets % WORDS)),
-            shape=(len(words), WORDS),
+            (np.ones(len(words.codes), np.float32), (words.rows, words.buckets % WORD_BUCKETS)),
+            shape=(len(words), WORD_BUCKETS),
         )
-        self._names = np.append(self._names, [hash(item.name) for item in batch.items])
+        percentiles = batch.columns.get("outcome.percentile", np.full(len(words), np.nan))
+        self._name_hashes = np.append(self._name_hashes, [hash(item.name) for item in batch.items])
         self._titles = vstack([self._titles, titles], format="csr")
         self._created = np.append(self._created, batch.created)
-        self._percentile = np.append(
-            self._percentile, batch.columns.get("outcome.percentile", np.full(len(words), np.nan))
-        )
+        self._percentiles = np.append(self._percentiles, percentiles)
 
     def learn(self, settled: SettledBatch) -> None:
-        _, kept, given = np.intersect1d(self._names, list(map(hash, settled.names)), return_indices=True)
-        self._percentile[kept] = settled.percentile[given]
+        hashes = [hash(name) for name in settled.names]
+        _, rows, settled_rows = np.intersect1d(self._name_hashes, hashes, return_indices=True)
+        self._percentiles[rows] = settled.percentile[settled_rows]
+
+    def for_draft(self) -> Self:
+        return copy(self)  # `describe` replaces the arrays, and never changes them in place.
 
     def expire(self, before: float) -> None:
         self._keep(np.flatnonzero(self._created >= before))
 
-    def _keep(self, places: Array) -> None:
-        if len(places) < len(self._names):
-            self._names, self._titles = self._names[places], self._titles[places]
-            self._created, self._percentile = self._created[places], self._percentile[places]
+    def _similarity(self, first_new: int) -> Array:
+        """Return the cosine of each title from `first_new` on with every title."""
+        words, row_starts = self._titles.indices, self._titles.indptr
+        # Word counts come from earlier batches only, so that a later title cannot inform an earlier forecast.
+        counts = np.bincount(words[: row_starts[first_new]], minlength=WORD_BUCKETS)
+        idf = np.log((first_new + 2) / (counts[words] + 1), dtype=np.float32)
+        squares = csr_array((idf**2, words, row_starts), shape=self._titles.shape)
+        norms = np.sqrt(squares @ np.ones(WORD_BUCKETS, np.float32)) + 1e-9
+        new_words = np.unique(words[row_starts[first_new] :])  # Only these can be shared, and they are few.
+        shared = squares[:, new_words] @ self._titles[first_new:][:, new_words].toarray().T
+        similarity: Array = np.ascontiguousarray(shared.T) / norms / norms[first_new:, None]
+        return similarity
 
-
-def groups(_scene: Scene, kind: Kind) -> list[FeatureGroup]:
-    return [Echoes()] if kind == "post" else []
+    def _keep(self, rows: Array) -> None:
+        if len(rows) < len(self._created):
+            self._name_hashes, self._titles = self._name_hashes[rows], self._titles[rows]
+            self._created, self._percentiles = self._created[rows], self._percentiles[rows]

@@ -1,16 +1,15 @@
-"""How an item is written, whatever it is about."""
+"""How an item is written, whatever it is about: its length, capitals, punctuation and format."""
 
 import string
 
 from pipeline.arrays import Columns, columns_of
 from pipeline.features.group import Batch, FeatureGroup
-from pipeline.features.scene import Scene
-from pipeline.items import Item, Kind
+from pipeline.items import Item
 
 _CAPITALS = string.ascii_uppercase.encode()
 _DIGITS = string.digits.encode()
 
-_TEXT = (
+_TEXT_NAMES = (
     "length.characters",
     "length.words",
     "style.word_length",
@@ -22,8 +21,8 @@ _TEXT = (
     "style.starts_lower",
     "style.ends_with_stop",
 )
-_BODY = ("style.paragraphs", "style.links", "style.quotes")
-_POST = (
+_BODY_NAMES = ("style.paragraphs", "style.links", "style.quotes")
+_POST_NAMES = (
     "length.body",
     "format.self",
     "format.picture",
@@ -36,7 +35,7 @@ _POST = (
 )
 
 
-def _text(text: str) -> tuple[float, ...]:
+def _text_features(text: str) -> tuple[float, ...]:
     raw = text.encode(errors="replace")
     size, words = len(raw) or 1, text.count(" ") + 1
     return (
@@ -53,11 +52,11 @@ def _text(text: str) -> tuple[float, ...]:
     )
 
 
-def _body(text: str) -> tuple[float, ...]:
+def _body_features(text: str) -> tuple[float, ...]:
     return text.count("\n\n"), text.count("://"), text.count("\n>") + text.startswith(">")
 
 
-def _post(item: Item) -> tuple[float, ...]:
+def _post_features(item: Item) -> tuple[float, ...]:
     url, words = item.url.lower(), item.title.split()
     is_self = item.domain.startswith("self.") or not (item.domain or url)
     return (
@@ -76,14 +75,16 @@ def _post(item: Item) -> tuple[float, ...]:
 
 class PostStyle(FeatureGroup):
     def describe(self, batch: Batch) -> Columns:
-        rows = (_text(item.title) + _body(item.body) + _post(item) for item in batch.items)
-        return columns_of(_TEXT + _BODY + _POST, rows)
+        rows = (
+            _text_features(item.title) + _body_features(item.body) + _post_features(item)
+            for item in batch.items
+        )
+        return columns_of(_TEXT_NAMES + _BODY_NAMES + _POST_NAMES, rows)
 
 
 class CommentStyle(FeatureGroup):
     def describe(self, batch: Batch) -> Columns:
-        return columns_of(_TEXT + _BODY, (_text(item.body) + _body(item.body) for item in batch.items))
-
-
-def groups(_scene: Scene, kind: Kind) -> list[FeatureGroup]:
-    return [PostStyle() if kind == "post" else CommentStyle()]
+        return columns_of(
+            _TEXT_NAMES + _BODY_NAMES,
+            (_text_features(item.body) + _body_features(item.body) for item in batch.items),
+        )

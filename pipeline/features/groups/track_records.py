@@ -1,6 +1,4 @@
-"""How the earlier items of an author, site, flair or link have settled."""
-
-from itertools import repeat
+"""Track records: how the earlier items of an author, site, flair, link or opening have settled."""
 
 import numpy as np
 from scipy.special import expit
@@ -8,36 +6,36 @@ from scipy.special import expit
 from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
 from pipeline.features.group import Batch, FeatureGroup, SettledBatch
-from pipeline.features.keys import NOBODY, SUBJECTS
-from pipeline.features.scene import Scene
+from pipeline.features.keys import NO_KEY, SUBJECTS
 from pipeline.items import Kind
-from pipeline.ledger import Ledger
-from pipeline.ledger.connection import as_list
-from pipeline.retention import COUNTERS_LAST_S
+from pipeline.ledger import Ledger, learned
+from pipeline.ledger.purging import COUNTER_LIFETIME_S
 
-# A counter is these sums, each fading with its half-life. Outcomes are centred, so no record reads as 0.
-COUNT, STANDING, MERIT, SURPRISE, SIDE, RECENT_COUNT, RECENT_SURPRISE = range(7)
+# A counter holds these sums, each decaying with its own half-life. Outcomes are centred, so an empty record
+# reads as 0. A residual is the soft label less what the wording model forecast.
+COUNT, PERCENTILE, SOFT_LABEL, RESIDUAL, SECONDARY, RECENT_COUNT, RECENT_RESIDUAL = range(7)
 HALF_LIVES_S = np.array([180, 180, 180, 180, 180, 5, 5]) * DAY
-PRIOR_ITEMS = 2  # Averages are shrunk as if so many ordinary items had come first.
+MEAN_SOFT_LABEL = 0.24
+PRIOR_ITEMS = 2  # Means are shrunk as if so many average items had come first.
 
 
-class Records(FeatureGroup):
+class TrackRecords(FeatureGroup):
     def __init__(self, ledger: Ledger, community: str, kind: Kind) -> None:
         self._ledger, self._community, self._kind = ledger, community, kind
 
     def describe(self, batch: Batch) -> Columns:
-        keys, places = np.unique(batch.keys, return_inverse=True)
-        updated_at, tallies = self._read(keys)
-        sums = _faded(tallies[places], batch.created[:, None] - updated_at[places])
-        sums[batch.keys == NOBODY] = np.nan
+        keys, indexes = np.unique(batch.keys, return_inverse=True)
+        updated_at, stored = learned.read_counters(self._ledger, keys, len(HALF_LIVES_S))
+        sums = _decayed(stored[indexes], batch.created[:, None] - updated_at[indexes])  # Item, subject, sum.
+        sums[batch.keys == NO_KEY] = np.nan
         means = sums / (sums[..., [COUNT]] + PRIOR_ITEMS)
         figures = {
             "count": sums[..., COUNT],
-            "percentile": means[..., STANDING],
-            "soft_label": means[..., MERIT],
-            "residual": means[..., SURPRISE],
-            "secondary": means[..., SIDE],
-            "recent_residual": sums[..., RECENT_SURPRISE] / (sums[..., RECENT_COUNT] + PRIOR_ITEMS),
+            "percentile": means[..., PERCENTILE],
+            "soft_label": means[..., SOFT_LABEL],
+            "residual": means[..., RESIDUAL],
+            "secondary": means[..., SECONDARY],
+            "recent_residual": sums[..., RECENT_RESIDUAL] / (sums[..., RECENT_COUNT] + PRIOR_ITEMS),
         }
         return {
             f"{subject}.{name}": values[:, index]
@@ -46,43 +44,22 @@ class Records(FeatureGroup):
         }
 
     def learn(self, settled: SettledBatch) -> None:
-        one, percentile = np.ones(len(settled.names)), settled.percentile - 0.5
-        surprise = settled.soft_label - expit(
-            settled.columns["wording.soft_label"] + settled.columns["context.soft_label"]
-        )
-        gains = np.column_stack(
-            [one, percentile, settled.soft_label - 0.24, surprise, settled.secondary, one, surprise]
-        )
-        keys, places = np.unique(settled.keys, return_inverse=True)
-        updated_at, tallies = self._read(keys)
-        tallies = _faded(tallies, settled.now - updated_at)
-        np.add.at(tallies, places, gains[:, None, :])
-        known = keys != NOBODY
-        rows = map(bytearray, tallies[known].astype("<f4").view(f"V{4 * len(HALF_LIVES_S)}").ravel().tolist())
-        self._ledger.insert(
-            "REPLACE INTO counters",
-            zip(keys[known].tolist(), repeat(self._community), repeat(settled.now), rows),
-        )
+        expected = expit(settled.columns["wording.soft_label"] + settled.columns["context.soft_label"])
+        added = np.ones((len(settled.names), len(HALF_LIVES_S)))
+        added[:, PERCENTILE] = settled.percentile - 0.5
+        added[:, SOFT_LABEL] = settled.soft_label - MEAN_SOFT_LABEL
+        added[:, RESIDUAL] = added[:, RECENT_RESIDUAL] = settled.soft_label - expected
+        added[:, SECONDARY] = settled.secondary
 
-    def _read(self, keys: Array) -> tuple[Array, Array]:
-        """When each key was last updated, and its sums at that time."""
-        updated_at, tallies = np.zeros(len(keys)), np.zeros((len(keys), len(HALF_LIVES_S)))
-        rows = self._ledger.rows(
-            "SELECT j.key, updated_at, tallies FROM json_each(?) j CROSS JOIN counters c ON c.key = j.value",
-            [as_list(keys.tolist())],
-        )
-        if rows:
-            found, times, blobs = zip(*rows, strict=True)
-            places = np.array(found)
-            updated_at[places] = times
-            tallies[places] = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
-        return updated_at, tallies
+        keys, indexes = np.unique(settled.keys, return_inverse=True)
+        updated_at, stored = learned.read_counters(self._ledger, keys, len(HALF_LIVES_S))
+        sums = _decayed(stored, settled.now - updated_at)
+        np.add.at(sums, indexes, added[:, None, :])
+        real = keys != NO_KEY
+        learned.save_counters(self._ledger, self._community, keys[real], sums[real], settled.now)
 
 
-def _faded(tallies: Array, idle_s: Array) -> Array:
+def _decayed(sums: Array, idle_s: Array) -> Array:
+    """A counter past its lifetime reads as zero, so that forecasts do not depend on when it is deleted."""
     idle_s = np.maximum(idle_s, 0)[..., None]
-    return np.where(idle_s < COUNTERS_LAST_S, tallies * 0.5 ** (idle_s / HALF_LIVES_S), 0)
-
-
-def groups(scene: Scene, kind: Kind) -> list[FeatureGroup]:
-    return [Records(scene.ledger, scene.name, kind)]
+    return np.where(idle_s < COUNTER_LIFETIME_S, sums * 0.5 ** (idle_s / HALF_LIVES_S), 0)

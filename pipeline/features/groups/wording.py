@@ -1,6 +1,6 @@
-"""What an item's words say about its chances: linear models that learn as items settle.
+"""What an item's words say about its chances: logistic regressions that learn as items settle.
 
-Their outputs are logged before the outcome is known, so they are honest inputs for the model.
+Their outputs are logged before the outcome is known, so the trained model can use them without a leak.
 """
 
 import numpy as np
@@ -9,27 +9,31 @@ from scipy.special import expit
 
 from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.features.group import Batch, FeatureGroup, SettledBatch
-from pipeline.features.scene import Scene
 from pipeline.features.terms import BUCKETS, Field, Terms
 from pipeline.items import Kind
 
-AFTER = ("thread_position", "style", "timing")  # They make the setting.
+# There is one regression for each of these targets in `SettledBatch`. The numbers below were tuned on the
+# mean AUC of `benchmarks.quality`.
+TARGETS = ("soft_label", "percentile", "secondary")
+LEARNING_RATES = np.array([0.5, 0.65, 0.8], np.float32)
+INITIAL_INTERCEPTS = (-1.1, 0, -1.5)  # About the log-odds of each target's mean.
+INTERCEPT_LEARNING_RATE = 0.005
+FIELD_WEIGHTS = np.array([1, 0.7, 0.7, 1, 1.2], np.float32)  # In the order of `Field`.
+MINIBATCH_ITEMS = 64
+# Adagrad slows a term's learning by the root of its evidence, which here is the sum of its squared values.
+# The floor limits a new term's first step. The cap lets a common term still follow a change of taste.
+MIN_EVIDENCE, MAX_EVIDENCE = 0.13, 200
 
-# A head for each outcome. All see the item's setting as well, so that its words are credited
-# only with what the setting does not explain.
-HEADS = ("soft_label", "percentile", "secondary")
-RATES = np.array([0.5, 0.65, 0.8], np.float32)
-FIELD_WEIGHTS = np.array([1, 0.7, 0.7, 1, 1.2], np.float32)  # In the order of Field.
-SETTING_WEIGHT = 0.1
-BINS = 48  # For each column of the setting, half an octave wide.
-STEP_ITEMS = 64
-LEAST_EVIDENCE = 0.13
-MOST_EVIDENCE = 200  # Caps Adagrad's memory, so that common terms can still follow a change of taste.
+# The regressions start afresh if their correlation with outcomes, over the latest so many items, falls to
+# a level that chance does not give. Comments need more, because those in one thread are not independent.
+RESET_CORRELATION = -0.25
+RESET_WINDOW_ITEMS: dict[Kind, int] = {"post": 200, "comment": 1000}
 
-REVERSED = -0.25  # A correlation that chance does not give over so many items. Comments share their luck.
-DOUBT_ITEMS: dict[Kind, int] = {"post": 200, "comment": 1000}
-
-SETTINGS: dict[Kind, tuple[str, ...]] = {
+# The regressions also see these columns, so that words are credited only with what the context does not
+# explain. Each column is cut into bins that are half a doubling wide.
+CONTEXT_WEIGHT = 0.1
+CONTEXT_BINS = 48
+CONTEXT_COLUMNS: dict[Kind, tuple[str, ...]] = {
     "post": (
         "length.body",
         "author_activity.idle_s",
@@ -64,78 +68,79 @@ SETTINGS: dict[Kind, tuple[str, ...]] = {
 
 
 class Wording(FeatureGroup):
-    """Logistic regression by Adagrad on hashed terms."""
+    """Logistic regression by Adagrad on hashed terms. Its columns are log-odds."""
 
     def __init__(self, kind: Kind) -> None:
-        self._kind, self._setting = kind, SETTINGS[kind]
-        size = BUCKETS + len(self._setting) * BINS
-        self._slopes = np.zeros((size, len(RATES)), np.float32)
+        self._context_columns, self._reset_window = CONTEXT_COLUMNS[kind], RESET_WINDOW_ITEMS[kind]
+        size = BUCKETS + len(self._context_columns) * CONTEXT_BINS  # The terms, and then the context.
+        self._slopes = np.zeros((size, len(TARGETS)), np.float32)
         self._evidence = np.zeros(size, np.float32)
-        self._intercepts = np.array([-1.1, 0, -1.5], np.float32)
-        self._recent = np.empty((0, 2))  # What the words said of the latest items, and their soft_label.
+        self._intercepts = np.array(INITIAL_INTERCEPTS, np.float32)
+        self._recent = np.empty((0, 2))  # For the latest items: the words' log-odds, and the soft label.
 
     def weights(self) -> dict[str, Array]:
         return {"slopes": self._slopes, "evidence": self._evidence, "intercepts": self._intercepts}
 
     def describe(self, batch: Batch) -> Columns:
-        terms, words = batch.terms, _matrix(batch.terms)
-        said = words @ self._slopes[:BUCKETS]
-        setting = self._setting_matrix(batch.columns) @ self._slopes[BUCKETS:] + self._intercepts
-        mass = words.data**2
-        unfamiliar = terms.total(mass / np.sqrt(1 + self._evidence[terms.buckets] / LEAST_EVIDENCE))
+        terms, matrix = batch.terms, _term_matrix(batch.terms)
+        wording = matrix @ self._slopes[:BUCKETS]
+        context = self._context_matrix(batch.columns) @ self._slopes[BUCKETS:] + self._intercepts
+        squares = matrix.data**2
+        unfamiliar = terms.total(squares / np.sqrt(1 + self._evidence[terms.buckets] / MIN_EVIDENCE))
         return {
-            **{f"wording.{head}": said[:, index] for index, head in enumerate(HEADS)},
-            **{f"context.{head}": setting[:, index] for index, head in enumerate(HEADS)},
-            "wording.novelty": unfamiliar / (terms.total(mass) + 1e-9),
+            **{f"wording.{target}": wording[:, index] for index, target in enumerate(TARGETS)},
+            **{f"context.{target}": context[:, index] for index, target in enumerate(TARGETS)},
+            "wording.novelty": unfamiliar / (terms.total(squares) + 1e-9),  # 1 if no term has been seen.
         }
 
     def learn(self, settled: SettledBatch) -> None:
-        self._doubt(settled)
-        targets = np.column_stack([settled.soft_label, settled.percentile, settled.secondary]).astype(
-            np.float32
-        )
-        design = hstack([_matrix(settled.terms), self._setting_matrix(settled.columns)], format="csr")
-        for start in range(0, len(targets), STEP_ITEMS):
-            self._step(design, targets, slice(start, min(start + STEP_ITEMS, len(targets))))
+        self._reset_if_reversed(settled)
+        targets = np.column_stack([getattr(settled, target) for target in TARGETS]).astype(np.float32)
+        inputs = hstack([_term_matrix(settled.terms), self._context_matrix(settled.columns)], format="csr")
+        for start in range(0, len(targets), MINIBATCH_ITEMS):
+            self._step(inputs, targets, slice(start, min(start + MINIBATCH_ITEMS, len(targets))))
 
-    def _doubt(self, settled: SettledBatch) -> None:
-        """If the words now predict the opposite of what happens, start afresh: unlearning is too slow."""
+    def _reset_if_reversed(self, settled: SettledBatch) -> None:
+        """Forget the terms' weights if they now predict the opposite of what happens. Unlearning is slow."""
         latest = np.column_stack([settled.columns["wording.soft_label"], settled.soft_label])
-        self._recent = np.concatenate([self._recent, latest])[-DOUBT_ITEMS[self._kind] :]
-        if len(self._recent) == DOUBT_ITEMS[self._kind]:
-            said, soft_label = (self._recent - self._recent.mean(axis=0)).T
-            if said @ soft_label < REVERSED * np.linalg.norm(said) * np.linalg.norm(soft_label):
-                self._slopes[:BUCKETS], self._evidence[:BUCKETS], self._recent = 0, 0, self._recent[:0]
+        self._recent = np.concatenate([self._recent, latest])[-self._reset_window :]
+        if len(self._recent) < self._reset_window:
+            return
+        predicted, actual = (self._recent - self._recent.mean(axis=0)).T
+        if predicted @ actual < RESET_CORRELATION * np.linalg.norm(predicted) * np.linalg.norm(actual):
+            self._slopes[:BUCKETS] = self._evidence[:BUCKETS] = 0
+            self._recent = self._recent[:0]
 
-    def _step(self, design: csr_array, targets: Array, items: slice) -> None:
-        edges = design.indptr[items.start : items.stop + 1]
-        buckets, values = design.indices[edges[0] : edges[-1]], design.data[edges[0] : edges[-1]]
+    def _step(self, inputs: csr_array, targets: Array, items: slice) -> None:
+        """Take one gradient step on a slice of the rows."""
+        row_starts = inputs.indptr[items.start : items.stop + 1]
+        entries = slice(row_starts[0], row_starts[-1])
+        buckets, values = inputs.indices[entries], inputs.data[entries]
         np.add.at(self._evidence, buckets, values**2)
-        evidence = self._evidence[buckets] = np.minimum(self._evidence[buckets], MOST_EVIDENCE)
-        steps = values / np.sqrt(LEAST_EVIDENCE + evidence)
-        rows = csr_array((values, buckets, edges - edges[0]), shape=(len(edges) - 1, len(self._slopes)))
-        errors = expit(rows @ self._slopes + self._intercepts) - targets[items]
-        for head, slopes in enumerate(self._slopes.T):
-            np.subtract.at(slopes, buckets, steps * (RATES[head] * errors[:, head]).repeat(np.diff(edges)))
-        self._intercepts -= 0.005 * errors.sum(axis=0)
-
-    def _setting_matrix(self, columns: Columns) -> csr_array:
-        """One active bin for each column of the setting. Unknown values take the last."""
-        octaves = np.log2(1 + np.abs(matrix_of(columns, self._setting)))
-        bins = np.fmin(2 * octaves, BINS - 1).astype(np.intp) + BINS * np.arange(len(self._setting))
-        values, edges = (
-            np.full(bins.size, SETTING_WEIGHT, np.float32),
-            np.arange(len(bins) + 1) * bins.shape[1],
+        evidence = self._evidence[buckets] = np.minimum(self._evidence[buckets], MAX_EVIDENCE)
+        steps = values / np.sqrt(MIN_EVIDENCE + evidence)
+        rows = csr_array(
+            (values, buckets, row_starts - row_starts[0]), (len(row_starts) - 1, len(self._slopes))
         )
-        return csr_array((values, bins.ravel(), edges), shape=(len(bins), len(self._setting) * BINS))
+        errors = expit(rows @ self._slopes + self._intercepts) - targets[items]
+        for target, slopes in enumerate(self._slopes.T):
+            scaled_errors = (LEARNING_RATES[target] * errors[:, target]).repeat(np.diff(row_starts))
+            np.subtract.at(slopes, buckets, steps * scaled_errors)
+        self._intercepts -= INTERCEPT_LEARNING_RATE * errors.sum(axis=0)
+
+    def _context_matrix(self, columns: Columns) -> csr_array:
+        """Return the context one-hot encoded. An unknown value takes its column's last bin."""
+        width = len(self._context_columns)
+        doublings = np.log2(1 + np.abs(matrix_of(columns, self._context_columns)))
+        bins = np.fmin(2 * doublings, CONTEXT_BINS - 1).astype(np.intp) + CONTEXT_BINS * np.arange(width)
+        values = np.full(bins.size, CONTEXT_WEIGHT, np.float32)
+        row_starts = np.arange(len(bins) + 1) * width
+        return csr_array((values, bins.ravel(), row_starts), shape=(len(bins), width * CONTEXT_BINS))
 
 
-def _matrix(terms: Terms) -> csr_array:
-    slots = terms.rows * len(Field) + terms.fields
-    values = FIELD_WEIGHTS[terms.fields] / np.sqrt(np.bincount(slots) + 2, dtype=np.float32)[slots]
-    edges = np.concatenate([[0], np.cumsum(terms.sizes)])
-    return csr_array((values, terms.buckets, edges), shape=(len(terms), BUCKETS))
-
-
-def groups(_scene: Scene, kind: Kind) -> list[FeatureGroup]:
-    return [Wording(kind)]
+def _term_matrix(terms: Terms) -> csr_array:
+    """Return a row for each item. Each field's terms are scaled to about unit length, times its weight."""
+    item_fields = terms.rows * len(Field) + terms.fields
+    lengths = np.sqrt(np.bincount(item_fields) + 2, dtype=np.float32)
+    values = FIELD_WEIGHTS[terms.fields] / lengths[item_fields]
+    return csr_array((values, terms.buckets, terms.row_starts), shape=(len(terms), BUCKETS))

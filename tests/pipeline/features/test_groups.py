@@ -4,6 +4,7 @@ import pytest
 from pipeline.clock import DAY, HOUR
 from pipeline.engine import Engine
 from pipeline.features.terms import Terms
+from pipeline.files.reddit import hot_rank
 from pipeline.generated import START
 from pipeline.items import Item, Reading
 from pipeline.ledger import Ledger, features
@@ -13,7 +14,7 @@ from tests.support.history import SETTINGS
 @pytest.fixture
 def engine(tmp_path):
     with Ledger(tmp_path) as ledger:
-        yield Engine(ledger, SETTINGS)
+        yield Engine(ledger, SETTINGS, lambda _forum: hot_rank)
 
 
 def logged(engine, name, age_s=0):
@@ -69,27 +70,6 @@ def test_a_comment_knows_its_place_in_the_thread(engine):
     assert np.isnan(logged(engine, "t1_e")["parent_age.s"])
 
 
-def test_a_threads_mood_comes_from_its_earlier_comments_however_they_are_batched(engine):
-    essay = Item(
-        "t1_long",
-        "reddit",
-        "sandbox",
-        "comment",
-        START + 30,
-        "zoe",
-        body="x" * 899,
-        post="t3_p",
-        parent="t3_p",
-    )
-    elsewhere = Item(
-        "t1_far", "reddit", "sandbox", "comment", START + 45, "zoe", body="y", post="t3_q", parent="t3_q"
-    )
-    engine.forecast([THREAD[0], essay, elsewhere, THREAD[1]], START)
-    engine.forecast([THREAD[2]], START)
-    moods = [logged(engine, f"t1_{name}")["mood.length"] for name in ("long", "far", "a", "b")]
-    assert moods == pytest.approx([0, 0, np.log(10) / 3, np.log(10 / 15) / 4], abs=1e-6)
-
-
 def test_a_thread_is_recalled_even_when_its_text_is_gone(engine):
     engine.forecast(THREAD[:4], START)
     engine.ledger.run("DELETE FROM texts")
@@ -107,6 +87,15 @@ def test_a_reading_counts_only_the_comments_that_had_arrived(engine):
 def test_ten_times_the_score_is_one_step_up_the_front_page(engine):
     engine.forecast([post("a", 0), post("b", 0), Reading("t3_a", 600, 5), Reading("t3_b", 601, 50)], START)
     assert logged(engine, "t3_b", 601)["front_page.gap"] == pytest.approx(1)
+
+
+def test_a_formula_that_decays_ranks_every_post_at_the_time_of_the_reading(engine):
+    def score_an_hour(score, created, now):
+        return score * HOUR / (now - created)
+
+    events = [post("a", 0), post("b", 9 * HOUR), Reading("t3_a", HOUR, 50), Reading("t3_b", HOUR, 10)]
+    Engine(engine.ledger, SETTINGS, {"reddit": score_an_hour}.get).forecast(events, START)
+    assert logged(engine, "t3_b", HOUR).items() >= {"front_page.gap": 10 - 5, "front_page.rank": 0}.items()
 
 
 def test_a_repost_is_recognised_by_its_title_and_by_its_link(engine):

@@ -15,11 +15,11 @@ QUICK = settings(derandomize=True, max_examples=150, deadline=None)
 
 
 def found(spans):
-    return sorted(zip(spans.rows.tolist(), spans.prints.tolist(), strict=True))
+    return sorted(zip(spans.rows.tolist(), spans.hashes.tolist(), strict=True))
 
 
 def expected(pieces):
-    return sorted((row, Texts([piece]).wholes()[0]) for row, own in enumerate(pieces) for piece in own)
+    return sorted((row, Texts([piece]).hashes()[0]) for row, own in enumerate(pieces) for piece in own)
 
 
 @QUICK
@@ -32,7 +32,7 @@ def test_a_word_has_one_fingerprint_wherever_it_stands(texts):
 @given(TEXTS)
 def test_runs_of_letters_stay_within_their_text(texts):
     runs = ([text[at : at + size] for size in (2, 4) for at in range(len(text) - size + 1)] for text in texts)
-    assert found(Texts(texts).runs(2, 4)) == expected(runs)
+    assert found(Texts(texts).character_ngrams(2, 4)) == expected(runs)
 
 
 @QUICK
@@ -46,4 +46,4 @@ def test_two_texts_share_just_the_pairs_that_both_begin_with(texts):
 
 def test_different_words_have_different_fingerprints():
     words = [f"{stem}{number}" for stem in ("a", "word", "drow") for number in range(5000)]
-    assert len(set(Texts(words).wholes().tolist())) == len(words)
+    assert len(set(Texts(words).hashes().tolist())) == len(words)

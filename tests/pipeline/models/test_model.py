@@ -10,7 +10,7 @@ from pipeline.errors import UpdraftError
 from pipeline.generated import START
 from pipeline.items import STAGES, Item
 from pipeline.ledger import features, registry
-from pipeline.models.examples import Examples
+from pipeline.ledger.examples import Examples
 from pipeline.models.model import Model
 from pipeline.models.reasons import reasons, reasons_for
 
@@ -26,19 +26,19 @@ def served(request, seasoned):
 def test_a_model_survives_being_stored(served):
     model, examples = served
     again = Model.from_bytes(model.to_bytes())
-    np.testing.assert_array_equal(*(each.forecast(examples.columns).p_popular for each in (model, again)))
+    np.testing.assert_array_equal(*(each.predict(examples.columns).p_popular for each in (model, again)))
 
 
 def test_contributions_add_up_to_the_forecast(served):
     model, examples = served
-    average = model.forecast({"unknown": np.zeros(1)}).p_popular
-    moved = logit(model.forecast(examples.columns).p_popular) - logit(average)
+    average = model.predict({"unknown": np.zeros(1)}).p_popular
+    moved = logit(model.predict(examples.columns).p_popular) - logit(average)
     np.testing.assert_allclose(sum(model.contributions(examples.columns).values()), moved, atol=1e-3)
 
 
 def test_every_cause_can_be_put_in_words(served, monkeypatch):
     model, examples = served
-    monkeypatch.setattr("pipeline.models.reasons.SLIGHTEST_EFFECT", 0)
+    monkeypatch.setattr("pipeline.models.reasons.MIN_EFFECT", 0)
     for row in range(len(examples)):
         for reason in reasons(model, examples[row : row + 1].columns, most=99):
             assert not re.search(r"\bnan\b|_", reason.text)

@@ -9,10 +9,10 @@ from pipeline.engine import Engine
 from pipeline.evaluation import compared, evaluate
 from pipeline.generated import START, generate
 from pipeline.ledger import Ledger, communities, registry
+from pipeline.ledger.examples import Examples
 from pipeline.ledger.registry import TrainingJob
 from pipeline.metrics import auc
 from pipeline.models.cache import ModelCache
-from pipeline.models.examples import Examples
 from pipeline.models.fitting import TooFewExamplesError, fit
 from pipeline.models.training import train
 from pipeline.replay import backfill
@@ -74,7 +74,7 @@ def test_a_head_start_is_taken_unless_the_features_have_changed(reigning):
         for start in (None, replace(champion, names=champion.names[::-1]), champion)
     )
     assert changed.to_bytes() == cold.to_bytes() != warm.to_bytes()
-    assert auc(examples[800:].outcomes["popular"], warm.forecast(examples[800:].columns).p_popular) > 0.7
+    assert auc(examples[800:].outcomes["popular"], warm.predict(examples[800:].columns).p_popular) > 0.7
 
 
 def test_a_failed_training_leaves_the_champion_serving_and_is_not_retried_at_once(reigning):
