@@ -27,6 +27,7 @@ from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.evaluation import Evaluation, evaluate
 from pipeline.files import History
+from pipeline.files.reddit import hot_rank
 from pipeline.items import STAGES, Forecast, Item, Reading, Record
 from pipeline.ledger import Ledger, adoption, items
 from pipeline.ledger.connection import FILE_NAME
@@ -227,7 +228,7 @@ def _play_in(
     records = history.of(community) if community else history
     encoder = msgspec.json.Encoder()
     with adoption.scratch_ledger(folder, hash_key) as ledger, (folder / _FORECASTS_FILE).open("wb") as lines:
-        engine = Engine(ledger, settings)
+        engine = Engine(ledger, settings, lambda _forum: hot_rank)  # A file does not say how its site ranks.
         for count, forecasts in play(engine, records, hook=hook_for(engine) if hook_for else None):
             lines.write(encoder.encode_lines(forecasts))
             progress(count)

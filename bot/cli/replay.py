@@ -114,7 +114,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 def _print(replayed: "Replayed", data_dir: Path) -> None:
     from rich.console import Console
 
-    from pipeline.models.fitting import FEWEST_ITEMS
+    from pipeline.models.fitting import MIN_ITEMS
 
     console = Console(markup=False, highlight=False)
     name, counts = community_label(replayed.community), replayed.tally
@@ -124,7 +124,7 @@ def _print(replayed: "Replayed", data_dir: Path) -> None:
     )
     if not counts.forecast:
         console.print(
-            f"No model went into service in time. One needs {FEWEST_ITEMS} settled items "
+            f"No model went into service in time. One needs {MIN_ITEMS} settled items "
             "after the first two days, and must beat guessing."
         )
     if replayed.kept:

@@ -99,6 +99,7 @@ async def running(
         with Ledger(config.data_dir) as ledger:
             for community in communities.drop_damaged_weights(ledger):
                 log.error("weights.corrupt", community=community)
+            hot_ranks = {forum.name: forum.hot_rank for forum in forums.values()}
             context = Context(
                 config=config,
                 clock=clock,
@@ -106,7 +107,7 @@ async def running(
                 alert_urls=alert_urls or {},
                 queue=queue,
                 ledger=ledger,
-                engine=Engine(ledger, config.forecast),
+                engine=Engine(ledger, config.forecast, hot_ranks.get),
                 health=Health(ledger, clock),
             )
             daemon = Daemon(context, ledger_id, notice_urls, unattended=unattended)

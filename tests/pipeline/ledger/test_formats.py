@@ -20,8 +20,8 @@ from pipeline.errors import UpdraftError
 from pipeline.items import STAGES, Item, Reading
 from pipeline.ledger import Ledger, backups, features, forecasts, migrations, registry
 from pipeline.ledger.connection import FILE_NAME
+from pipeline.ledger.examples import Examples
 from pipeline.ledger.migrations import FORMAT
-from pipeline.models.examples import Examples
 from pipeline.models.training import train
 from tests.support.history import SETTINGS
 
@@ -102,7 +102,7 @@ def test_its_models_still_give_the_forecasts_that_they_gave(released, stage):
     )[0]
     model = Engine(released, SETTINGS).models.named(name)
     then = next(forecast for forecast in forecasts.of_item(released, item) if forecast.age_s == age_s)
-    now = model.forecast(features.of_item(released, item, age_s))
+    now = model.predict(features.of_item(released, item, age_s))
     assert now.p_popular[0] == pytest.approx(then.p_popular, abs=1e-4)
     assert registry.card_of(released, name).rows <= len(Examples.latest(released, "sandbox", stage, 10_000))
 
