@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -44,11 +44,6 @@ class FlairSettings(PublicChannelSettings):
         """Every tier, lowest first."""
         lowest = Tier.model_construct(threshold=self.threshold, text=self.text, template_id=self.template_id)
         return [lowest, *self.tiers]
-
-    def is_on(self, post: Any) -> bool:  # Goes once the poller calls `is_bot_flair`.
-        from bot.actions.channels.flair import is_bot_flair
-
-        return is_bot_flair(self, post)
 
 
 class ReplySettings(PublicChannelSettings):

@@ -120,7 +120,7 @@ class Dispatcher:
             settings=settings,
             forum=forum,
             account=await forum.sign_in(),
-            webhooks=context.config.webhooks(action.community),
+            webhooks=list(context.alert_urls.get(action.community, ())),
             ledger=context.ledger,
             clock=context.clock,
             reason_to_withhold=lambda: self._reason_to_withhold(action, settings, item),

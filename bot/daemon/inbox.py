@@ -24,17 +24,14 @@ _HEEDED_FOR_S = 7 * DAY
 
 
 class Inbox:
-    def __init__(self, context: Context, dispatcher: Dispatcher, forum: Forum | None = None) -> None:
+    def __init__(self, context: Context, dispatcher: Dispatcher, forum: Forum) -> None:
         self._context, self._dispatcher = context, dispatcher
-        self._forum = forum or next(iter(context.forums.values()))
+        self._forum = forum
         self._listening = [
             name
             for name, settings in context.config.followed.items()
             if settings.commands and context.forum_of(name) is self._forum
         ]
-
-    async def sweep(self) -> None:
-        await self.run_once()
 
     async def run_once(self) -> None:
         if not self._listening:

@@ -4,10 +4,8 @@ from msgspec import Struct
 
 from pipeline.clock import HOUR
 from pipeline.items import Kind
-from pipeline.ledger.signals import OVERLOOKED_AFTER_S
 
 FRESH_FOR_S = 4 * HOUR  # By default, an older item raises no alert.
-QUIET_AFTER_S = OVERLOOKED_AFTER_S
 
 
 class Signal(Struct, frozen=True, kw_only=True):

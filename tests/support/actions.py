@@ -60,8 +60,11 @@ def bot(sandbox, clock, data_dir, webhook):
     @asynccontextmanager
     async def start(*, urls=(), **settings):
         config = Config(data_dir=data_dir, subreddits=dict.fromkeys(["sandbox", "other"], settings))
-        config = config.with_webhooks({"sandbox": [*urls, webhook.url]})
-        async with connect() as queue, simulate(config, sandbox, queue, clock) as simulation:
+        alert_urls = {"sandbox": [*urls, webhook.url]}
+        async with (
+            connect() as queue,
+            simulate(config, sandbox, queue, clock, alert_urls=alert_urls) as simulation,
+        ):
             for signal in SIGNALS:
                 thresholds.record(
                     simulation.daemon.context.ledger, "sandbox", signal, Threshold("set", "", 0.5)

@@ -98,7 +98,7 @@ async def test_flair_that_a_person_sets_while_a_write_waits_for_quota_stays(bot,
 
     post = shown_post(sandbox, "other")
     async with bot(flair=ALWAYS) as updraft, asyncio.TaskGroup() as people:
-        forum = updraft.context.forum
+        forum = updraft.context.forum_of("sandbox")
         monkeypatch.setattr(forum, "look_up", look_then_run_dry)
         await updraft.forecast(post, 0.65)
         for _ in range(7):

@@ -60,7 +60,7 @@ async def test_only_those_who_moderate_the_subreddit_now_are_heeded(bot, sandbox
         people.mention(post, "Thanks. Do not pause.")
         await updraft.advance(MINUTE)
         assert not pauses.current(updraft.context.ledger)
-        assert not await updraft.context.forum.messenger.unread(0)
+        assert not await updraft.context.forum_of("sandbox").messenger.unread(0)
     answers = [(message.to, message.text[:15]) for message in sandbox.sent]
     assert answers == [
         ("neighbour", "Nothing changed"),
@@ -82,7 +82,7 @@ async def test_a_command_is_obeyed_and_answered_once_whatever_the_fault(bot, san
     async with bot(commands=True) as updraft:
         await updraft.advance(2 * MINUTE)
         assert not pauses.current(updraft.context.ledger)
-        assert not await updraft.context.forum.messenger.unread(0)
+        assert not await updraft.context.forum_of("sandbox").messenger.unread(0)
     assert (sandbox.faults.counts[fault], len(sandbox.sent)) == (1, 2)
 
 
