@@ -11,8 +11,6 @@ from msgspec import Struct
 
 from pipeline.items import Item, Kind
 
-PAGE_SIZE = 100  # The most items that one request lists or looks up.
-
 Ability = TypeVar("Ability")
 
 
