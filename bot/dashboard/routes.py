@@ -84,6 +84,7 @@ class PageRoutes:
         if registry.champion(ledger, community, "post"):
             at = (self._clock or WallClock()).now()
             post = draft(ledger, community, form["title"], url=form.get("url", ""), now=at)
-            if made := self._engine.preview(post):
-                return {"forecast": made[0], "reasons": made[1]}
+            explanation = self._engine.explain(post)
+            if explanation:
+                return {"forecast": explanation.forecast, "reasons": explanation.reasons}
         raise UpdraftError("Updraft is still learning about posts here, so it cannot forecast a draft yet.")
