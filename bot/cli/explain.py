@@ -1,12 +1,11 @@
 """`updraft explain`."""
 
-import re
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
-from bot.forums.naming import linked_item
+from bot.forums.naming import community_label, linked_item
 from pipeline.errors import UpdraftError
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ def explain(
     """Forecast a post, a comment or a draft, with reasons."""
     if bool(permalink) == bool(subreddit and title.strip()):
         raise UpdraftError("Give either a permalink, or a draft with --subreddit and --title.")
-    name = permalink and _fullname(permalink)
+    name = permalink and _item_name(permalink)
 
     import time
 
@@ -39,37 +38,30 @@ def explain(
     from bot.logs import configure_logging
     from pipeline.drafts import draft
     from pipeline.engine import Engine
-    from pipeline.ledger import Ledger, forecasts, items
-    from pipeline.models.reasons import reasons_for
+    from pipeline.ledger import Ledger, items
 
     config = load_config(config_path, data_dir)
     configure_logging("warning")
     with Ledger(config.data_dir, create=False) as ledger:
-        engine = Engine(ledger, config.forecast)
-        if recorded := forecasts.of_item(ledger, name):
-            forecast, reasons = recorded[-1], reasons_for(ledger, engine.models, recorded[-1])
-        elif items.known(ledger, [name]):  # A forecast made now would already know how it ended.
-            raise UpdraftError(f"{name} was posted before a model was in service, so it has no forecast.")
+        known = items.find(ledger, [name]).get(name)
+        if name:
+            item = known or _fetch(name, config)
         else:
-            item = (
-                _fetch(name, config)
-                if name
-                else draft(ledger, subreddit, title, text, url=url, author=author, now=time.time())
-            )
-            if (preview := engine.preview(item)) is None:
-                raise UpdraftError(f"No model serves the {item.kind}s of r/{item.community} yet.")
-            forecast, reasons = preview
+            item = draft(ledger, subreddit, title, text, url=url, author=author, now=time.time())
+        explanation = Engine(ledger, config.forecast).explain(item)
+    if explanation is None and known:
+        raise UpdraftError(f"{name} was posted before a model was in service, so it has no forecast.")
+    if explanation is None:
+        raise UpdraftError(f"No model serves the {item.kind}s of {community_label(item.community)} yet.")
+    forecast, reasons = explanation.forecast, explanation.reasons
     if as_json:
         print_json(msgspec.to_builtins(forecast) | {"reasons": reasons})
     else:
         typer.echo(_describe(forecast, reasons))
 
 
-def _fullname(permalink: str) -> str:
-    given = permalink.strip().lower()
-    if re.fullmatch(r"t[13]_[0-9a-z]+", given):
-        return given
-    if name := linked_item(given):
+def _item_name(permalink: str) -> str:
+    if name := linked_item(permalink):
         return name
     raise UpdraftError(
         "That is not a permalink. It should contain /comments/ and an id; a share link (/s/) does not."
