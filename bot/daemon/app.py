@@ -60,7 +60,6 @@ async def connected(config: Config, secrets: Secrets, clock: Clock) -> AsyncIter
     notice_urls = secrets.notice_urls.get_secret_value().split()
     webhooks.check(notice_urls, "UPDRAFT_NOTICE_URLS")
     alert_urls = addresses(secrets.alert_urls.get_secret_value(), config.followed)
-    config = config.with_webhooks(alert_urls)
     unattended = not sys.stderr.isatty()
     async with (
         connect_forums(config, secrets, clock) as forums,

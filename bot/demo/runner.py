@@ -44,9 +44,8 @@ class DemoRunner:
         ):
             origin.mark(self._config.data_dir, "generated" if scenario.generated else "files")
             alert_urls = {name: [webhook.url] for name in self._config.followed}
-            config = self._config.with_webhooks(alert_urls)
             async with (
-                simulate(config, sandbox, queue, clock, alert_urls=alert_urls) as simulation,
+                simulate(self._config, sandbox, queue, clock, alert_urls=alert_urls) as simulation,
                 serving_demo(simulation.daemon.context),
             ):
                 ledger = simulation.daemon.context.ledger

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[3]
-ALLOWED = ("pipeline/ledger/", "pipeline/files/spool.py")  # The spool is a database of its own.
+ALLOWED = ("pipeline/ledger/", "pipeline/files/store.py")  # The file readers sort in their own database.
 SQL = re.compile(
     r"\b(SELECT\b.*\bFROM|(INSERT|REPLACE)\b.*\bINTO|UPDATE\b.*\bSET|DELETE FROM|CREATE TABLE|PRAGMA)\b", re.S
 )
