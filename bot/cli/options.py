@@ -17,7 +17,7 @@ DataDir = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
 Subreddits = Annotated[
     list[str] | None,
-    typer.Option("--subreddit", metavar="NAME", help="Only this subreddit. May be repeated."),
+    typer.Option("--community", "--subreddit", metavar="NAME", help="Only this community. May be repeated."),
 ]
 
 

@@ -129,6 +129,10 @@ class Reader(Protocol):
     @property
     def limits(self) -> Limits: ...
 
+    @property
+    def clock_offset_s(self) -> float | None:
+        """How far the forum's clock is ahead of ours. None until the forum has answered."""
+
     def hot_rank(self, score: float, created: float, now: float) -> float:
         """Return the value by which the forum sorts its front page. Higher is hotter."""
 
@@ -151,6 +155,15 @@ class Reader(Protocol):
 
     async def moderator_names(self, community: str) -> set[str]:
         """Return the moderators as `Item.author` would give them, in lower case."""
+
+    async def full_moderators(self, community: str) -> set[str]:
+        """Return those of `moderator_names` who have every permission."""
+
+    async def front_page(self, community: str) -> set[str]:
+        """Return the names of the community's posts that are on the front page of the whole forum."""
+
+    async def resolve_link(self, text: str) -> str | None:
+        """Return the name of the first item that the text links to, asking the forum if need be."""
 
 
 class Flairer(Protocol):
@@ -209,8 +222,8 @@ class Messenger(Protocol):
 
     async def send_message(self, to: str, subject: str, text: str) -> None: ...
 
-    async def find_message(self, subject: str, since: float) -> str | None:
-        """Return the name of the bot's message with this subject, or None if none is listed."""
+    async def find_message(self, to: str, text: str, since: float) -> str | None:
+        """Return the name of the bot's message to this person with this text, or None if none is listed."""
 
 
 class Forum(Reader, Protocol):

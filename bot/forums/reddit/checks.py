@@ -116,7 +116,8 @@ async def _community(
     yield Finding("ok", f"r/{name}", "its posts can be read")
     uses = needs(subreddit)
     if permissions := {use: need.permission for use, need in uses.items() if need.permission}:
-        account, held = await reddit.sign_in(), await reddit.own_permissions(name)
+        account = await reddit.sign_in()
+        held = (await reddit.permissions(name)).get(account.lower())
         for use, permission in permissions.items():
             yield _permission(f"r/{name} {use}", account, permission, held)
     if wanted := _template_ids(subreddit):

@@ -3,23 +3,33 @@
 Endpoints are called by path, because asyncpraw's models make extra requests and its streams drop bursts.
 """
 
+import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
+
+from msgspec import Struct
 
 from bot.config.reddit import RedditSettings
 from bot.config.secrets import Secrets
-from bot.forums.base import ItemRef, Limits, Page, Priority, Snapshot, UnavailableError
+from bot.forums.base import ItemRef, Limits, Page, Priority, RefusedError, Snapshot
 from bot.forums.reddit.budget import WINDOW_S, Budget
 from bot.forums.reddit.messages import RedditMessenger, RedditModmail
+from bot.forums.reddit.names import linked_item, share_path
 from bot.forums.reddit.parsing import PAGE_SIZE, extract, page_from
-from bot.forums.reddit.transport import Transport
+from bot.forums.reddit.transport import RedirectedError, Transport
 from bot.forums.reddit.writing import RedditFlairer, RedditReplier, RedditReporter, RedditWiki
-from pipeline.clock import Clock
+from pipeline.clock import MINUTE, Clock
 from pipeline.files.reddit import FORUM, hot_rank
 from pipeline.items import Item, Kind
 
 _MOST_PAGES = 15  # A listing ends after about ten.
 _SHORTEST_POLL_S = 5
+_FRONT_PAGE_LASTS_S = 5 * MINUTE
+
+
+class _Moderator(Struct):
+    name: str
+    mod_permissions: set[str] = set()
 
 
 class Reddit:
@@ -27,7 +37,10 @@ class Reddit:
 
     def __init__(self, settings: RedditSettings, secrets: Secrets, clock: Clock) -> None:
         self.budget = Budget(clock)
-        self._api = Transport(settings, secrets, self.budget)
+        self._api = Transport(settings, secrets, self.budget, clock)
+        self._clock = clock
+        self._front_page: dict[str, str] = {}  # Each post's subreddit, by the post's name.
+        self._front_page_read_at = -math.inf
         self.flairer = RedditFlairer(self._api)
         self.replier = RedditReplier(self._api)
         self.reporter = RedditReporter(self._api)
@@ -55,6 +68,10 @@ class Reddit:
             quota_left=max(0, self.budget.remaining),
         )
 
+    @property
+    def clock_offset_s(self) -> float | None:
+        return self._api.clock_offset_s
+
     def hot_rank(self, score: float, created: float, now: float) -> float:
         return hot_rank(score, created, now)
 
@@ -80,26 +97,44 @@ class Reddit:
         return await self.look_up([item.name for item in items], priority)
 
     async def moderator_names(self, community: str) -> set[str]:
+        return set(await self.permissions(community))
+
+    async def full_moderators(self, community: str) -> set[str]:
+        return {name for name, held in (await self.permissions(community)).items() if "all" in held}
+
+    async def permissions(self, community: str) -> dict[str, set[str]]:
+        """Return each moderator's permissions, by name in lower case. "all" stands for every one."""
         answer = await self._api.get(f"/r/{community}/about/moderators/", Priority.ACT)
-        return {
-            str(child.get("name")).lower()
-            for child in extract(answer, list[dict[str, Any]], "data", "children")
-        }
+        moderators = extract(answer, list[_Moderator], "data", "children")
+        return {moderator.name.lower(): moderator.mod_permissions for moderator in moderators}
+
+    async def front_page(self, community: str) -> set[str]:
+        """The first page of r/all and of r/popular. One reading serves every subreddit for a while."""
+        if self._clock.now() - self._front_page_read_at >= _FRONT_PAGE_LASTS_S:
+            posts = []
+            for listing in ("all", "popular"):
+                answer = await self._api.get(f"/r/{listing}/hot", Priority.SPARE, limit=PAGE_SIZE)
+                posts += [snapshot.item for snapshot in page_from(answer).snapshots]
+            self._front_page = {post.name: post.community for post in posts}
+            self._front_page_read_at = self._clock.now()
+        return {name for name, home in self._front_page.items() if home == community}
+
+    async def resolve_link(self, text: str) -> str | None:
+        if name := linked_item(text):
+            return name
+        if path := share_path(text):
+            try:
+                await self._api.get(path, Priority.ACT)
+            except RedirectedError as redirect:
+                return linked_item(redirect.location)
+            except RefusedError:
+                return None
+        return None
 
     @property
     def scopes(self) -> set[str]:
-        """Those of the token, once signed in. "*" stands for all."""
+        """The token's scopes, once signed in. "*" stands for all."""
         return self._api.scopes
-
-    async def own_permissions(self, community: str) -> set[str] | None:
-        """None if the bot is not a moderator there. "all" stands for every one."""
-        path, account = f"/r/{community}/about/moderators/", await self.sign_in()
-        match await self._api.get(path, Priority.POLL, user=account):
-            case {"data": {"children": []}}:
-                return None
-            case {"data": {"children": [{"mod_permissions": list(permissions)}]}}:
-                return set(permissions)
-        raise UnavailableError("an answer that is not a list of moderators")
 
     async def own_votes(self, *, up: bool) -> list[Item]:
         """The posts that the account's owner voted up, or down. Reddit lists about the last thousand."""

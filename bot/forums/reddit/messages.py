@@ -12,9 +12,10 @@ from bot.forums.base import (
 )
 from bot.forums.reddit.parsing import PAGE_SIZE, extract
 from bot.forums.reddit.transport import Transport
-from pipeline.clock import HOUR
+from pipeline.clock import MINUTE
 
-_SKEW_S = HOUR  # How far Reddit's clock may be from ours.
+_CLOCK_MARGIN_S = MINUTE  # The offset between Reddit's clock and ours is known only roughly.
+_CHAT_SUBJECT = "[direct chat room]"
 _MARKED_AT_ONCE = 25
 
 
@@ -24,6 +25,7 @@ class _Message(Struct):
     body: str
     created_utc: float
     author: str | None = None
+    dest: str | None = None
     was_comment: bool = False
     subreddit: str | None = None
     parent_id: str | None = None
@@ -52,7 +54,7 @@ class RedditModmail:
             answer = await self._api.get("/api/mod/conversations/", Priority.ACT, after=after, **query)
             page = extract(answer, _Conversations)
             for after in page.conversation_ids:
-                if page.conversations[after].last_updated.timestamp() < since - _SKEW_S:
+                if page.conversations[after].last_updated.timestamp() < _earliest(self._api, since):
                     return None
                 if page.conversations[after].subject == subject:
                     return after
@@ -70,7 +72,7 @@ class RedditMessenger:
             Message(
                 name=message.name,
                 author=message.author or "",
-                subject=message.subject,
+                subject="" if message.subject == _CHAT_SUBJECT else message.subject,
                 text=message.body,
                 community=(message.subreddit or "").lower() if message.was_comment else "",
                 parent=message.parent_id or "",
@@ -85,9 +87,10 @@ class RedditMessenger:
     async def send_message(self, to: str, subject: str, text: str) -> None:
         await self._api.post("/api/compose/", to=to, subject=subject, text=text)
 
-    async def find_message(self, subject: str, since: float) -> str | None:
-        async for message in self._folder("sent", since - _SKEW_S, Priority.ACT):
-            if message.subject == subject:
+    async def find_message(self, to: str, text: str, since: float) -> str | None:
+        """Reddit delivers messages as chats, which all have one subject, so that tells nothing."""
+        async for message in self._folder("sent", _earliest(self._api, since), Priority.ACT):
+            if (message.dest or "").lower() == to.lower() and message.body.split() == text.split():
                 return message.name
         return None
 
@@ -103,3 +106,8 @@ class RedditMessenger:
                 yield message
             if not (after := answer["data"].get("after")):
                 return
+
+
+def _earliest(api: Transport, since: float) -> float:
+    """Return the earliest time, by Reddit's clock, of something sent at `since` by ours."""
+    return since + (api.clock_offset_s or 0) - _CLOCK_MARGIN_S

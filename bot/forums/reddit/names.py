@@ -6,7 +6,12 @@ from urllib.parse import quote
 from pipeline.items import Item
 
 _FULLNAME = re.compile(r"t[13]_[0-9a-z]+")
-_LINK = re.compile(r"(?:/comments/|redd\.it/)(?P<post>[0-9a-z]+)(?:/[^/?#\s]*/(?P<comment>[0-9a-z]+))?")
+_LINK = re.compile(
+    r"""(?: /comments/ | reddit\.com/gallery/ | (?<![\w.-])(?:www\.)?redd\.it/ )  # Not i.redd.it or v.redd.it.
+        (?P<post>[0-9a-z]+) (?: /[^/?#\s]*/ (?P<comment>[0-9a-z]+) )?""",
+    re.VERBOSE,
+)
+_SHARE_PATH = re.compile(r"/r/\w+/s/[0-9A-Za-z]+", re.ASCII)
 
 
 def community_label(community: str) -> str:
@@ -33,3 +38,14 @@ def linked_item(text: str) -> str | None:
     if not found:
         return None
     return f"t1_{found['comment']}" if found["comment"] else f"t3_{found['post']}"
+
+
+def share_path(text: str) -> str | None:
+    """Return the path of the first share link in the text. Only Reddit knows where one leads."""
+    found = _SHARE_PATH.search(text)
+    return found[0] if found else None
+
+
+def wiki_link(community: str, page: str) -> str:
+    """Return the address of a page of the old wiki, which is the one that the API writes to."""
+    return f"https://old.reddit.com/r/{community}/wiki/{page}"

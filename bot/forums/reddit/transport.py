@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager, suppress
+from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from typing import Any
 
@@ -26,10 +27,18 @@ from bot.forums.base import (
 )
 from bot.forums.reddit.budget import WINDOW_S, Budget
 from bot.logs import conceal
-from pipeline.clock import MINUTE
+from pipeline.clock import HOUR, MINUTE, Clock
 
 _SIGNED_OUT_S = 5 * MINUTE  # Trying a wrong password more often could lock the account.
-_UNITS_S = {"millisecond": 0.001, "second": 1, "minute": MINUTE}
+_FREE_SIGN_IN_FAILURES = 2  # After so many in a row, each further one doubles a pause.
+_UNITS_S = {"millisecond": 0.001, "ms": 0.001, "s": 1, "m": MINUTE, "h": HOUR}
+_WAIT = re.compile(rf"(\d+) ?({'|'.join(_UNITS_S)})")  # As in "5 seconds" or "9m41s".
+
+
+class RedirectedError(RefusedError):
+    def __init__(self, why: str, location: str) -> None:
+        super().__init__(why)
+        self.location = location
 
 
 class _NoRetries(FiniteRetryStrategy):
@@ -45,9 +54,11 @@ class _BudgetLimiter(RateLimiter):
     def __init__(self, budget: Budget) -> None:
         super().__init__(window_size=WINDOW_S)
         self._budget = budget
+        self.date = ""  # The latest answer's Date header.
 
     def update(self, *, response_headers: Mapping[str, str]) -> None:
         self._budget.observe(response_headers)
+        self.date = response_headers.get("date", "")
 
 
 class _BodyReadingRequestor(Requestor):
@@ -61,8 +72,11 @@ class _BodyReadingRequestor(Requestor):
 
 
 class Transport:
-    def __init__(self, settings: RedditSettings, secrets: Secrets, budget: Budget) -> None:
+    def __init__(self, settings: RedditSettings, secrets: Secrets, budget: Budget, clock: Clock) -> None:
         secrets.require_account()
+        self.clock_offset_s: float | None = None
+        self._clock = clock
+        self._failed_sign_ins = 0  # In a row.
         self._budget = budget
         self._account = ""
         self._signing_in = asyncio.Lock()
@@ -73,7 +87,8 @@ class Transport:
             client_id=secrets.client_id,
             client_secret=secrets.client_secret.get_secret_value(),
             username=secrets.username,
-            password=secrets.password.get_secret_value(),
+            # Given both, asyncpraw would take the password.
+            password="" if secrets.refresh_token else secrets.password.get_secret_value(),
             refresh_token=secrets.refresh_token.get_secret_value(),
             user_agent=f"python:updraft:{version('updraft')} (by /u/{settings.operator or secrets.username})",
             oauth_url=settings.sandbox_url or "https://oauth.reddit.com",
@@ -84,7 +99,7 @@ class Transport:
         # asyncpraw has no public switch for either of these.
         session: Any = self._reddit._core
         session._retry_strategy_class = _NoRetries
-        session._rate_limiter = _BudgetLimiter(budget)
+        session._rate_limiter = self._limiter = _BudgetLimiter(budget)
         self._authorizer = session.authorizer
 
     @property
@@ -130,6 +145,7 @@ class Transport:
             raise DeferredError("no request can be spared", wait_s)
         async with self._budget.spend(priority):
             await self._renew_token()
+            sent_at = self._clock.now()
             # The library's exceptions hold the request's token or password, so none is chained.
             try:
                 answer = await self._reddit.request(**request)
@@ -144,7 +160,15 @@ class Transport:
                     raise _ExpiredTokenError from None
                 raise UnavailableError(_no_answer(error)) from None
         self._too_many_in_a_row = 0
+        self._measure_clock_offset(sent_at)
         return answer
+
+    def _measure_clock_offset(self, sent_at: float) -> None:
+        """Take the offset to be how far the answer's date lies outside the time that the request took."""
+        with suppress(ValueError):
+            date = parsedate_to_datetime(self._limiter.date).timestamp()
+            earliest = sent_at - 1  # The header is rounded down to a second.
+            self.clock_offset_s = date - min(max(date, earliest), self._clock.now())
 
     async def _renew_token(self) -> None:
         async with self._signing_in:  # Or every waiting request would fetch a token of its own.
@@ -157,21 +181,29 @@ class Transport:
             except exceptions.OAuthException as error:
                 raise self._pause_signed_out(error.error) from None
             except exceptions.ResponseException as error:
-                if (status := error.response.status) in {400, 401}:
+                if (status := error.response.status) in {400, 401, 403}:
                     raise self._pause_signed_out(f"HTTP {status}") from None
                 if status == 429:
                     raise self._pause_for_429(error.response) from None
-                raise DeferredError(f"cannot sign in: HTTP {status}", 0) from None
+                raise self._back_off_sign_in(f"HTTP {status}") from None
             except exceptions.RequestException as error:
-                raise DeferredError(f"cannot sign in: {_no_answer(error)}", 0) from None
+                raise self._back_off_sign_in(_no_answer(error)) from None
             except (
                 KeyError,
                 TypeError,
                 ValueError,
                 aiohttp.ClientError,
             ):  # A web page, or JSON with no token.
-                raise DeferredError("cannot sign in: an unreadable answer", 0) from None
+                raise self._back_off_sign_in("an unreadable answer") from None
+            self._failed_sign_ins = 0
             conceal(self._authorizer.access_token)
+
+    def _back_off_sign_in(self, why: str) -> DeferredError:
+        self._failed_sign_ins += 1
+        excess = self._failed_sign_ins - _FREE_SIGN_IN_FAILURES
+        wait_s = min(2**excess, _SIGNED_OUT_S) if excess > 0 else 0
+        self._budget.pause(wait_s)
+        return DeferredError(f"cannot sign in: {why}", wait_s)
 
     async def _http_error(self, response: aiohttp.ClientResponse) -> Exception:
         status = response.status
@@ -186,8 +218,9 @@ class Transport:
             reason = (await response.json(content_type=None)).get("reason", "")
         if "insufficient_scope" in response.headers.get("www-authenticate", ""):
             reason = "the token lacks a scope"
-        if "/subreddits/search" in response.headers.get("location", ""):
-            reason = "no such subreddit"
+        if location := response.headers.get("location"):
+            reason = "no such subreddit" if "/subreddits/search" in location else "a redirect"
+            return RedirectedError(f"HTTP {status}: {reason}", location)
         return RefusedError(f"HTTP {status}: {reason}" if reason else f"HTTP {status}", lasting=status == 403)
 
     def _pause_for_429(self, response: aiohttp.ClientResponse) -> DeferredError:
@@ -215,6 +248,8 @@ def _no_answer(error: exceptions.RequestException) -> str:
 def _api_error(code: str, message: str) -> ForumError:
     if code != "RATELIMIT":
         return RefusedError(code)
-    wait = re.search(r"(\d+) (millisecond|second|minute)", message)
-    # Reddit rounds down, so wait one unit more than it says.
-    return DeferredError(code, (int(wait[1]) + 1) * _UNITS_S[wait[2]] if wait else MINUTE)
+    parts = [(int(number), _UNITS_S[unit]) for number, unit in _WAIT.findall(message)]
+    if not parts:
+        return DeferredError(code, MINUTE)
+    rounding_s = min(unit_s for _, unit_s in parts)  # Reddit rounds down.
+    return DeferredError(code, sum(number * unit_s for number, unit_s in parts) + rounding_s)

@@ -17,6 +17,7 @@ from bot.forums.reddit.sandbox.world import BOT, World
 Fault = Literal[
     "error",  # 500
     "unavailable",  # 503
+    "forbidden",  # 403
     "hang",  # No answer until the client gives up, or `clear` is called.
     "disconnect",
     "html",  # 200 with a web page.
@@ -24,11 +25,15 @@ Fault = Literal[
     "too_many_bare",  # 429 with no headers.
     "ratelimit",  # RATELIMIT inside a 200. This and the rest affect writes only.
     "stored_then_error",
+    "stored_then_502",
     "stored_then_hang",
     "stored_then_disconnect",
 ]
 # A hang costs the client its whole timeout in real time, so it happens only when asked for by name.
-QUICK_FAULTS: tuple[Fault, ...] = tuple(fault for fault in get_args(Fault) if not fault.endswith("hang"))
+# So does a 403, which is a lasting refusal and not a passing fault.
+QUICK_FAULTS: tuple[Fault, ...] = tuple(
+    fault for fault in get_args(Fault) if not fault.endswith(("hang", "forbidden"))
+)
 PERMISSIONS = ("access", "config", "flair", "mail", "posts", "wiki")
 
 
@@ -67,6 +72,14 @@ class Faults:
         self._rules.clear()
         self._cleared.set()
         self._cleared = asyncio.Event()
+
+    def lag_listings(self, seconds: float, *, every: int = 1) -> None:
+        """List one in `every` posts, comments and sent messages late. Look-ups by name find them at once."""
+        self._world.listing_lag_s, self._world.lag_every = seconds, every
+
+    def fuzz_scores(self, most: int = 7) -> None:
+        """Make each reading of a score off by up to a tenth, and by no more than `most` points."""
+        self._world.score_fuzz = most
 
     def expire_tokens(self) -> None:
         self._oauth.expire()
@@ -109,6 +122,8 @@ class Faults:
         break_text = f"Take a break for {self.wait_s} seconds before trying again."
         errors: dict[Fault, ApiError] = {
             "unavailable": html_error(503),
+            "forbidden": html_error(403),
+            "stored_then_502": html_error(502),
             "html": html_error(200),
             "too_many": html_error(429, {"retry-after": str(self.wait_s)}),
             "too_many_bare": http_error(429),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.forums.reddit.sandbox.state import Message
 from bot.forums.reddit.sandbox.world import BOT, MODERATOR, World
 from pipeline.files.reddit import FORUM
-from pipeline.items import Item, Record
+from pipeline.items import Item, Mark, Record
 
 MEMBER = "user_001"
 
@@ -23,10 +23,13 @@ class People:
         author: str = MEMBER,
         score: int = 1,
         filtered: bool = False,
+        mark: Mark = "",
     ) -> str:
         """Submit a text post that will settle at `score`. A filtered one is unlisted until approved."""
         name, now = f"t3_{self._world.new_id()}", self._world.clock.now()
-        item = Item(name, FORUM, subreddit, "post", now, author, title, text, domain=f"self.{subreddit}")
+        item = Item(
+            name, FORUM, subreddit, "post", now, author, title, text, domain=f"self.{subreddit}", mark=mark
+        )
         self._world.add([Record(item, score)])
         if filtered:
             self._world.things[name].remove("automod_filtered")
@@ -81,6 +84,18 @@ class People:
     def approve(self, name: str) -> None:
         """The item appears in its listing, at its original place."""
         self._world.things[name].removed_by = ""
+
+    def report(self, name: str) -> None:
+        self._world.things[name].member_reports += 1
+
+    def lift_to_front_page(self, post: str) -> None:
+        self._world.front_page.append(self._world.things[post])
+
+    def share(self, name: str) -> str:
+        """Return a link such as the apps' share button gives."""
+        thing, code = self._world.things[name], f"Ab{self._world.new_id()}"
+        self._world.share_links[code] = thing
+        return f"https://www.reddit.com/r/{thing.item.community}/s/{code}"
 
     def lock(self, name: str) -> None:
         self._world.things[name].locked = True

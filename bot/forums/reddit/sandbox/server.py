@@ -1,6 +1,7 @@
 """The sandbox's HTTP server. A request meets OAuth, the quota and any fault, and then its endpoint."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from email.utils import formatdate
 from functools import partial
 from typing import Self
 
@@ -99,6 +100,7 @@ class Sandbox:
             response = await answer(request, params)
         except ApiError as error:
             response = _response(error.status, error.body, error.headers, params)
+        response.headers["Date"] = formatdate(self.clock.now(), usegmt=True)
         entry.status = response.status
         return response
 

@@ -27,6 +27,7 @@ class Thing(Struct, gc=False):
     stickied: bool = False
     score_hidden: bool = False
     report: str = ""  # The bot's reason. An account reports an item once, and later tries change nothing.
+    member_reports: int = 0
 
     @property
     def item(self) -> Item:

@@ -1,6 +1,7 @@
 """Everything on the sandbox's Reddit, indexed so that no request scans it."""
 
 import heapq
+import zlib
 from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,6 +38,11 @@ class World:
         self.modmail: list[Modmail] = []
         self.inbox: list[Message] = []
         self.sent: list[Message] = []
+        self.front_page: list[Thing] = []
+        self.share_links: dict[str, Thing] = {}  # By code.
+        self.listing_lag_s = 0.0
+        self.lag_every = 1  # One item in so many is listed late.
+        self.score_fuzz = 0  # The most by which a shown score is off.
         self._timelines: defaultdict[tuple[str, Kind], list[Thing]] = defaultdict(list)
         self._threads: defaultdict[str, list[Thing]] = defaultdict(list)
         self._random = Random(f"world/{seed}")
@@ -95,6 +101,16 @@ class World:
         if thing is None or _created(thing) > self.clock.now():
             return None
         return thing if self.subreddits[thing.item.community].access == "public" else None
+
+    def is_listed(self, name: str, created: float) -> bool:
+        """Whether listings have caught up with something that was written at `created`."""
+        is_late = self.listing_lag_s and zlib.crc32(name.encode()) % self.lag_every == 0
+        return not is_late or self.clock.now() >= created + self.listing_lag_s
+
+    def fuzzed(self, score: int) -> int:
+        """Return a score as one reading shows it. The more votes it has, the more it may be off."""
+        most = min(self.score_fuzz, abs(score) // 10)
+        return score + self._random.randint(-most, most) if most else score
 
     def thread(self, post: str) -> list[Thing]:
         now = self.clock.now()

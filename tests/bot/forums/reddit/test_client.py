@@ -3,12 +3,23 @@ import traceback
 
 import pytest
 
+from bot.config.reddit import RedditSettings
+from bot.config.secrets import Secrets
 from bot.forums.base import DeferredError, Priority, RefusedError, SignedOutError, UnavailableError
-from bot.forums.reddit.sandbox.api.protocol import http_error
+from bot.forums.reddit.client import Reddit
+from bot.forums.reddit.sandbox import faults
+from bot.forums.reddit.sandbox.api.protocol import form_error, http_error
+from bot.simulated_clock import SimulatedClock
+from pipeline.clock import HOUR
 
 
 def newest(reddit, community="sandbox"):
     return reddit.newest(community, "post", limit=100, after=None, priority=Priority.POLL)
+
+
+def client(sandbox, clock, **secrets):
+    account = {key: getattr(sandbox, key) for key in ("client_id", "client_secret", "username", "password")}
+    return Reddit(RedditSettings(sandbox_url=sandbox.url), Secrets(**account | secrets), clock)
 
 
 def sent(sandbox, path):
@@ -123,3 +134,92 @@ async def test_looking_up_tells_apart_missing_gone_and_hidden(reddit, sandbox):
         removed: True,
     }
     assert (found[hidden].score, found[post].score, found[post].item.author) == (None, 1, "")
+
+
+@pytest.mark.parametrize(("fault", "most_tries"), [("forbidden", 1), ("unavailable", 7), ("html", 7)])
+async def test_a_failing_token_endpoint_is_not_hammered(reddit, sandbox, clock, fault, most_tries):
+    sandbox.faults.outage(fault, "access_token")
+    for _ in range(40):
+        if not reddit.wait_s(Priority.POLL):
+            with pytest.raises(SignedOutError if fault == "forbidden" else DeferredError):
+                await newest(reddit)
+        clock.advance(1)
+    assert 1 <= sent(sandbox, "access_token") <= most_tries
+
+
+async def test_a_refresh_token_is_used_even_if_an_old_password_is_still_set(sandbox, clock):
+    async with client(sandbox, clock, password="outdated", refresh_token=sandbox.refresh_token) as reddit:
+        assert await reddit.sign_in() == sandbox.username
+
+
+@pytest.mark.parametrize(
+    ("said", "wait_s"),
+    [("9m41s", 582), ("1h2m", 3780), ("3 minutes", 240), ("499 milliseconds", 0.5), ("a bit", 60)],
+)
+async def test_each_way_of_asking_for_a_break_is_understood(reddit, sandbox, monkeypatch, said, wait_s):
+    monkeypatch.setattr(faults, "form_error", lambda code, *_: form_error(code, f"Wait for {said}.", None))
+    sandbox.faults.inject("ratelimit")
+    with pytest.raises(DeferredError) as caught:
+        await reddit.replier.reply(sandbox.people.post("sandbox"), "Hello")
+    assert caught.value.wait_s == pytest.approx(wait_s)
+
+
+@pytest.mark.parametrize(
+    ("link", "name"),
+    [
+        ("https://www.reddit.com/gallery/1abc", "t3_1abc"),
+        ("see https://redd.it/1abc please", "t3_1abc"),
+        ("https://old.reddit.com/r/tea/comments/1abc/comment/9xyz/?context=3", "t1_9xyz"),
+        ("https://i.redd.it/1abc.png", None),
+        ("https://v.redd.it/1abc", None),
+        ("https://preview.redd.it/1abc.jpg", None),
+        ("https://www.reddit.com/r/sandbox/s/Unknown1", None),
+    ],
+)
+async def test_only_links_to_posts_and_comments_resolve(reddit, link, name):
+    assert await reddit.resolve_link(link) == name
+
+
+async def test_a_share_link_is_followed(reddit, sandbox):
+    comment = sandbox.people.comment(sandbox.people.post("sandbox"))
+    assert await reddit.resolve_link(f"Look: {sandbox.people.share(comment)}") == comment
+
+
+async def test_a_sent_chat_is_found_by_recipient_text_and_time(reddit, sandbox, clock):
+    find, moderator, began = reddit.messenger.find_message, sandbox.moderator, clock.now()
+    await reddit.messenger.send_message(moderator, "A subject", "Paused.")
+    assert await find(moderator.upper(), "Paused.", began) == sandbox.sent[0].name
+    assert await find(moderator, "Resumed.", began) is None
+    assert await find("someone_else", "Paused.", began) is None
+    assert await find(moderator, "Paused.", began + HOUR) is None
+
+
+@pytest.mark.parametrize("ahead_s", [0, 2 * HOUR, -2 * HOUR])
+async def test_a_wrong_host_clock_is_measured(sandbox, clock, ahead_s):
+    async with client(sandbox, SimulatedClock(clock.now() + ahead_s)) as reddit:
+        await reddit.sign_in()
+        assert reddit.clock_offset_s == pytest.approx(-ahead_s, abs=1)
+
+
+async def test_one_reading_of_the_front_page_serves_every_subreddit(reddit, sandbox):
+    sandbox.people.lift_to_front_page(post := sandbox.people.post("sandbox"))
+    assert (await reddit.front_page("sandbox"), await reddit.front_page("other")) == ({post}, set())
+    assert sent(sandbox, "/hot") == 2
+
+
+async def test_a_lagging_item_can_be_looked_up_before_it_is_listed(reddit, sandbox, clock):
+    sandbox.faults.lag_listings(30)
+    post = sandbox.people.post("sandbox")
+    assert post in await reddit.look_up([post], Priority.POLL)
+    assert not (await newest(reddit)).snapshots
+    clock.advance(30)
+    assert (await newest(reddit)).snapshots
+
+
+async def test_fuzzed_scores_differ_between_readings_within_bounds(reddit, sandbox, clock):
+    sandbox.faults.fuzz_scores(7)
+    post = sandbox.people.post("sandbox", score=500)
+    clock.advance(48 * HOUR)
+    scores = {(await reddit.look_up([post], Priority.POLL))[post].score for _ in range(10)}
+    assert len(scores) > 1
+    assert scores <= set(range(493, 508))

@@ -23,7 +23,8 @@ def moderators(world: World, params: Params) -> Json:
 def own_comments(world: World, params: Params) -> Json:
     _must_be_own(params)
     kept = (reply for reply in reversed(world.replies) if reply.removed_by != "deleted")
-    return page((reply for reply in kept if world.find(reply.name)), params, partial(flat_shape, world))
+    listed = (reply for reply in kept if world.is_listed(reply.name, reply.item.created))
+    return page((reply for reply in listed if world.find(reply.name)), params, partial(flat_shape, world))
 
 
 def own_votes(up: bool, world: World, params: Params) -> Json:

@@ -20,6 +20,7 @@ from bot.forums.reddit.sandbox.world import BOT, World
 
 MAX_SUBJECT = 100
 MAX_TEXT = 10_000
+CHAT_SUBJECT = "[direct chat room]"  # Messages are chats now, and lose the subject that they were sent with.
 _FOLDERS = {"inbox": "", "unread": "", "messages": "t4_", "mentions": "t1_", "sent": ""}  # Prefix of names.
 
 
@@ -31,6 +32,7 @@ def folder(world: World, params: Params) -> Json:
         message
         for message in reversed(world.sent if name == "sent" else world.inbox)
         if message.name.startswith(_FOLDERS[name]) and (message.unread or name != "unread")
+        if name != "sent" or world.is_listed(message.name, message.at)
     )
     found = page(messages, params, partial(_shape, world))
     if is_true(params, "mark"):
@@ -62,7 +64,7 @@ def _shape(world: World, message: Message) -> Json:
         "name": message.name,
         "author": message.author,
         "dest": message.to,
-        "subject": message.subject,
+        "subject": message.subject if comment else CHAT_SUBJECT,
         "body": message.text,
         "body_html": as_html(message.text),
         "created_utc": message.at,

@@ -44,7 +44,10 @@ def conversations(world: World, params: Params) -> Json:
     names = asked or [name for name in world.subreddits if world.permits(name, "mail")]
     internal = params.get("state") == "mod"
     mails = (
-        mail for mail in reversed(world.modmail) if mail.subreddit in names and internal != bool(mail.to)
+        mail
+        for mail in reversed(world.modmail)
+        if mail.subreddit in names and internal != bool(mail.to)
+        if world.is_listed(mail.id, mail.at)
     )
     after = params.get("after")
     rest = islice(dropwhile(lambda mail: mail.id != after, mails), 1, None) if after else mails

@@ -22,13 +22,13 @@ def shape(world: World, thing: Thing) -> Json:
         "downs": 0,
         "likes": world.votes.get(item.name),
         "edited": thing.edited_at or False,
-        "distinguished": "moderator" if thing.distinguished else None,
-        "stickied": thing.stickied,
+        "distinguished": "moderator" if thing.distinguished or item.mark == "moderator" else None,
+        "stickied": thing.stickied or item.mark == "pinned",
         "locked": thing.locked,
         "archived": thing.archived,
         "mod_reports": [[thing.report, BOT]] if moderating and thing.report else [],
         "user_reports": [],
-        "num_reports": int(bool(thing.report)) if moderating else None,
+        "num_reports": bool(thing.report) + thing.member_reports if moderating else None,
         "banned_by": None,
     }
     if not item.author or thing.removed_by == "deleted" or item.author in world.deleted_accounts:
@@ -84,7 +84,7 @@ def _post(world: World, thing: Thing, text: str) -> Json:
         "selftext": text,
         "selftext_html": as_html(text) if text else None,
         "url": thing.item.url or SITE + permalink(thing),
-        "score": max(0, reading.score or 0),
+        "score": max(0, world.fuzzed(reading.score or 0)),
         "hide_score": thing.score_hidden,  # On a post, this does not mask the score.
         "upvote_ratio": 1.0 if reading.ratio is None else reading.ratio,
         "num_comments": len(world.thread(thing.name)) if thing.record.comments is None else reading.comments,
@@ -96,7 +96,7 @@ def _post(world: World, thing: Thing, text: str) -> Json:
         "thumbnail": "default",
         "media": None,
         "is_video": False,
-        "over_18": False,
+        "over_18": thing.item.mark == "nsfw",
         "spoiler": False,
     }
     if thing.flair_template:
@@ -111,7 +111,7 @@ def _comment(world: World, thing: Thing, text: str) -> Json:
     return {
         "body": text,
         "body_html": as_html(text),
-        "score": 1 if hidden and not world.moderates(item.community) else reading.score,
+        "score": 1 if hidden and not world.moderates(item.community) else world.fuzzed(reading.score or 0),
         "score_hidden": hidden,
         "is_submitter": bool(post and item.author and post.item.author == item.author),
         "controversiality": 0,

@@ -34,7 +34,8 @@ def _tree(world: World, post: Thing, params: Params) -> Json:
 
     answers = defaultdict(list)
     for comment in sorted(world.thread(post.name), key=rank):
-        answers[comment.item.parent].append(comment)
+        if world.is_listed(comment.name, comment.item.created):
+            answers[comment.item.parent].append(comment)
     room, max_depth = number_of(params, "limit", 200, 2048), number_of(params, "depth", 10, 10)
     root: Json = {"replies": listing([])}
     waiting = deque((comment, root, 0) for comment in answers[post.name])
