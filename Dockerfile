@@ -1,6 +1,6 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /src
-COPY pyproject.toml constraints.txt config.toml README.md LICENSE ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY bot bot
 COPY pipeline pipeline
 RUN --mount=type=cache,target=/root/.cache/pip \

@@ -1,5 +1,5 @@
 # Each target sets up what it needs in .venv. Choose another interpreter with: make demo PYTHON=python3.12
-PYTHON ?= python3
+PYTHON ?=
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := bot pipeline tests $(wildcard benchmarks)
@@ -32,9 +32,7 @@ constraints: .venv/.created
 		--quiet --no-annotate --custom-compile-command "make constraints" --output-file constraints.txt $(ARGS)
 
 .venv/.created:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Updraft needs Python 3.11 or newer. Name one, as in: make demo PYTHON=python3.12" >&2; exit 1; }
-	$(PYTHON) -m venv .venv
+	@python=$$(.ci/find-python $(PYTHON)) && "$$python" -m venv .venv
 	@touch $@
 
 .venv/.runtime: .venv/.created pyproject.toml constraints.txt

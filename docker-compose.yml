@@ -17,19 +17,18 @@ services:
     depends_on:
       redis:
         condition: service_healthy
+    # Give each secret in .env, or as a file of the same name in ./secrets that user 10001 can read.
+    # The dashboard's pages stay locked without UPDRAFT_DASHBOARD_TOKEN.
+    env_file:
+      - path: .env
+        required: false
+        format: raw # Or Compose would take a $ in a secret for a variable. Needs Compose 2.30.
     environment:
+      UPDRAFT_RAW_ENV_FILE: "1"
+      UPDRAFT_CONFIG: /app/config.toml
+      UPDRAFT_SECRETS_DIR: /run/secrets
       UPDRAFT_REDIS_URL: redis://redis:6379/0
-      # Give each secret in your shell, in .env, or as a file of the same name in ./secrets
-      # that user 10001 can read. A refresh token stands in for the user name and password.
-      UPDRAFT_CLIENT_ID:
-      UPDRAFT_CLIENT_SECRET:
-      UPDRAFT_USERNAME:
-      UPDRAFT_PASSWORD:
-      UPDRAFT_REFRESH_TOKEN:
-      UPDRAFT_ALERT_URLS:
-      UPDRAFT_NOTICE_URLS:
       UPDRAFT_DASHBOARD_HOST: 0.0.0.0
-      UPDRAFT_DASHBOARD_TOKEN: # The pages stay locked without one.
     ports: ["127.0.0.1:8470:8470"]
     volumes:
       - ./config.toml:/app/config.toml:ro

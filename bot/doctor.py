@@ -1,20 +1,24 @@
-"""Checks that need no Reddit: the ledger, Redis, the dashboard and the chat services."""
+"""The checks behind `updraft doctor`. None changes anything, unless test messages are asked for."""
 
 import asyncio
 import os
 import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
 from uuid import uuid4
 
 from redis.exceptions import RedisError
 
 from bot import webhooks
 from bot.actions.addresses import VARIABLE, addresses
-from bot.config.root import Config
-from bot.config.secrets import Secrets
+from bot.config.root import DEFAULT_PATH, Config, load_config
+from bot.config.secrets import Secrets, load_secrets
 from bot.dashboard.access import token_problem
 from bot.findings import TEST_TEXT, TEST_TITLE, Finding
+from bot.forums.instance.checks import check_instance
+from bot.forums.naming import community_label
+from bot.forums.reddit.checks import check_reddit
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, pauses, registry, thresholds
 from pipeline.ledger.connection import FILE_NAME
@@ -23,6 +27,40 @@ from pipeline.queue import connect
 _LEAST_FREE_MB = 100
 _REDIS_S = 10
 _RESTORE = "If it is damaged, restore a backup, or move it aside to start afresh."
+
+
+async def check_all(path: Path | None, data_dir: Path | None, *, send_test: bool) -> AsyncIterator[Finding]:
+    file = path or DEFAULT_PATH
+    if not file.exists():
+        yield Finding("failed", "config", f"there is no {file}", "Write one with `updraft init`.")
+        return
+    try:
+        config, secrets = load_config(path, data_dir), load_secrets()
+    except UpdraftError as error:
+        yield Finding("failed", "config", "it cannot be used", str(error))
+        return
+    yield check_runnable(config, file)
+    for finding in check_ledger(config):
+        yield finding
+    yield await check_redis(secrets.redis_url.get_secret_value())
+    yield check_dashboard(config, secrets)
+    checks = {
+        check_reddit: bool(config.subreddits),
+        check_instance: bool(config.communities),
+        check_addresses: True,
+    }
+    for check, is_wanted in checks.items():
+        if is_wanted:
+            async for finding in check(config, secrets, send_test=send_test):
+                yield finding
+
+
+def check_runnable(config: Config, file: Path) -> Finding:
+    try:
+        config.require_runnable()
+    except UpdraftError as error:
+        return Finding("failed", "config", "`updraft run` would not start", str(error))
+    return Finding("ok", "config", f"{file} is valid")
 
 
 def check_ledger(config: Config) -> Iterator[Finding]:
@@ -45,22 +83,26 @@ def check_ledger(config: Config) -> Iterator[Finding]:
                     raise UpdraftError(f"{path} is damaged")
                 yield Finding("ok", "ledger", f"{path} is sound, with {free_mb:,} MB free")
                 for name in config.followed:
-                    yield from _silences(ledger, name)
+                    yield from _reasons_for_silence(config, ledger, name)
         except (UpdraftError, sqlite3.DatabaseError) as error:
             yield Finding("failed", "ledger", str(error), _RESTORE)
 
 
-def _silences(ledger: Ledger, name: str) -> Iterator[Finding]:
+def _reasons_for_silence(config: Config, ledger: Ledger, name: str) -> Iterator[Finding]:
     """Why a bot that is set up well might still say nothing."""
     if not registry.champion(ledger, name, "post"):
         fix = "Wait for posts to settle, or start from history with `updraft replay FILE`."
-        yield Finding("warning", f"r/{name} model", "none is in service, so no post is forecast yet", fix)
+        yield Finding(
+            "warning", f"{community_label(name)} model", "none is in service, so no post is forecast yet", fix
+        )
     if name in pauses.current(ledger):
-        yield Finding("warning", f"r/{name}", "a moderator paused the bot", "Send it the command resume.")
+        yield Finding(
+            "warning", f"{community_label(name)}", "a moderator paused the bot", "Send it the command resume."
+        )
     for signal, threshold in thresholds.current(ledger, name).items():
         if threshold.status == "out of reach":
-            fix = f"Lower precision under [subreddits.{name}.{signal}]."
-            yield Finding("warning", f"r/{name} {signal}", threshold.note, fix)
+            fix = f"Lower precision under [{config.section_of(name)}.{signal}]."
+            yield Finding("warning", f"{community_label(name)} {signal}", threshold.note, fix)
 
 
 async def check_redis(url: str) -> Finding:
@@ -101,14 +143,16 @@ async def check_addresses(config: Config, secrets: Secrets, *, send_test: bool) 
     try:
         by_community = addresses(given, config.followed)
     except UpdraftError as error:
-        yield Finding("failed", "apprise", str(error), f"Correct {VARIABLE}: Apprise URLs, parted by spaces.")
+        yield Finding(
+            "failed", "apprise", str(error), f"Correct {VARIABLE}: Apprise URLs, separated by spaces."
+        )
         return
     if given and not by_community:
         fix = 'Add "apprise" to the send_to of a signal.'
         yield Finding("warning", "apprise", f"{VARIABLE} is set, but no signal is sent there", fix)
     for name, urls in by_community.items():
         for place, url in enumerate(urls, 1):
-            yield await _address(f"r/{name} apprise {place}", url, send_test=send_test)
+            yield await _address(f"{community_label(name)} apprise {place}", url, send_test=send_test)
 
 
 async def _address(check: str, url: str, *, send_test: bool) -> Finding:

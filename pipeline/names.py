@@ -3,6 +3,7 @@
 import re
 import reprlib
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 from pipeline.errors import UpdraftError
@@ -24,6 +25,13 @@ def community_name(written: str) -> str:
     if not found:
         raise InvalidNameError(f"{reprlib.repr(written)} is not the name of one community")
     return found[1]
+
+
+def match_community(written: str, known: Collection[str]) -> str:
+    """As `community_name`, but "gardening" also stands for the only known "gardening@host"."""
+    name = community_name(written)
+    hosted = [other for other in known if other.partition("@")[0] == name]
+    return hosted[0] if len(hosted) == 1 else name
 
 
 def user_name(written: str) -> str:

@@ -8,6 +8,17 @@ from pydantic import field_validator
 from pipeline.errors import UpdraftError
 from pipeline.settings import Section
 
+# Their listings hold other subreddits' items, so the place reached in one could never be recorded.
+_MIXTURES = {"all", "friends", "mod", "popular"}
+
+
+def check_subreddit(name: str) -> None:
+    """Raise ValueError if the bot cannot follow a community of this name on Reddit."""
+    if "@" in name:
+        raise ValueError(f"{name} is on PieFed or Lemmy, so its section belongs under [communities]")
+    if name in _MIXTURES:
+        raise ValueError(f"r/{name} mixes many subreddits. Give each a section of its own")
+
 
 class RedditSettings(Section):
     api_access_approved: bool = False

@@ -1,19 +1,21 @@
 """The config file, checked whole at start. Secrets are in `bot.config.secrets`."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import PrivateAttr, ValidationError, field_validator, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 
 from bot.config.alerts import (
     OverlookedSettings,
 )
 from bot.config.community import CommunitySettings
 from bot.config.dashboard import DashboardSettings
-from bot.config.reddit import RedditSettings
+from bot.config.instance import InstanceSettings
+from bot.config.reddit import RedditSettings, check_subreddit
 from pipeline.errors import UpdraftError
 from pipeline.ledger import origin
 from pipeline.ledger.signals import OVERLOOKED_AFTER_S
@@ -22,54 +24,69 @@ from pipeline.settings import ForecastSettings, Section
 
 DEFAULT_PATH = Path("config.toml")
 
-# Their listings hold other subreddits' items, so the place reached in one could never be recorded.
-_MIXTURES = {"all", "friends", "mod", "popular"}
-
 
 class Config(Section):
     data_dir: Path = Path("data")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     reddit: RedditSettings = RedditSettings()
+    instance: InstanceSettings = InstanceSettings()
     forecast: ForecastSettings = ForecastSettings()
     dashboard: DashboardSettings = DashboardSettings()
     subreddits: Mapping[str, CommunitySettings] = {}
-    _webhooks: Mapping[str, list[str]] = PrivateAttr({})  # Secrets, so they come from no file.
+    communities: Mapping[str, CommunitySettings] = {}  # On the instance, by their names in the file.
 
     @property
     def followed(self) -> Mapping[str, CommunitySettings]:
-        """The settings of every community that the bot follows, by name."""
-        return self.subreddits
+        """The settings of every community that the bot follows, on any forum, by its full name."""
+        on_instance = {self.instance.community(name): settings for name, settings in self.communities.items()}
+        return {**self.subreddits, **on_instance} if on_instance else self.subreddits
+
+    @property
+    def instance_token_file(self) -> Path:
+        """Where the bot's sign-in to the instance is kept, since servers allow few sign-ins an hour."""
+        return self.data_dir / "instance-token"
+
+    def section_of(self, community: str) -> str:
+        """Return the heading of a followed community's section, such as "subreddits.python"."""
+        written = [name for name in self.communities if self.instance.community(name) == community]
+        table, name = ("communities", written[0]) if written else ("subreddits", community)
+        is_bare_key = re.fullmatch(r"[\w-]+", name, re.ASCII)
+        return f"{table}.{name}" if is_bare_key else f'{table}."{name}"'
 
     def require_runnable(self) -> None:
-        """What `updraft run` asks beyond a valid file."""
-        if not self.subreddits:
+        """Raise UpdraftError unless the config has what `updraft run` needs beyond being valid."""
+        if not self.followed:
             raise UpdraftError(
-                "No subreddit is configured. Add a section such as [subreddits.python] to the config."
+                "No community is configured. Add a section such as [communities.gardening] or "
+                "[subreddits.python] to the config, or write one with `updraft init`."
             )
-        self.reddit.require_approval()
-        if not self.reddit.sandbox_url and origin.of(self.data_dir):
+        if self.subreddits:
+            self.reddit.require_approval()
+        if self.communities:
+            self.instance.require_permission()
+        if (self.communities or not self.reddit.sandbox_url) and origin.of(self.data_dir):
             raise UpdraftError(
                 f"{self.data_dir} holds a demo, with invented scores. Choose another data directory."
             )
 
-    def webhooks(self, community: str) -> list[str]:
-        return self._webhooks.get(community, [])
-
-    def with_webhooks(self, by_community: Mapping[str, list[str]]) -> Self:
-        config = self.model_copy()
-        config._webhooks = by_community
-        return config
+    def check_community(self, name: str, settings: CommunitySettings) -> None:
+        """Raise ValueError if a community's settings do not fit the rest of the config."""
+        fresh_for_s = settings.overlooked.stale_after.total_seconds()
+        in_time = any(OVERLOOKED_AFTER_S <= age_s < fresh_for_s for age_s in self.forecast.read_at_s)
+        if settings.overlooked != OverlookedSettings() and not in_time:
+            raise ValueError(
+                f"{self.section_of(name)}.overlooked needs an age in forecast.read_at "
+                "that is at least 30m and less than its stale_after"
+            )
 
     @model_validator(mode="after")
-    def _overlooked_has_readings(self) -> Self:
-        for name, subreddit in self.subreddits.items():
-            fresh_for_s = subreddit.overlooked.stale_after.total_seconds()
-            in_time = any(OVERLOOKED_AFTER_S <= age_s < fresh_for_s for age_s in self.forecast.read_at_s)
-            if subreddit.overlooked != OverlookedSettings() and not in_time:
-                raise ValueError(
-                    f"subreddits.{name}.overlooked needs an age in forecast.read_at "
-                    "that is at least 30m and less than its stale_after"
-                )
+    def _communities_fit(self) -> Self:
+        if self.communities and not self.instance.url:
+            raise ValueError("[communities.NAME] is for PieFed and Lemmy, so it needs a url under [instance]")
+        if len(self.followed) < len(self.subreddits) + len(self.communities):
+            raise ValueError("communities: one is given twice, with and without its host")
+        for name, settings in self.followed.items():
+            self.check_community(name, settings)
         return self
 
     @model_validator(mode="after")
@@ -94,24 +111,24 @@ class Config(Section):
     def _any_case(cls, level: object) -> str:
         return str(level).lower()
 
-    @field_validator("subreddits", mode="before")
+    @field_validator("subreddits", "communities", mode="before")
     @classmethod
-    def _plain_names(cls, sections: object) -> dict[str, object]:
+    def _normalise_names(cls, sections: object, field: ValidationInfo) -> dict[str, object]:
         if not isinstance(sections, Mapping):
-            raise ValueError("give each subreddit a section of its own, such as [subreddits.python]")
+            raise ValueError(f"give each a section of its own, such as [{field.field_name}.python]")
         named: dict[str, object] = {}
-        for given, section in sections.items():
-            name = community_name(given)
-            if name in _MIXTURES:
-                raise ValueError(f"r/{name} mixes many subreddits. Give each a section of its own")
+        for written, section in sections.items():
+            name = community_name(written)
             if name in named:
-                raise ValueError(f"r/{name} is given twice")
+                raise ValueError(f"{name} is given twice")
+            if field.field_name == "subreddits":
+                check_subreddit(name)
             named[name] = section
         return named
 
 
 def load_config(path: Path | None, data_dir: Path | None = None) -> Config:
-    """Without a path: ./config.toml if it exists, or else the defaults."""
+    """Read and check a config. Without a path, take ./config.toml if it exists, or else the defaults."""
     if path is None and DEFAULT_PATH.exists():
         path = DEFAULT_PATH
     config = _read(path) if path else Config()
@@ -137,7 +154,7 @@ def _read(path: Path) -> Config:
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
-    """Names the key and never the value, which could be a misplaced secret."""
+    """Put one of pydantic's errors in words. Never quote the value, which could be a misplaced secret."""
     from bot.config.secrets import Secrets  # Slow to load, and a sound config has no need of it.
 
     if not problem["loc"]:
@@ -147,8 +164,9 @@ def _describe(problem: Mapping[str, Any]) -> str:
         return f"{where}: this is a section, so write [{where}] with its keys below"
     if problem["type"] != "extra_forbidden":
         return f"{where}: {problem['msg'].removeprefix('Value error, ')}"
-    if key in Secrets.model_fields:
-        return f"{where}: secrets stay out of this file. Set UPDRAFT_{key.upper()} instead"
+    for secret in (f"{problem['loc'][0]}_{key}", key):  # The first is for [instance].
+        if secret in Secrets.model_fields:
+            return f"{where}: secrets stay out of this file. Set UPDRAFT_{secret.upper()} instead"
     sections = Config.model_json_schema()
     keys = {name for section in (sections, *sections["$defs"].values()) for name in section["properties"]}
     if key in keys and key == problem["loc"][-1]:

@@ -60,6 +60,7 @@ class Snapshot(Struct, frozen=True, gc=False):
     comments: int | None = None
     ratio: float | None = None
     gone: bool = False  # Deleted or removed.
+    author_deleted: bool = False  # The forum still serves the item, but its author's account is deleted.
     edited: bool = False  # Its text was changed after posting, and may give its outcome away.
     locked: bool = False
     stickied: bool = False

@@ -9,6 +9,7 @@ from bot.config.secrets import load_secrets
 from pipeline.errors import UpdraftError
 
 SHIPPED = Path(__file__).parents[2] / "config.toml"
+INSTANCE = {"url": "https://piefed.example"}
 
 
 @pytest.fixture
@@ -22,8 +23,8 @@ def load(tmp_path):
 
 def test_the_shipped_file_shows_the_real_defaults(load, tmp_path):
     uncommented = re.sub(r"^# (\w+ = |\[)", r"\1", SHIPPED.read_text(), flags=re.MULTILINE)
-    assert load(uncommented) == Config(
-        data_dir=tmp_path / "data", subreddits={"example": CommunitySettings()}
+    assert load(uncommented.replace('\nurl = ""', f'\nurl = "{INSTANCE["url"]}"')) == Config(
+        data_dir=tmp_path / "data", instance=INSTANCE, communities={"example": CommunitySettings()}
     )
 
 
@@ -61,6 +62,13 @@ def test_a_name_may_be_spelled_as_people_do_in_a_file_saved_by_notepad(load):
         ("[subreddits.Python]\n[subreddits.python]", "given twice"),
         ("subreddits = ['python']", "a section of its own"),
         ("[reddit]\nsandbox_url = 'https://reddit.example'", "on this machine"),
+        ("[communities.tea]", r"needs a url under \[instance\]"),
+        ("[subreddits.'tea@piefed.example']", r"belongs under \[communities\]"),
+        (
+            "instance.url = 'https://a.example'\n[communities.tea]\n[communities.'tea@a.example']",
+            "given twice",
+        ),
+        ("[instance]\npassword = 'x'", "Set UPDRAFT_INSTANCE_PASSWORD"),
         ("[reddit", "not valid TOML.*"),
     ],
 )
@@ -86,9 +94,39 @@ def test_secrets_come_from_variables_then_dotenv_then_files(tmp_path, monkeypatc
     assert (secrets.client_id, secrets.username) == ("from a variable", "from_dotenv")
     assert secrets.password.get_secret_value() == "from a file"
     with pytest.raises(UpdraftError, match="Set UPDRAFT_CLIENT_SECRET, in"):
-        secrets.require_account()
+        secrets.require_reddit_account()
 
 
 def test_no_break_spaces_from_a_web_page_count_as_spaces(tmp_path):
     (tmp_path / "config.toml").write_text('log_level =\N{NO-BREAK SPACE}"debug"', encoding="utf-8")
     assert load_config(tmp_path / "config.toml").log_level == "debug"
+
+
+def test_a_subreddit_and_a_community_of_the_same_name_are_followed_apart(load):
+    config = load(
+        'instance.url = "https://piefed.example"\n[subreddits.tea]\n[communities.Tea]\n[communities."!tea@b.example"]'
+    )
+    assert {name: config.section_of(name) for name in config.followed} == {
+        "tea": "subreddits.tea",
+        "tea@piefed.example": "communities.tea",
+        "tea@b.example": 'communities."tea@b.example"',
+    }
+
+
+def test_each_forum_needs_its_own_permission_to_train(load):
+    instance = '[instance]\nurl = "https://piefed.example"\noperator = "ann"\n{}\n[communities.tea]'
+    with pytest.raises(UpdraftError, match=r"admin of piefed\.example"):
+        load("reddit.training_permitted = true\n" + instance.format("")).require_runnable()
+    load(instance.format("training_permitted = true")).require_runnable()
+
+
+@pytest.mark.parametrize("under_compose", [False, True])
+@pytest.mark.parametrize("written", ["pa$s${HOME}$$", "'pa$s${HOME}$$'", '"pa$s${HOME}$$"  # A note'])
+def test_a_secret_in_dotenv_keeps_its_dollar_signs(written, under_compose, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if under_compose:
+        monkeypatch.setenv("UPDRAFT_RAW_ENV_FILE", "1")
+        monkeypatch.setenv("UPDRAFT_PASSWORD", written)
+    else:
+        (tmp_path / ".env").write_text(f"UPDRAFT_PASSWORD={written}\n")
+    assert load_secrets().password.get_secret_value() == "pa$s${HOME}$$"

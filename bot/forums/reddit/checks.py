@@ -53,7 +53,7 @@ def _template_ids(subreddit: CommunitySettings) -> list[str]:
 
 async def check_reddit(config: Config, secrets: Secrets, *, send_test: bool) -> AsyncIterator[Finding]:
     try:
-        secrets.require_account()
+        secrets.require_reddit_account()
     except UpdraftError as error:
         yield Finding("failed", "credentials", "some are not set", str(error))
         return

@@ -1,13 +1,15 @@
 """How Reddit writes subreddits, ids and links."""
 
 import re
-from urllib.parse import quote
 
 from pipeline.items import Item
 
+FRONT_PAGE = "r/all or r/popular"
+
+_PROFILE = re.compile(r"(?:https?://)?(?:\w+\.)?reddit\.com/u(?:ser)?/([\w-]+)")
 _FULLNAME = re.compile(r"t[13]_[0-9a-z]+")
 _LINK = re.compile(
-    r"""(?: /comments/ | reddit\.com/gallery/ | (?<![\w.-])(?:www\.)?redd\.it/ )  # Not i.redd.it or v.redd.it.
+    r"""(?: /comments/ | reddit\.com/gallery/ | (?<![\w.-])(?:www\.)?redd\.it/ )  # Not i.redd.it.
         (?P<post>[0-9a-z]+) (?: /[^/?#\s]*/ (?P<comment>[0-9a-z]+) )?""",
     re.VERBOSE,
 )
@@ -23,10 +25,22 @@ def short_id(name: str) -> str:
 
 
 def link(item: Item) -> str:
-    """Return the address of a post or comment."""
-    post = quote(short_id(item.post or item.name), safe="")
-    thread = f"https://www.reddit.com/comments/{post}/"
-    return f"{thread}-/{quote(short_id(item.name), safe='')}/" if item.post else thread
+    """Return the address of a post or comment, or "" if its ids are not ones that Reddit gives."""
+    post = item.post or item.name
+    if not (_FULLNAME.fullmatch(post) and _FULLNAME.fullmatch(item.name)):
+        return ""
+    thread = f"https://www.reddit.com/comments/{short_id(post)}/"
+    return f"{thread}-/{short_id(item.name)}/" if item.post else thread
+
+
+def mention(person: str) -> str:
+    return f"u/{person}"
+
+
+def linked_person(text: str) -> str | None:
+    """Return the user whose profile the text is the address of, in lower case, or None."""
+    found = _PROFILE.match(text.strip().lower())
+    return found[1] if found else None
 
 
 def linked_item(text: str) -> str | None:

@@ -73,7 +73,7 @@ class _BodyReadingRequestor(Requestor):
 
 class Transport:
     def __init__(self, settings: RedditSettings, secrets: Secrets, budget: Budget, clock: Clock) -> None:
-        secrets.require_account()
+        secrets.require_reddit_account()
         self.clock_offset_s: float | None = None
         self._clock = clock
         self._failed_sign_ins = 0  # In a row.

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli import app
-from bot.config.root import load_config
+from bot.config.root import Config, load_config
 from bot.daemon.health import Heartbeat, beat
 from pipeline.ledger.tally import tally
 
@@ -84,3 +84,20 @@ def test_status_fails_when_the_daemon_has_died(ledger, silent_s, code, words):
     beat(ledger, Heartbeat(at=time.time() - silent_s, started_at=0, quota=1000, quota_left=1000))
     done = updraft("status", "--data-dir", ledger.data_dir)
     assert (done.exit_code, words in done.stdout) == (code, True)
+
+
+def test_init_inherits_nothing_from_an_earlier_one():
+    updraft("init", "--subreddit", "tea", "--operator", "me", "--api-access-approved", "--training-permitted")
+    assert updraft("init", "--config", "other.toml").exit_code == 0
+    assert load_config(Path("other.toml")) == Config()
+
+
+def test_init_for_an_instance_states_permission_for_that_forum_alone():
+    names = ["--community", "Tea", "--community", "!maps@b.example"]
+    updraft(
+        "init", "--instance", "piefed.example", *names, "--operator", "me@a.example", "--training-permitted"
+    )
+    config = load_config(None)
+    config.require_runnable()
+    assert list(config.followed) == ["tea@piefed.example", "maps@b.example"]
+    assert not config.reddit.training_permitted
