@@ -1,0 +1,1 @@
+"""The adapter for an instance: a server that runs PieFed or Lemmy."""
