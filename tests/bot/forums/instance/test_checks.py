@@ -1,0 +1,62 @@
+import pytest
+
+from bot.config.root import Config
+from bot.config.secrets import Secrets
+from bot.forums.instance.checks import check_instance
+from tests.support.instance.state import PASSWORD
+from tests.support.instance.views import LEMMY_19, PIEFED
+
+EVERYTHING = {
+    "commands": True,
+    "flair": {"enabled": True},
+    "reply": {"enabled": True},
+    "breakout": {"send_to": ["modmail", "report"]},
+}
+
+
+async def check(server, communities, *, username="the_bot", password=PASSWORD, send_test=False):
+    config = Config(instance=server.settings, communities=communities)
+    secrets = Secrets(instance_username=username, instance_password=password)
+    return [finding async for finding in check_instance(config, secrets, send_test=send_test)]
+
+
+def failures(findings):
+    return {finding.check.split()[-1]: finding.detail for finding in findings if finding.status == "failed"}
+
+
+async def test_a_moderators_account_passes_except_for_what_the_server_lacks(server):
+    findings = await check(server, {"gardening": EVERYTHING})
+    assert failures(findings) == ({"flair": "this server has no flair"} if server.server == LEMMY_19 else {})
+    assert any("will mark it as a bot" in finding.detail for finding in findings)
+    assert [request for request in server.requests if not request.startswith("GET")] in (
+        ["POST user/login"],
+        ["POST account/auth/login"],
+    )
+
+
+async def test_the_servers_own_word_on_training_is_shown(server):
+    (training,) = (
+        finding for finding in await check(server, {"gardening": {}}) if finding.check == "training"
+    )
+    assert ("ai-train=no" in training.detail, training.status) in {(True, "warning"), (False, "ok")}
+    assert ("ai-train=no" in training.detail) == (server.server == PIEFED)
+    assert "admin" in training.detail + training.fix
+
+
+@pytest.mark.parametrize("server", [PIEFED], indirect=True)
+async def test_each_thing_that_stands_in_the_way_is_named(server):
+    visitor = await check(server, {"gardening": EVERYTHING, "nowhere": {}}, username="", password="")
+    assert failures(visitor) == dict.fromkeys(
+        ("commands", "flair", "modmail", "reply", "report"), "it needs an account"
+    ) | {f"!nowhere@{server.host}": f"{server.host} knows no such community"}
+    member = await check(server, {"gardening": EVERYTHING}, username="the_member")
+    assert failures(member).keys() == {"flair", "reply"}
+    assert (
+        "rejects the credentials"
+        in failures(await check(server, {"gardening": {}}, password="no"))["account"]
+    )
+
+
+async def test_a_test_message_reaches_the_moderators(server):
+    await check(server, {"gardening": EVERYTHING}, send_test=True)
+    assert [notice.recipient for notice in server.state.notices] == [server.moderator]
