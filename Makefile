@@ -37,7 +37,7 @@ constraints: .venv/.created
 
 .venv/.runtime: .venv/.created pyproject.toml constraints.txt
 	@echo "Installing Updraft into .venv. The first time takes a minute or two."
-	$(INSTALL) --constraint constraints.txt --editable .
+	$(INSTALL) --constraint constraints.txt --editable '.[studies]'
 	@touch $@
 
 .venv/.dev: .venv/.created pyproject.toml constraints.txt

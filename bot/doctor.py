@@ -16,9 +16,13 @@ from bot.config.root import DEFAULT_PATH, Config, load_config
 from bot.config.secrets import Secrets, load_secrets
 from bot.dashboard.access import token_problem
 from bot.findings import TEST_TEXT, TEST_TITLE, Finding
+from bot.forums.base import Reader
+from bot.forums.connect import open_instance
 from bot.forums.instance.checks import check_instance
 from bot.forums.naming import community_label
 from bot.forums.reddit.checks import check_reddit
+from bot.forums.reddit.client import Reddit
+from pipeline.clock import MINUTE, WallClock
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, pauses, registry, thresholds
 from pipeline.ledger.connection import FILE_NAME
@@ -26,6 +30,7 @@ from pipeline.queue import connect
 
 _LEAST_FREE_MB = 100
 _REDIS_S = 10
+_CLOCK_TOLERANCE_S = 2 * MINUTE
 _RESTORE = "If it is damaged, restore a backup, or move it aside to start afresh."
 
 
@@ -44,15 +49,58 @@ async def check_all(path: Path | None, data_dir: Path | None, *, send_test: bool
         yield finding
     yield await check_redis(secrets.redis_url.get_secret_value())
     yield check_dashboard(config, secrets)
-    checks = {
-        check_reddit: bool(config.subreddits),
-        check_instance: bool(config.communities),
-        check_addresses: True,
-    }
-    for check, is_wanted in checks.items():
-        if is_wanted:
-            async for finding in check(config, secrets, send_test=send_test):
-                yield finding
+    if config.subreddits:
+        async for finding in _on_reddit(config, secrets, send_test=send_test):
+            yield finding
+    if config.communities:
+        async for finding in _on_instance(config, secrets, send_test=send_test):
+            yield finding
+    async for finding in check_addresses(config, secrets, send_test=send_test):
+        yield finding
+
+
+async def _on_reddit(config: Config, secrets: Secrets, *, send_test: bool) -> AsyncIterator[Finding]:
+    try:
+        secrets.require_reddit_account()
+    except UpdraftError as error:
+        yield Finding("failed", "credentials", "some are not set", str(error))
+        return
+    if not config.reddit.may_read:
+        yield Finding("skipped", "Reddit", "not contacted, since the config does not state approved access")
+        return
+    async with Reddit(config.reddit, secrets, WallClock()) as reddit:
+        async for finding in check_reddit(reddit, config, send_test=send_test):
+            yield finding
+        for finding in check_clock(reddit):
+            yield finding
+
+
+async def _on_instance(config: Config, secrets: Secrets, *, send_test: bool) -> AsyncIterator[Finding]:
+    try:
+        secrets.require_whole_instance_account()
+    except UpdraftError as error:
+        yield Finding("failed", "instance account", "only half of it is set", str(error))
+        return
+    async with open_instance(config, secrets, WallClock(), for_daemon=False) as instance:
+        async for finding in check_instance(instance, config, send_test=send_test):
+            yield finding
+        for finding in check_clock(instance):
+            yield finding
+
+
+def check_clock(forum: Reader) -> Iterator[Finding]:
+    """Yield nothing if the forum has not answered."""
+    offset_s = forum.clock_offset_s
+    if offset_s is None:
+        return
+    if abs(offset_s) <= _CLOCK_TOLERANCE_S:
+        yield Finding("ok", "clock", f"this machine's clock agrees with that of {forum.name}")
+    else:
+        direction = "behind" if offset_s > 0 else "ahead of"
+        detail = (
+            f"this machine's clock is {abs(offset_s) / MINUTE:,.0f} minutes {direction} that of {forum.name}"
+        )
+        yield Finding("failed", "clock", detail, "Set the clock, and turn on time synchronisation (NTP).")
 
 
 def check_runnable(config: Config, file: Path) -> Finding:

@@ -25,7 +25,8 @@ def run(config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
     configure_logging(config.log_level)
     config.require_runnable()
     secrets = load_secrets()
-    secrets.require_reddit_account()
+    if config.subreddits:
+        secrets.require_reddit_account()
 
     from bot.daemon.shutdown import run_until_stopped
 

@@ -147,5 +147,5 @@ async def _answer(message: Message, delivery: Delivery) -> None:
     await delivery.write_once(
         "message",
         lambda: require(forum.messenger).send_message(message.author, action.label, delivery.text),
-        lambda: require(forum.messenger).find_message(action.label, action.decided_at),
+        lambda: require(forum.messenger).find_message(message.author, delivery.text, action.decided_at),
     )

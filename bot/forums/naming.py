@@ -22,6 +22,11 @@ def front_page_label(community: str) -> str:
     return "the server's front page" if "@" in community else reddit.FRONT_PAGE
 
 
+def has_flair_list(community: str) -> bool:
+    """Whether a post there can have several flairs, so that the bot's may stand beside the author's."""
+    return "@" in community
+
+
 def short_id(name: str) -> str:
     """Return the id that an item or message has within its forum, for use in a subject line."""
     return instance.short_id(name) if instance.parse(name) else reddit.short_id(name)

@@ -7,40 +7,28 @@ from collections.abc import AsyncIterator, Iterator
 from bot.config.alerts import AlertSettings, DigestSettings
 from bot.config.community import CommunitySettings
 from bot.config.root import Config
-from bot.config.secrets import Secrets
 from bot.findings import TEST_TEXT, TEST_TITLE, Finding
 from bot.forums.base import ForumError, Priority, RefusedError, SignedOutError
 from bot.forums.instance import names
 from bot.forums.instance.adapter import Instance
 from bot.forums.instance.schema import CommunityAnswer
-from pipeline.clock import WallClock
-from pipeline.errors import UpdraftError
 
 _TRY_LATER = "Check url under [instance] and this machine's connection, and try again in a few minutes."
 
 
-async def check_instance(config: Config, secrets: Secrets, *, send_test: bool) -> AsyncIterator[Finding]:
+async def check_instance(instance: Instance, config: Config, *, send_test: bool) -> AsyncIterator[Finding]:
     """Nothing is written, except a test message if asked for."""
     try:
-        secrets.require_whole_instance_account()
-    except UpdraftError as error:
-        yield Finding("failed", "instance account", "only half of it is set", str(error))
-        return
-    account = secrets.instance_username, secrets.instance_password.get_secret_value()
-    async with Instance(config.instance, *account, WallClock()) as instance:
-        try:
-            async for finding in _findings(instance, config, send_test=send_test):
-                yield finding
-        except SignedOutError as error:
-            fix = (
-                "Check the user name and password. The account must be approved, with no two-factor sign-in."
-            )
-            yield Finding("failed", "instance account", str(error), fix)
-        except RefusedError as error:
-            fix = "Check url under [instance]. On PieFed, the admin must have turned the API on."
-            yield Finding("failed", instance.name, f"it refuses: {error}", fix)
-        except ForumError as error:
-            yield Finding("failed", instance.name, f"{error}; the checks on it stop here", _TRY_LATER)
+        async for finding in _findings(instance, config, send_test=send_test):
+            yield finding
+    except SignedOutError as error:
+        fix = "Check the user name and password. The account must be approved, with no two-factor sign-in."
+        yield Finding("failed", "instance account", str(error), fix)
+    except RefusedError as error:
+        fix = "Check url under [instance]. On PieFed, the admin must have turned the API on."
+        yield Finding("failed", instance.name, f"it refuses: {error}", fix)
+    except ForumError as error:
+        yield Finding("failed", instance.name, f"{error}; the checks on it stop here", _TRY_LATER)
 
 
 async def _findings(instance: Instance, config: Config, *, send_test: bool) -> AsyncIterator[Finding]:

@@ -1,16 +1,13 @@
-"""Checks that ask Reddit: the account, its scopes, and its standing in each subreddit."""
+"""Checks that ask Reddit: the account, its scopes, and its permissions in each subreddit."""
 
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from bot.config.community import CommunitySettings
 from bot.config.root import Config
-from bot.config.secrets import Secrets
 from bot.findings import TEST_TEXT, TEST_TITLE, Finding
 from bot.forums.base import ForumError, Priority, RefusedError, SignedOutError
 from bot.forums.reddit.client import Reddit
-from pipeline.clock import WallClock
-from pipeline.errors import UpdraftError
 
 _TRY_LATER = "Check this machine's connection to Reddit, and try again in a few minutes."
 
@@ -51,32 +48,23 @@ def _template_ids(subreddit: CommunitySettings) -> list[str]:
     return list(dict.fromkeys(tier.template_id for tier in tiers if tier.template_id))
 
 
-async def check_reddit(config: Config, secrets: Secrets, *, send_test: bool) -> AsyncIterator[Finding]:
-    try:
-        secrets.require_reddit_account()
-    except UpdraftError as error:
-        yield Finding("failed", "credentials", "some are not set", str(error))
+async def check_reddit(reddit: Reddit, config: Config, *, send_test: bool) -> AsyncIterator[Finding]:
+    """Nothing is written, except a test message if asked for."""
+    signed_in = await _sign_in(reddit)
+    yield signed_in
+    if signed_in.status != "ok":
         return
-    if not config.reddit.may_read:
-        yield Finding(
-            "skipped", "Reddit", "not contacted, since the config does not state approved API access"
-        )
-        return
-    async with Reddit(config.reddit, secrets, WallClock()) as reddit:
-        yield (signed_in := await _sign_in(reddit))
-        if signed_in.status != "ok":
+    yield _scopes(config, reddit.scopes)
+    for name, subreddit in config.subreddits.items():
+        try:
+            async for finding in _community(reddit, name, subreddit, send_test=send_test):
+                yield finding
+        except RefusedError as error:
+            fix = "Check its spelling and the scopes. If it is private, have the bot's account approved."
+            yield Finding("failed", f"r/{name}", f"Reddit refuses: {error}", fix)
+        except ForumError as error:  # Further requests could each wait for minutes.
+            yield Finding("failed", f"r/{name}", f"{error}; the checks on Reddit stop here", _TRY_LATER)
             return
-        yield _scopes(config, reddit.scopes)
-        for name, subreddit in config.subreddits.items():
-            try:
-                async for finding in _community(reddit, name, subreddit, send_test=send_test):
-                    yield finding
-            except RefusedError as error:
-                fix = "Check its spelling and the scopes. If it is private, have the bot's account approved."
-                yield Finding("failed", f"r/{name}", f"Reddit refuses: {error}", fix)
-            except ForumError as error:  # Further requests could each wait for minutes.
-                yield Finding("failed", f"r/{name}", f"{error}; the checks on Reddit stop here", _TRY_LATER)
-                return
 
 
 async def _sign_in(reddit: Reddit) -> Finding:

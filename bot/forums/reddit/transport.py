@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager, suppress
-from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from typing import Any
 
@@ -25,6 +24,7 @@ from bot.forums.base import (
     SignedOutError,
     UnavailableError,
 )
+from bot.forums.clock_offset import measure_offset_s
 from bot.forums.reddit.budget import WINDOW_S, Budget
 from bot.logs import conceal
 from pipeline.clock import HOUR, MINUTE, Clock
@@ -160,15 +160,8 @@ class Transport:
                     raise _ExpiredTokenError from None
                 raise UnavailableError(_no_answer(error)) from None
         self._too_many_in_a_row = 0
-        self._measure_clock_offset(sent_at)
+        self.clock_offset_s = measure_offset_s(self._limiter.date, sent_at, self._clock.now())
         return answer
-
-    def _measure_clock_offset(self, sent_at: float) -> None:
-        """Take the offset to be how far the answer's date lies outside the time that the request took."""
-        with suppress(ValueError):
-            date = parsedate_to_datetime(self._limiter.date).timestamp()
-            earliest = sent_at - 1  # The header is rounded down to a second.
-            self.clock_offset_s = date - min(max(date, earliest), self._clock.now())
 
     async def _renew_token(self) -> None:
         async with self._signing_in:  # Or every waiting request would fetch a token of its own.

@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from aiohttp.test_utils import RawTestServer
 from typer.testing import CliRunner
 
 from bot.cli import app
-from bot.forums.reddit import checks as reddit_checks
+from pipeline.clock import HOUR, WallClock
 from pipeline.ledger import Ledger
 
 EVERYTHING = """
@@ -20,6 +21,18 @@ reply.enabled = true
 breakout.send_to = ["modmail", "report"]
 digest.send_to = ["wiki"]
 """
+
+
+class ShiftedClock(WallClock):
+    ahead_s = 0
+
+    def now(self):
+        return time.time() + self.ahead_s
+
+
+@pytest.fixture
+def clock():
+    return ShiftedClock()
 
 
 @pytest.fixture
@@ -77,7 +90,7 @@ async def test_bad_credentials_and_a_misspelt_subreddit_are_told_apart(doctor):
 
 
 async def test_reddit_is_not_contacted_until_the_config_states_approved_access(doctor, monkeypatch):
-    monkeypatch.setattr(reddit_checks, "Reddit", lambda *_: pytest.fail("Reddit would have been contacted"))
+    monkeypatch.setattr("bot.doctor.Reddit", lambda *_: pytest.fail("Reddit would have been contacted"))
     assert "api_access_approved" in (await doctor(EVERYTHING, head=""))["config"]
 
 
@@ -114,3 +127,8 @@ async def test_test_messages_go_only_on_request_and_a_dead_webhook_fails(doctor,
         assert list(await doctor(settings, "--send-test", **urls)) == ["r/sandbox apprise 2"]
     assert heard == ["Updraft test"] * 3
     assert [mail.subject for mail in sandbox.modmail] == ["Updraft test"]
+
+
+async def test_a_host_clock_that_is_hours_ahead_fails(doctor, clock):
+    clock.ahead_s = -2 * HOUR
+    assert "120 minutes ahead" in (await doctor())["clock"]

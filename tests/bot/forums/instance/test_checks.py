@@ -2,7 +2,9 @@ import pytest
 
 from bot.config.root import Config
 from bot.config.secrets import Secrets
+from bot.forums.connect import open_instance
 from bot.forums.instance.checks import check_instance
+from pipeline.clock import WallClock
 from tests.support.instance.state import PASSWORD
 from tests.support.instance.views import LEMMY_19, PIEFED
 
@@ -17,7 +19,8 @@ EVERYTHING = {
 async def check(server, communities, *, username="the_bot", password=PASSWORD, send_test=False):
     config = Config(instance=server.settings, communities=communities)
     secrets = Secrets(instance_username=username, instance_password=password)
-    return [finding async for finding in check_instance(config, secrets, send_test=send_test)]
+    async with open_instance(config, secrets, WallClock(), for_daemon=False) as instance:
+        return [finding async for finding in check_instance(instance, config, send_test=send_test)]
 
 
 def failures(findings):
