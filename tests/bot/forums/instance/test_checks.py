@@ -6,7 +6,7 @@ from bot.forums.connect import open_instance
 from bot.forums.instance.checks import check_instance
 from pipeline.clock import WallClock
 from tests.support.instance.state import PASSWORD
-from tests.support.instance.views import LEMMY_19, PIEFED
+from tests.support.instance.views import PIEFED
 
 EVERYTHING = {
     "commands": True,
@@ -27,9 +27,9 @@ def failures(findings):
     return {finding.check.split()[-1]: finding.detail for finding in findings if finding.status == "failed"}
 
 
-async def test_a_moderators_account_passes_except_for_what_the_server_lacks(server):
+async def test_a_moderators_account_passes_and_is_left_unchanged(server):
     findings = await check(server, {"gardening": EVERYTHING})
-    assert failures(findings) == ({"flair": "this server has no flair"} if server.server == LEMMY_19 else {})
+    assert failures(findings) == {}
     assert any("will mark it as a bot" in finding.detail for finding in findings)
     assert [request for request in server.requests if not request.startswith("GET")] in (
         ["POST user/login"],
@@ -48,12 +48,10 @@ async def test_the_servers_own_word_on_training_is_shown(server):
 
 @pytest.mark.parametrize("server", [PIEFED], indirect=True)
 async def test_each_thing_that_stands_in_the_way_is_named(server):
-    visitor = await check(server, {"gardening": EVERYTHING, "nowhere": {}}, username="", password="")
-    assert failures(visitor) == dict.fromkeys(
-        ("commands", "flair", "modmail", "reply", "report"), "it needs an account"
-    ) | {f"!nowhere@{server.host}": f"{server.host} knows no such community"}
+    visitor = await check(server, {"gardening": {}, "nowhere": {}}, username="", password="")
+    assert failures(visitor) == {f"!nowhere@{server.host}": f"{server.host} knows no such community"}
     member = await check(server, {"gardening": EVERYTHING}, username="the_member")
-    assert failures(member).keys() == {"flair", "reply"}
+    assert list(failures(member).values()) == [f"@the_member@{server.host} is not a moderator"]
     assert (
         "rejects the credentials"
         in failures(await check(server, {"gardening": {}}, password="no"))["account"]
