@@ -41,7 +41,7 @@ def reconcile(ledger: Ledger, shown: Mapping[str, Item | None]) -> None:
 def forget_user(ledger: Ledger, user: str) -> dict[str, int]:
     """Purge a user's texts and records in every community. Return how many of each there were."""
     with ledger.transaction():
-        names = purging.written_by(ledger, user)
+        names = [item.name for item in purging.written_by(ledger, user)]
         reconcile(ledger, dict.fromkeys(names))
         return {"texts": len(names), "records": _delete_counters(ledger, "author", [user.lower()])}
 

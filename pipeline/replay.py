@@ -16,7 +16,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import msgspec
@@ -33,6 +32,7 @@ from pipeline.ledger import Ledger, adoption, items
 from pipeline.ledger.connection import FILE_NAME
 from pipeline.ledger.tally import Tally, tally
 from pipeline.models.training import train
+from pipeline.scratch import scratch_folder
 from pipeline.settings import ForecastSettings
 
 STEP_ITEMS = 5000  # Bounds the memory of a step, and how late a busy community's outcomes are revealed.
@@ -79,14 +79,14 @@ def replay(
         play_in = partial(_play_in, history, settings, ledger.hash_key, hook_for)
     in_parallel = jobs > 1 and len(history.communities) > 1
     results = []
-    with TemporaryDirectory(prefix="replay-", dir=data_dir) as scratch:
+    with scratch_folder(data_dir) as scratch:
         if in_parallel:
             folders = Parallel(jobs, return_as="generator")(
-                delayed(play_in)(Path(scratch, str(number)), community)
+                delayed(play_in)(scratch / str(number), community)
                 for number, community in enumerate(sorted(history.communities))
             )
         else:
-            folders = [play_in(Path(scratch), progress=progress)]
+            folders = [play_in(scratch, progress=progress)]
         for folder in folders:
             results += _evaluate_and_adopt(folder, data_dir)
             if in_parallel:

@@ -1,11 +1,13 @@
-"""What is deleted with age: text and names when the retention window ends, and idle counters after a year."""
+"""What is deleted with age: first users' text and names, and later what no training can read."""
+
+from collections.abc import Collection
 
 from pipeline.ledger import Ledger, purging
-from pipeline.ledger.purging import COUNTER_LIFETIME_S
-
-COUNTERS_LAST_S = COUNTER_LIFETIME_S
 
 
-def expire(ledger: Ledger, now: float, retention_s: float) -> None:
-    purging.expire_texts(ledger, now - retention_s)
-    purging.expire_counters(ledger, now)
+def expire(
+    ledger: Ledger, now: float, retention_s: float, communities: Collection[str] | None = None
+) -> None:
+    """Delete the text and names that are past the retention window, in some communities or in all."""
+    purging.expire_texts(ledger, now - retention_s, communities)
+    purging.expire_idle_counters(ledger, now, communities)
