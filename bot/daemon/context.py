@@ -25,10 +25,6 @@ class Context:
     engine: Engine
     health: Health
 
-    @property
-    def forum(self) -> Forum:
-        return next(iter(self.forums.values()))
-
     def forum_of(self, community: str) -> Forum:
         """Return the forum of a followed community. Raises KeyError for any other."""
         return self.forums[community]
