@@ -114,14 +114,21 @@ class Engine:
             community = CommunityFeatures(self.ledger, item.community)
         batch = self._describe(community, [item], draft=True)
         (forecast,) = to_forecasts(
-            champion, community.bars[item.kind], [item.name], batch.created, batch.columns
+            champion, community.bars.scores[item.kind], [item.name], batch.created, batch.columns
         )
         return forecast, reasons(champion.model, batch.columns, buried=buried)
 
     def settle(self, readings: Sequence[Reading], now: float) -> int:
-        """Take readings as final, and learn from them. Returns how many of their items were pending."""
+        """Take readings as final, and learn from them. Returns how many items settled.
+
+        An item that was read far too late is abandoned: its score is not the one that was forecast.
+        """
         finals = {reading.name: reading for reading in readings if reading.score is not None}
+        latest_age_s = self.settings.latest_final_age_s
+        late = [name for name, reading in finals.items() if reading.age_s > latest_age_s]
         with self.transaction():
+            if late:
+                pending.abandon(self.ledger, late, "late", now)
             due = pending.find(self.ledger, finals)
             # Day by day, because each day's scores help to set a later day's bar.
             for (name, _, _), group in groupby(due, lambda i: (i.community, i.kind, i.created // DAY)):
@@ -142,6 +149,10 @@ class Engine:
         with self.transaction():
             for community in self._communities.values():
                 community.save()
+
+    def unload(self, community: str) -> None:
+        """Drop a community from memory. Its next use reads whatever another process has stored since."""
+        self._communities.pop(community, None)
 
     def expire(self, now: float) -> None:
         """Drop what is past its retention, from the ledger and from memory."""
@@ -193,7 +204,7 @@ class Engine:
         block = features.log(self.ledger, community.name, batch.columns)
         keys = [row.tobytes() for row in batch.keys]
         ids = items.record(self.ledger, new, block, seen_at=seen_at, terms=batch.terms.blobs(), keys=keys)
-        community.bars[kind].save(batch.created)
+        community.bars.save(kind, batch.created)
         for day, count in Counter((batch.created // DAY).astype(int).tolist()).items():
             tally.add(self.ledger, community.name, kind, day, ingested=count, forecast=count if made else 0)
         if made:
@@ -258,4 +269,4 @@ class Engine:
         champion = self.models.champion(community.name, stage)
         if champion is None:
             return []
-        return to_forecasts(champion, community.bars[kind_for(stage)], names, created, columns, ages_s)
+        return to_forecasts(champion, community.bars.scores[kind_for(stage)], names, created, columns, ages_s)

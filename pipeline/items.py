@@ -14,6 +14,9 @@ Mark = Literal["", "nsfw", "pinned", "moderator", "bot"]
 Stage = Literal["post", "comment", "reading"]
 STAGES: tuple[Stage, ...] = ("post", "reading", "comment")
 
+# What a forecast gives a chance of.
+Outcome = Literal["popular", "breakout", "buried", "busy"]
+
 # A forum's front-page formula, from (score, posting time, present time). Higher is hotter.
 HotRank = Callable[[float, float, float], float]
 
@@ -69,8 +72,25 @@ class Forecast(Struct, frozen=True, gc=False, omit_defaults=True, kw_only=True):
     p_popular: float
     p_breakout: float
     p_buried: float | None = None  # Comments only.
+    p_busy: float | None = None  # Posts only: the chance that its comment count ends in the top 5%.
     score: int  # The median.
     score_low: int
     score_high: int
-    comments: float | None = None  # Posts only: the expected number of comments.
+    comments: float | None = None  # Posts only: the expected number of comments, at least those so far.
+    sensitive: bool | None = None  # Posts only: whether public output would be withheld.
     model: str
+
+
+class ThreadForecast(Struct, frozen=True, kw_only=True):
+    """How a post's comments are going at some moment of its life. It is not stored."""
+
+    name: str  # The post's.
+    community: str
+    at: float
+    p_busy: float  # The chance that the count ends above the busy bar.
+    comments_so_far: int
+    comments_since: float  # When that count starts: at posting, or when the thread revived.
+    revived: bool
+    more_expected: int
+    until: float  # When those will have arrived.
+    newcomer_share: float | None  # Of the comments so far. None until the community's regulars are known.

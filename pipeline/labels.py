@@ -1,4 +1,7 @@
-"""The labels. An item is popular, or a breakout, if its final score beats its community's bar that day."""
+"""The labels. An item is popular, or a breakout, if its final score beats its community's bar that day.
+
+A post is busy if its final comment count beats a bar that is set in the same way as a breakout's.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +13,7 @@ from pipeline.arrays import Array
 from pipeline.clock import DAY
 from pipeline.items import Kind
 from pipeline.ledger import Ledger, scores
+from pipeline.ledger.scores import Measure
 
 POPULAR_QUANTILE = 0.75
 BREAKOUT_QUANTILE = 0.95
@@ -70,8 +74,8 @@ class Bar:
 class Bars:
     """The bar of each UTC day. It comes from the 30 days that ended a day earlier, so it is known in time."""
 
-    def __init__(self, ledger: Ledger, community: str, kind: Kind) -> None:
-        self._ledger, self._community, self._kind = ledger, community, kind
+    def __init__(self, ledger: Ledger, community: str, measure: Measure) -> None:
+        self._ledger, self._community, self._measure = ledger, community, measure
         self._cache: dict[int, Bar | None] = {}
 
     def on(self, day: int) -> Bar | None:
@@ -79,7 +83,7 @@ class Bars:
         if day not in self._cache:
             if len(self._cache) >= CACHED_DAYS:
                 del self._cache[next(iter(self._cache))]
-            self._cache[day] = self._measure(day)
+            self._cache[day] = self._compute(day)
         return self._cache[day]
 
     def over(self, created: Array) -> Iterator[tuple[Bar, Array]]:
@@ -89,28 +93,53 @@ class Bars:
             if bar := self.on(day):
                 yield bar, days == day
 
-    def save(self, created: Array) -> None:
-        """Store the bars that apply to these posting times, for reports to read."""
-        bars = {day: self.on(day) for day in set((created // DAY).astype(int).tolist())}
-        rows = [(day, bar.popular, bar.breakout) for day, bar in bars.items() if bar]
-        scores.save_bars(self._ledger, self._community, self._kind, rows)
-
-    def add_scores(self, day: int, settled: Array) -> None:
-        """Count the final scores of items posted on a day."""
-        earlier = scores.histogram(self._ledger, self._community, self._kind, day, day + 1)
+    def add(self, day: int, settled: Array) -> None:
+        """Count the final values of items posted on a day."""
+        earlier = scores.histogram(self._ledger, self._community, self._measure, day, day + 1)
         merged = _histogram(*np.concatenate([earlier, _histogram(settled)]).T)
-        scores.save_histogram(self._ledger, self._community, self._kind, day, merged)
+        scores.save_histogram(self._ledger, self._community, self._measure, day, merged)
         # They may have settled late, after a bar that should count them was measured.
         self._cache = {cached: bar for cached, bar in self._cache.items() if cached - 1 <= day}
 
-    def _measure(self, day: int) -> Bar | None:
+    def _compute(self, day: int) -> Bar | None:
         end_day = day - 1
-        window = scores.histogram(self._ledger, self._community, self._kind, end_day - WINDOW_DAYS, end_day)
+        window = scores.histogram(
+            self._ledger, self._community, self._measure, end_day - WINDOW_DAYS, end_day
+        )
         values, counts = window.T
         if counts.sum() >= MIN_WINDOW_ITEMS:
             return Bar.of(values, counts)
-        latest = scores.latest(self._ledger, self._community, self._kind, end_day * DAY, MIN_WINDOW_ITEMS)
+        latest = scores.latest(self._ledger, self._community, self._measure, end_day * DAY, MIN_WINDOW_ITEMS)
         return Bar.of(latest) if len(latest) else None
+
+
+class CommunityBars:
+    """All the bars of one community."""
+
+    def __init__(self, ledger: Ledger, community: str) -> None:
+        self._ledger, self._community = ledger, community
+        self.scores: dict[Kind, Bars] = {
+            "post": Bars(ledger, community, "post"),
+            "comment": Bars(ledger, community, "comment"),
+        }
+        self.comment_counts = Bars(ledger, community, "thread")
+
+    def busy(self, created: Array) -> Array:
+        """Return the comment count to beat for posts made at these times. NaN where there is no bar."""
+        counts = np.full(len(created), np.nan)
+        for bar, rows in self.comment_counts.over(created):
+            counts[rows] = bar.breakout
+        return counts
+
+    def save(self, kind: Kind, created: Array) -> None:
+        """Store the bars that apply to items posted at these times, for reports to read."""
+        rows = []
+        for day in set((created // DAY).astype(int).tolist()):
+            bar = self.scores[kind].on(day)
+            busy = self.comment_counts.on(day) if kind == "post" else None
+            if bar:
+                rows.append((day, bar.popular, bar.breakout, busy.breakout if busy else None))
+        scores.save_bars(self._ledger, self._community, kind, rows)
 
 
 def _histogram(values: Array, repeats: Array | None = None) -> Array:

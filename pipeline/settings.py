@@ -6,6 +6,8 @@ from typing import Annotated
 import durationpy
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from pipeline.clock import HOUR
+
 
 def _duration(value: object) -> timedelta:
     if isinstance(value, timedelta):
@@ -32,10 +34,16 @@ class ForecastSettings(Section):
     retrain_every: Duration = timedelta(days=30)
     retention_days: int = Field(default=30, ge=1)
     borrow: bool = True
+    encoder: str = "Xenova/all-MiniLM-L6-v2"  # A model on the Hugging Face hub, or a folder. Empty for none.
 
     @property
     def settle_after_s(self) -> float:
         return self.settle_after.total_seconds()
+
+    @property
+    def latest_final_age_s(self) -> float:
+        """The greatest age at which a score can still stand for the one at `settle_after`."""
+        return max(1.5 * self.settle_after_s, self.settle_after_s + HOUR)
 
     @property
     def read_at_s(self) -> list[float]:

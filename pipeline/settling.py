@@ -10,9 +10,9 @@ from pipeline.features.community import CommunityFeatures
 from pipeline.features.group import SettledBatch
 from pipeline.features.terms import Terms
 from pipeline.items import Kind, Reading
-from pipeline.labels import Bars, soft_label
+from pipeline.labels import CommunityBars, soft_label
 from pipeline.ledger import Ledger, features, pending, tally
-from pipeline.ledger.pending import Outcome, PendingItem
+from pipeline.ledger.pending import Final, PendingItem
 
 SATURATING_COMMENTS = 400  # A post's secondary target reaches 1 at this many comments.
 
@@ -26,16 +26,18 @@ def settle(
 ) -> None:
     """Settle items of one kind that were posted on one UTC day. `finals` has a reading for each."""
     kind, day = items[0].kind, int(items[0].created // DAY)
-    bars = community.bars[kind]
     created = np.array([item.created for item in items])
-    scores, comments = [final.score for final in finals], [final.comments for final in finals]
-    labels = _labels(bars, created, np.array(scores))
-    percentile, popular, _ = labels
+    scores = np.array([final.score for final in finals])
+    comments = np.array([final.comments for final in finals], float)  # NaN where unknown.
+    labels = _labels(community.bars, kind, created, scores, comments)
+    percentile, popular, _, _ = labels
 
-    outcomes = map(Outcome, scores, comments, *labels.tolist())
-    pending.settle(ledger, [item.id for item in items], outcomes, now)
-    bars.save(created)
-    bars.add_scores(day, np.array(scores))
+    rows = map(Final, scores.tolist(), [final.comments for final in finals], *labels.tolist())
+    pending.settle(ledger, [item.id for item in items], rows, now)
+    community.bars.save(kind, created)
+    community.bars.scores[kind].add(day, scores)
+    if kind == "post":
+        community.bars.comment_counts.add(day, comments[~np.isnan(comments)])
     tally.add(ledger, community.name, kind, day, **_counts(items, popular))
     if np.isnan(percentile).any():
         return
@@ -48,20 +50,20 @@ def settle(
         columns=features.read(ledger, [item.block for item in items], [item.row for item in items]),
         percentile=percentile,
         soft_label=soft_label(percentile, popular),
-        secondary=_secondary_target(kind, np.array(scores), np.array(comments, float)),
+        secondary=_secondary_target(kind, scores, comments),
+        created=created,
     )
     community.learn(kind, settled)
 
 
-def _labels(bars: Bars, created: Array, scores: Array) -> Array:
-    """Return rows of percentile, popular and breakout. They are NaN while the community has no bar."""
-    labels = np.full((3, len(scores)), np.nan)
-    for bar, rows in bars.over(created):
-        labels[:, rows] = (
-            bar.percentile(scores[rows]),
-            scores[rows] > bar.popular,
-            scores[rows] > bar.breakout,
-        )
+def _labels(bars: CommunityBars, kind: Kind, created: Array, scores: Array, comments: Array) -> Array:
+    """Return rows of percentile, popular, breakout and busy. A label is NaN while it has no bar."""
+    labels = np.full((4, len(scores)), np.nan)
+    for bar, rows in bars.scores[kind].over(created):
+        own = scores[rows]
+        labels[:3, rows] = bar.percentile(own), own > bar.popular, own > bar.breakout
+    if kind == "post":
+        labels[3] = np.heaviside(comments - bars.busy(created), 0)  # 1 above the bar, and NaN for NaN.
     return labels
 
 

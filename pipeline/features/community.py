@@ -17,7 +17,7 @@ from pipeline.features.keys import keys_of
 from pipeline.features.readings import MAX_RANKED_POSTS, ReadingFeatures
 from pipeline.features.threads import Threads
 from pipeline.items import HotRank, Item, Kind, Reading
-from pipeline.labels import Bars
+from pipeline.labels import CommunityBars
 from pipeline.ledger import Ledger, features, items, learned
 
 # How many seconds back, and how many items at most, a restart restores.
@@ -29,13 +29,13 @@ class CommunityFeatures:
 
     def __init__(self, ledger: Ledger, name: str) -> None:
         self.name = name
-        self.bars = {kind: Bars(ledger, name, kind) for kind in RESTORED}
+        self.bars = CommunityBars(ledger, name)
         self.arrivals, self.threads, self.topics = arrivals.Arrivals(), Threads(), Topics()
         self._ledger, self._hash_key = ledger, ledger.hash_key
         # A group may read the columns of those before it.
         self._groups: dict[Kind, list[FeatureGroup]] = {
             "post": [
-                TodaysBar(self.bars["post"]),
+                TodaysBar(self.bars.scores["post"]),
                 SimilarTitles(),
                 TrackRecords(ledger, name, "post"),
                 PostStyle(),
@@ -46,7 +46,7 @@ class CommunityFeatures:
                 Wording("post"),
             ],
             "comment": [
-                TodaysBar(self.bars["comment"]),
+                TodaysBar(self.bars.scores["comment"]),
                 ThreadPosition(self.threads, self.arrivals),
                 TrackRecords(ledger, name, "comment"),
                 CommentStyle(),
@@ -73,7 +73,9 @@ class CommunityFeatures:
     ) -> Columns:
         """Return the features that each post had at posting, and those of its reading."""
         if self._reading_features is None:
-            self._reading_features = ReadingFeatures(self.threads, self.arrivals, self.bars["post"], hot_rank)
+            self._reading_features = ReadingFeatures(
+                self.threads, self.arrivals, self.bars.scores["post"], hot_rank
+            )
             self._reading_features.restore(items.latest_votes(self._ledger, self.name, MAX_RANKED_POSTS))
         return at_posting | self._reading_features.describe(readings, created, at_posting)
 

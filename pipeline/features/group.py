@@ -41,6 +41,7 @@ class SettledBatch:
     percentile: Array  # Of the final score, from 0 to 1.
     soft_label: Array  # See `labels.soft_label`.
     secondary: Array  # From 0 to 1: how much a post was discussed, or whether a comment was buried.
+    created: Array = field(default_factory=lambda: np.zeros(1))
 
 
 class FeatureGroup:

@@ -21,6 +21,8 @@ BODY_CHARACTERS = 1200  # Few readers get further before they vote.
 TITLE_CHARACTERS = 300
 PAIRED_WORDS = 30  # Of a comment. All of a title's words are paired.
 
+_MENTION = re.compile(r"(?:\bu/|/user/|@)[\w.-]+", re.IGNORECASE)
+
 
 class Field(IntEnum):
     """Where a term came from. Each field is scaled alone, so a long body cannot drown a title."""
@@ -32,12 +34,18 @@ class Field(IntEnum):
     TAGS = 4  # A post's flair and site, and the words in its link.
 
 
+def _without_mentions(text: str) -> str:
+    """Weights outlive the retention window, so they must not be able to confirm a person's name."""
+    return _MENTION.sub("@", text) if "/" in text or "@" in text else text
+
+
 def _words(texts: Sequence[str]) -> Spans:
-    return Texts([text[:BODY_CHARACTERS].lower() for text in texts]).words()
+    return Texts([_without_mentions(text[:BODY_CHARACTERS].lower()) for text in texts]).words()
 
 
 def _tags(item: Item) -> list[str]:
-    link = [] if "/comments/" in item.url else re.split(r"\W+", item.url.lower(), maxsplit=11)[1:11]
+    url = "" if "/comments/" in item.url else _without_mentions(item.url.lower())
+    link = re.split(r"\W+", url, maxsplit=11)[1:11]
     sites = (item.domain, item.domain.rpartition(".")[2])
     return [f"#{item.flair}", *(f"@{site}" for site in sites), *(word for word in link if word.isalpha())]
 
@@ -47,9 +55,9 @@ def _post_fields(items: Sequence[Item]) -> dict[Field, Spans]:
     return {
         Field.WORDS: words,
         Field.PAIRS: words.pairs(TITLE_CHARACTERS),
-        Field.LETTERS: Texts([f" {item.title[:TITLE_CHARACTERS]} " for item in items]).character_ngrams(
-            3, 4, 5
-        ),
+        Field.LETTERS: Texts(
+            [f" {_without_mentions(item.title[:TITLE_CHARACTERS])} " for item in items]
+        ).character_ngrams(3, 4, 5),
         Field.BODY: _words([item.body for item in items]),
         Field.TAGS: Spans(
             np.arange(len(items)).repeat([len(own) for own in tags]),

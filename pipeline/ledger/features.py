@@ -62,11 +62,13 @@ def read_matrix(ledger: Ledger, blocks: ArrayLike, rows: ArrayLike) -> tuple[lis
 
 
 def of_item(ledger: Ledger, name: str, age_s: float) -> Columns:
-    """Return the one row logged for an item at posting (age 0) or at a reading. Empty if there is none."""
+    """Return the one row logged for an item at posting (age 0) or at a reading. Empty if none is kept."""
     found = ledger.rows(
-        """SELECT block, place FROM items WHERE name = ?1 AND ?2 = 0 UNION ALL
-           SELECT r.block, r.place FROM items i JOIN readings r ON r.item = i.id
-           WHERE name = ?1 AND age_s = ?2""",
+        """SELECT block, place FROM (
+               SELECT block, place FROM items WHERE name = ?1 AND ?2 = 0 UNION ALL
+               SELECT r.block, r.place FROM items i JOIN readings r ON r.item = i.id
+               WHERE name = ?1 AND age_s = ?2
+           ) CROSS JOIN features USING (block)""",
         [name, age_s],
     )
     return read(ledger, *zip(*found, strict=True)) if found else {}

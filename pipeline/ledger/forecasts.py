@@ -1,4 +1,4 @@
-"""The forecasts that were made."""
+"""Storing and loading forecasts."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,8 +13,11 @@ FORECAST_COLUMNS = ", ".join(["i.name", *(f"f.{field}" for field in _FIELDS[1:])
 
 
 def forecast_from(row: Iterable[Any]) -> Forecast:
-    """A forecast from the values of `FORECAST_COLUMNS`."""
-    return Forecast(**dict(zip(_FIELDS, row, strict=True)))
+    """Return a forecast from the values of `FORECAST_COLUMNS`."""
+    fields = dict(zip(_FIELDS, row, strict=True))
+    if fields["sensitive"] is not None:  # SQLite has no booleans.
+        fields["sensitive"] = bool(fields["sensitive"])
+    return Forecast(**fields)
 
 
 def record(ledger: Ledger, forecasts: Iterable[tuple[int, float, Forecast]]) -> None:
@@ -26,7 +29,7 @@ def record(ledger: Ledger, forecasts: Iterable[tuple[int, float, Forecast]]) -> 
 
 
 def of_item(ledger: Ledger, name: str) -> list[Forecast]:
-    """An item's forecasts, earliest first."""
+    """Return an item's forecasts, earliest first."""
     rows = ledger.rows(
         f"""SELECT {FORECAST_COLUMNS} FROM items i JOIN forecasts f ON f.item = i.id
             WHERE i.name = ? ORDER BY f.age_s""",

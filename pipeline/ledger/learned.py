@@ -26,12 +26,15 @@ def read_counters(ledger: Ledger, keys: Array, width: int) -> tuple[Array, Array
     return updated_at, sums
 
 
-def save_counters(ledger: Ledger, community: str, keys: Array, sums: Array, now: float) -> None:
+def save_counters(
+    ledger: Ledger, community: str, keys: Array, sums: Array, author_seen_at: Array, now: float
+) -> None:
+    """Store counters. `author_seen_at` is when an author last posted, and NaN for other subjects."""
     # Viewing each row as one opaque value turns them all into bytes in a single call.
     blobs = sums.astype("<f4").view(f"V{4 * sums.shape[1]}").ravel().tolist()
     ledger.insert(
-        "REPLACE INTO counters (key, community, updated_at, tallies)",
-        zip(keys.tolist(), repeat(community), repeat(now), map(bytearray, blobs)),
+        "REPLACE INTO counters (key, community, updated_at, tallies, author_seen_at)",
+        zip(keys.tolist(), repeat(community), repeat(now), map(bytearray, blobs), author_seen_at.tolist()),
     )
 
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from pipeline.items import Kind
 from pipeline.ledger.connection import Ledger, as_list
 
-# Why an item will never have a final score.
-AbandonReason = Literal["missing", "deleted", "hidden"]
+# Why an item will never have a final score. A late one was read too long after `settle_after`.
+AbandonReason = Literal["missing", "deleted", "hidden", "late"]
 
 
 class PendingItem(NamedTuple):
@@ -26,7 +26,7 @@ class PendingItem(NamedTuple):
     p_popular: float | None  # None if no model was in service.
 
 
-class Outcome(NamedTuple):
+class Final(NamedTuple):
     """How an item settled. The labels are NaN, and stored as NULL, while its community has no bar."""
 
     score: int | None
@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
     percentile: float
     popular: float
     breakout: float
+    busy: float
 
 
 def find(ledger: Ledger, names: Iterable[str]) -> list[PendingItem]:
@@ -48,12 +49,12 @@ def find(ledger: Ledger, names: Iterable[str]) -> list[PendingItem]:
     return sorted(map(PendingItem._make, rows))
 
 
-def settle(ledger: Ledger, ids: Sequence[int], outcomes: Iterable[Outcome], now: float) -> None:
-    """Store an outcome for each item, which then is no longer pending."""
+def settle(ledger: Ledger, ids: Sequence[int], finals: Iterable[Final], now: float) -> None:
+    """Store the final figures of each item, which then is no longer pending."""
     ledger.run_many(
         """UPDATE items SET state = 'settled', score = ?, comments = ?, percentile = ?, popular = ?,
-                            breakout = ?, settled_at = ? WHERE id = ?""",
-        ((*outcome, now, item) for item, outcome in zip(ids, outcomes, strict=True)),
+                            breakout = ?, busy = ?, settled_at = ? WHERE id = ?""",
+        ((*final, now, item) for item, final in zip(ids, finals, strict=True)),
     )
     ledger.run("DELETE FROM pending WHERE item IN (SELECT value FROM json_each(?))", [as_list(ids)])
 
@@ -66,5 +67,5 @@ def abandon(ledger: Ledger, names: Iterable[str], reason: AbandonReason, now: fl
         f"UPDATE items SET state = :reason, settled_at = :now WHERE {named} AND state = 'pending'", parameters
     )
     ledger.run(f"DELETE FROM pending WHERE item IN (SELECT id FROM items WHERE {named})", parameters)
-    if reason != "hidden":
+    if reason in ("missing", "deleted"):
         ledger.run(f"DELETE FROM texts WHERE item IN (SELECT id FROM items WHERE {named})", parameters)

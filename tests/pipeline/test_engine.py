@@ -170,7 +170,18 @@ def test_an_item_whose_text_expired_while_it_waited_still_settles(seasoned):
     seasoned.forecast([POST], NOW)
     seasoned.expire(NOW + 31 * DAY)
     assert seasoned.ledger.rows("SELECT terms FROM pending") == [(b"",)]
-    assert seasoned.settle([Reading(POST.name, 31 * DAY, 3)], NOW + 31 * DAY) == 1
+    assert seasoned.settle([Reading(POST.name, DAY, 3)], NOW + 31 * DAY) == 1
+
+
+def test_a_score_read_a_week_late_is_neither_judged_nor_learned_from(seasoned):
+    seasoned.forecast([POST], NOW)
+    before = tally(seasoned.ledger)
+    assert seasoned.settle([Reading(POST.name, 7 * DAY, 900)], NOW + 7 * DAY) == 0
+    assert tally(seasoned.ledger) == before
+    assert seasoned.ledger.rows("SELECT state, score FROM items WHERE name = ?", [POST.name]) == [
+        ("late", None)
+    ]
+    assert items.find(seasoned.ledger, [POST.name]) == {POST.name: POST}
 
 
 def test_an_idle_record_goes_within_a_year_and_not_much_sooner(seasoned):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pipeline.clock import DAY
 from pipeline.engine import Engine
@@ -15,17 +16,24 @@ from tests.support.history import SETTINGS
 @pytest.mark.parametrize("posts_per_day", [8, 40], ids=["reaching back for 1,000 items", "30 days"])
 def test_labels_follow_the_definition(tmp_path, posts_per_day):
     records = generate(days=36, posts_per_day=posts_per_day, comments_per_post=0)
+    records = [replace(record, comments=place * 7919 % 50) for place, record in enumerate(records)]
     with Ledger(tmp_path) as ledger:
         backfill(Engine(ledger, SETTINGS), records, START + 40 * DAY)
         labelled = {
-            name: labels for name, *labels in ledger.rows("SELECT name, popular, breakout FROM items")
+            name: labels for name, *labels in ledger.rows("SELECT name, popular, breakout, busy FROM items")
         }
-    created, scores = np.array([(record.item.created, record.score) for record in records]).T
+    created, *finals = np.array([(r.item.created, r.score, r.comments) for r in records]).T
     for record in records:
         end = (record.item.created // DAY - 1) * DAY
-        known, month = scores[created < end], scores[(end - 30 * DAY <= created) & (created < end)]
-        window = month if len(month) >= 1000 else known[-1000:]
-        expected = list(record.score > np.quantile(window, [0.75, 0.95])) if len(window) else [None, None]
+        known = np.flatnonzero(created < end)
+        month = known[created[known] >= end - 30 * DAY]
+        scores, comments = (final[month if len(month) >= 1000 else known[-1000:]] for final in finals)
+        expected = [None] * 3
+        if len(known):
+            expected = [
+                *(record.score > np.quantile(scores, [0.75, 0.95])),
+                record.comments > np.quantile(comments, 0.95),
+            ]
         assert labelled[record.item.name] == expected
 
 

@@ -55,8 +55,13 @@ class TrackRecords(FeatureGroup):
         updated_at, stored = learned.read_counters(self._ledger, keys, len(HALF_LIVES_S))
         sums = _decayed(stored, settled.now - updated_at)
         np.add.at(sums, indexes, added[:, None, :])
+        # An author's record is dropped with their last item's text, since its key can confirm their name.
+        author_seen_at = np.full(len(keys), np.nan)
+        np.fmax.at(author_seen_at, indexes[:, list(SUBJECTS[self._kind]).index("author")], settled.created)
         real = keys != NO_KEY
-        learned.save_counters(self._ledger, self._community, keys[real], sums[real], settled.now)
+        learned.save_counters(
+            self._ledger, self._community, keys[real], sums[real], author_seen_at[real], settled.now
+        )
 
 
 def _decayed(sums: Array, idle_s: Array) -> Array:
