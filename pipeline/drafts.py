@@ -1,13 +1,15 @@
 """A post that has not been made yet, as an item that can be forecast."""
 
 import unicodedata
-from urllib.parse import urlsplit
+from contextlib import suppress
+
+from pydantic import HttpUrl, ValidationError
 
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.items import Item
-from pipeline.ledger import Ledger, texts
-from pipeline.names import community_name, user_name
+from pipeline.ledger import Ledger, items, texts
+from pipeline.names import match_community, user_name
 
 MAX_TITLE_CHARACTERS = 300  # No supported forum allows more.
 STALE_AFTER_S = 7 * DAY
@@ -22,7 +24,11 @@ def draft(
         raise UpdraftError(
             f"A title has at most {MAX_TITLE_CHARACTERS} characters, and this one has {len(title):,}."
         )
-    name, url = community_name(community), url.strip()
+    name = match_community(community, items.communities(ledger))
+    link, domain = "", f"self.{name}"
+    if url.strip():
+        address = _web_address(url.strip())
+        link, domain = str(address), (address.host or "").removeprefix("www.")
     return Item(
         name="draft",
         forum=texts.forum_of(ledger, name),
@@ -32,8 +38,8 @@ def draft(
         author=user_name(author),
         title=unicodedata.normalize("NFC", title),
         body=unicodedata.normalize("NFC", text),
-        url=url,
-        domain=_domain(url) if url else f"self.{name}",
+        url=link,
+        domain=domain,
     )
 
 
@@ -49,9 +55,11 @@ def _posting_time(ledger: Ledger, community: str, now: float) -> float:
     return times[0] + usual_gap_s + 1
 
 
-def _domain(url: str) -> str:
-    try:
-        host = urlsplit(url if "://" in url else f"//{url}").hostname or ""
-    except ValueError:
-        host = ""
-    return host.removeprefix("www.")
+def _web_address(written: str) -> HttpUrl:
+    """Return a link, with "https://" added if it has no scheme. Raises UpdraftError if it is not a link."""
+    with suppress(ValidationError):
+        address = HttpUrl(written if "://" in written else f"https://{written}")
+        # Without these checks, any one word would pass as a host, and an email address as a user's link.
+        if "." in (address.host or "").strip(".") and not address.username:
+            return address
+    raise UpdraftError("That is not a link. Give a web address, such as https://example.org/page, or none.")
