@@ -26,7 +26,7 @@ def thesis(
     threshold: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="[SUBREDDIT=]SCORE",
+            metavar="[COMMUNITY=]SCORE",
             help="Popular is above this. May be repeated. [default: the 75th percentile of the first 1,000]",
         ),
     ] = None,
@@ -43,12 +43,12 @@ def thesis(
 
     thresholds = dict(map(_threshold, threshold or []))
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
-        table = run.texts(subreddits)
+        records = run.texts(subreddits)
         from pipeline.studies.thesis import study  # Slow to load, so bad files are refused first.
 
         run.show(
             study(
-                table,
+                records,
                 kind=kind,
                 thresholds=thresholds,
                 seed=seed,
@@ -67,14 +67,14 @@ def comments(
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Classify comments by their words, by meta-features and by both."""
+    """Find the words and habits that go with a comment's score."""
     from bot.cli.study_run import StudyRun
 
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
-        table = run.texts(subreddits, "modifier")
+        records = run.texts(subreddits, "modifier")
         from pipeline.studies.comments import study
 
-        run.show(study(table, progress=run.progress))
+        run.show(study(records, modifiers=run.extra.get("modifier"), progress=run.progress))
 
 
 @app.command()
@@ -107,12 +107,12 @@ def phrases(
     if threshold is not None and percentile is not None:
         raise UpdraftError("Give --threshold or --percentile, not both.")
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
-        table = run.texts(subreddits)
+        records = run.texts(subreddits)
         from pipeline.studies.phrases import study
 
         run.show(
             study(
-                table,
+                records,
                 kind=kind,
                 query=query,
                 threshold=threshold,
@@ -139,13 +139,15 @@ def votes(
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Predict whether a user votes a post up or down, and recommend subreddits."""
+    """Predict whether a user votes a post up or down, and recommend communities."""
     if not files and not mine:
         raise UpdraftError(
             "The ledger holds no votes, since Updraft never profiles voters. "
             "Give a table of user, post, subreddit and vote, or --mine for your own account's."
         )
-    from bot.cli.study_run import StudyRun
+    from bot.cli.study_run import StudyRun, require_extra
+
+    require_extra()
     from pipeline.files.tables import read_table
 
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
@@ -191,8 +193,6 @@ def trends(
 ) -> None:
     """Show what is rising and fading or, with --label, classify the rows of a table."""
     from bot.cli.study_run import StudyRun
-    from pipeline.files.study_tables import daily_series
-    from pipeline.files.tables import read_table
 
     if (features or split) and not label:
         raise UpdraftError("--features and --split need --label, the column of classes.")
@@ -201,25 +201,32 @@ def trends(
     if label and series:
         raise UpdraftError("Give --label or --series, not both.")
     if (label or series) and (kind or subreddits):
-        raise UpdraftError("--kind and --subreddit choose among posts and comments, not the rows of a table.")
+        raise UpdraftError("--kind and --community choose among posts and comments, not the rows of a table.")
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
         if (label or series) and len(run.files) != 1:
             raise UpdraftError(f"--label and --series take one table, and there are {len(run.files)} files.")
-        table = read_table(run.files[0]) if label or series else run.texts(subreddits)
-        from pipeline.studies import table_classifier, trends
+        records = [] if label or series else run.texts(subreddits)
+        from pipeline.studies import trends
 
         if label:
+            from pipeline.files.tables import read_table
+            from pipeline.studies import table_classifier
+
+            table = read_table(run.files[0])
             names = [name for given in features or [] for name in given.split(",") if name.strip()]
             run.show(
                 table_classifier.study(table, label=label, features=names, split=split, progress=run.progress)
             )
         elif series:
-            daily = daily_series(table, run.files[0], series, value or "value")
+            from pipeline.files.study_tables import daily_series
+            from pipeline.files.tables import read_table
+
+            daily = daily_series(read_table(run.files[0]), run.files[0], series, value or "value")
             run.show(trends.study_series(daily, weeks=int(weeks)))
         else:
             run.show(
                 trends.study(
-                    table, kind=kind, weeks=int(weeks), display_name=community_label, progress=run.progress
+                    records, kind=kind, weeks=int(weeks), display_name=community_label, progress=run.progress
                 )
             )
 

@@ -1,10 +1,10 @@
 """What every study command shares: reading texts, showing progress and printing the result."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
-import polars as pl
 import rich.progress
 import rich.table
 import typer
@@ -12,18 +12,26 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 
 from bot.cli.options import print_json
+from bot.cli.output import check_output, replacing
 from bot.config.root import load_config
 from bot.terminal import printable
 from pipeline.errors import UpdraftError
 from pipeline.files import Problems
 from pipeline.files.sources import find_files
-from pipeline.files.tables import MAX_TEXTS, read_texts
-from pipeline.ledger import Ledger, origin
+from pipeline.items import Record
+from pipeline.ledger import Ledger, items, origin
 from pipeline.ledger.texts import kept_records
-from pipeline.names import community_name
+from pipeline.names import community_name, match_community
 from pipeline.studies.result import Result, Table
 
 PIPED_WIDTH = 120
+MAX_LEDGER_TEXTS = 2_000_000
+
+
+def require_extra() -> None:
+    """Raise UpdraftError unless the libraries that read tables are installed."""
+    if find_spec("polars") is None:
+        raise UpdraftError("To study files or tables, install the extra: pip install 'updraft[studies]'.")
 
 
 class StudyRun:
@@ -38,15 +46,18 @@ class StudyRun:
         data_dir: Path | None,
     ) -> None:
         self.config = load_config(config_path, data_dir)
+        if files:
+            require_extra()
         self.files = find_files(files) if files else []
+        self.extra: dict[str, dict[str, str]] = {}  # The extra columns that were read, by item name.
         self._html, self._as_json = html, as_json
         self._problems = Problems()
         self._caveats: list[str] = []
         self._stages: dict[str, rich.progress.TaskID] = {}
         console = Console(stderr=True)
         self._bars = rich.progress.Progress(console=console, transient=True, disable=not console.is_terminal)
-        if html and html.exists() and any(map(html.samefile, self.files)):
-            raise UpdraftError(f"--html would overwrite {html}, which is one of the inputs.")
+        if html:
+            check_output(html, self.config.data_dir, [*self.files, config_path])
         if html and not html.parent.is_dir():
             raise UpdraftError(f"Cannot write {html}: there is no folder {html.parent}.")
 
@@ -64,16 +75,16 @@ class StudyRun:
                 typer.echo(f"{stage}...", err=True)
         self._bars.update(self._stages[stage], completed=done)
 
-    def texts(self, subreddits: Sequence[str] | None, *extra: str) -> pl.DataFrame:
+    def texts(self, communities: Sequence[str] | None, *extra: str) -> list[Record]:
         """Return the texts in the files or, with no file, those that the ledger keeps."""
         try:
-            names = [community_name(name) for name in subreddits or []]
+            names = [community_name(name) for name in communities or []]
         except ValueError as error:
-            raise UpdraftError(f"--subreddit: {error}.") from None
+            raise UpdraftError(f"--community: {error}.") from None
         self.progress("Reading", 0)
-        table = self._from_files(names, extra) if self.files else self._from_ledger(names)
+        records = self._from_files(names, extra) if self.files else self._from_ledger(names)
         self.progress("Reading", 1)
-        return table
+        return records
 
     def show(self, result: Result) -> None:
         self._bars.live.stop()
@@ -87,13 +98,14 @@ class StudyRun:
         if self._html:
             from pipeline.studies.page import page
 
-            try:
-                self._html.write_text(page(result), encoding="utf-8")
-            except OSError as error:
-                raise UpdraftError(f"Cannot write {self._html}: {error.strerror}.") from error
+            with replacing(self._html) as file:
+                file.write(page(result).encode())
             typer.echo(f"Wrote {self._html}.", err=True)
 
-    def _from_files(self, names: Sequence[str], extra: Sequence[str]) -> pl.DataFrame:
+    def _from_files(self, names: Sequence[str], extra: Sequence[str]) -> list[Record]:
+        from pipeline.files.study_tables import records_in
+        from pipeline.files.tables import read_texts
+
         table, self._problems = read_texts(
             self.files,
             names,
@@ -103,21 +115,24 @@ class StudyRun:
         if self._problems:
             typer.echo(f"Skipped: {self._problems}", err=True)
             self._caveats.append(f"Unreadable rows left out: {self._problems.count:,}.")
-        return table
+        self.extra = {
+            name: dict(table.select("name", name).iter_rows()) for name in extra if name in table.columns
+        }
+        return records_in(table)
 
-    def _from_ledger(self, names: Sequence[str]) -> pl.DataFrame:
-        from pipeline.studies.texts import table_of  # Slow to load, so bad files are refused first.
-
+    def _from_ledger(self, names: Sequence[str]) -> list[Record]:
         data_dir = self.config.data_dir
         with Ledger(data_dir, create=False) as ledger:
-            table = table_of(kept_records(ledger, names, None, MAX_TEXTS))
-        if table.is_empty():
+            held = items.communities(ledger)
+            chosen = [match_community(name, held) for name in names]
+            records = kept_records(ledger, chosen, None, MAX_LEDGER_TEXTS)
+        if not records:
             raise UpdraftError(
-                f"The ledger in {data_dir} keeps no text{' of those subreddits' if names else ''}."
+                f"The ledger in {data_dir} keeps no text{' of those communities' if names else ''}."
             )
         if origin.of(data_dir):
             self._caveats.append("This is a demo's ledger, whose items and scores may be generated.")
-        return table
+        return records
 
 
 def _print(result: Result) -> None:
@@ -125,7 +140,9 @@ def _print(result: Result) -> None:
     if not console.is_terminal:
         console.width = PIPED_WIDTH
     console.print(printable(result.title), style="bold", end="\n\n")
-    for section in result.sections:
+    for finding in result.summary:
+        console.print(printable(finding), end="\n\n")
+    for section in result.ordered_sections():
         table = section if isinstance(section, Table) else section.table()
         console.print(printable(table.title), style="bold")
         if table.rows:

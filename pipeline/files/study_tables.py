@@ -11,6 +11,7 @@ from pipeline.errors import UpdraftError
 from pipeline.files import values
 from pipeline.files.rows import DateOrder
 from pipeline.files.sources import Source, find_files
+from pipeline.items import Item, Record
 from pipeline.names import community_name
 
 T = TypeVar("T")
@@ -61,8 +62,8 @@ def coded(found: pl.Series, meanings: Mapping[str, T]) -> pl.Series:
     return written.replace_strict(dict(meanings))
 
 
-def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> pl.DataFrame:
-    """Return a table of dated values as the columns name, day (since the epoch) and value."""
+def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> list[tuple[str, int, float]]:
+    """Return each row of a table of dated values as a name, a day since the epoch and a value."""
     # The day is the one written. In UTC, a change of the clocks would give one day two rows, or none.
     dates = as_text(column(table, "date", "day", *values.DATE_COLUMNS)).str.replace(UTC_OFFSET, "$1")
     day_first = DateOrder(Source(find_files([path])[0]))
@@ -72,13 +73,8 @@ def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> pl.D
         }
     except ValueError as error:
         raise UpdraftError(f"{dates.name}: {error}") from None
-    return pl.DataFrame(
-        {
-            "name": as_text(column(table, name)),
-            "day": [days[date] for date in dates],
-            "value": numbers(table, value),
-        }
-    )
+    rows = zip(as_text(column(table, name)), dates, numbers(table, value), strict=True)
+    return [(series, days[date], amount) for series, date, amount in rows]
 
 
 def votes_in(*tables: pl.DataFrame) -> pl.DataFrame:
@@ -109,3 +105,9 @@ def _vote_rows(table: pl.DataFrame) -> pl.DataFrame:
 
 def user_names(names: pl.Series) -> pl.Series:
     return names.str.to_lowercase().str.replace(r"^/?u/", "")
+
+
+def records_in(table: pl.DataFrame) -> list[Record]:
+    """Return the rows of a table from `read_texts`. An item with no time has `created` 0."""
+    columns = table.with_columns(pl.col("created").fill_null(0)).select(*Item.__struct_fields__, "score")
+    return [Record(Item(*fields), score) for *fields, score in columns.iter_rows()]

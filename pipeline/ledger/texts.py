@@ -1,4 +1,4 @@
-"""Recent items and their text, for drafts and the studies."""
+"""Recent items and their text, for drafts, reasons and the studies."""
 
 from collections.abc import Sequence
 
@@ -33,3 +33,15 @@ def forum_of(ledger: Ledger, community: str) -> str:
     """Return the forum of a community's items, or "" if the ledger has none."""
     query = "SELECT ifnull((SELECT forum FROM items WHERE community = ? LIMIT 1), '')"
     return str(ledger.value(query, [community]))
+
+
+def settled_before(ledger: Ledger, item: Item, limit: int) -> list[Record]:
+    """Return the newest settled items of an item's community and kind that are older and still have text."""
+    rows = ledger.rows(
+        f"""SELECT {ITEM_COLUMNS}, i.score FROM (
+                SELECT * FROM items WHERE community = ? AND kind = ? AND created < ? AND state = 'settled'
+                ORDER BY created DESC LIMIT ?
+            ) i JOIN texts t ON t.item = i.id ORDER BY i.created DESC""",
+        [item.community, item.kind, item.created, limit],
+    )
+    return [Record(Item(*fields), score) for *fields, score in rows]

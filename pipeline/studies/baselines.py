@@ -50,7 +50,8 @@ class Baselines:
         predicted: Array = model.classifier.predict(model.represent(self._vocabulary.count(part.documents)))
         return predicted
 
-    def top_words(self) -> list[Row]:
+    def top_words(self) -> dict[str, list[str]]:
+        """Return the words with most TF-IDF weight in each class, and those that differ most."""
         weights, popular = TfidfTransformer().fit_transform(self._train), self._corpus.train.popular
         low, high = (np.asarray(weights[rows].mean(axis=0)).ravel() for rows in (~popular, popular))
         rankings = {
@@ -60,9 +61,7 @@ class Baselines:
             "more when unpopular": low - high,
         }
         names = self._vocabulary.words
-        return [
-            {"posts": posts, "words": names[np.argsort(-by)[:15]].tolist()} for posts, by in rankings.items()
-        ]
+        return {posts: names[np.argsort(-by)[:15]].tolist() for posts, by in rankings.items()}
 
     def topics(self) -> list[Row]:
         """Return the better LDA model's topics, with each one's size and its popular share."""

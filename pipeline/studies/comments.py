@@ -1,13 +1,13 @@
 """Jones, Ma and Vasudevan (2008): do a comment's words or its writer's habits predict its rating?"""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from gensim.parsing.porter import PorterStemmer
 from scipy.sparse import csr_array, hstack
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -18,9 +18,11 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 
 from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
+from pipeline.items import Item, Record
+from pipeline.studies import comment_effects
 from pipeline.studies.result import Confusion, Progress, Result, Row, Table, no_progress, track
-from pipeline.studies.scoring import ClassMetrics, accuracies, class_metrics, margin_of_error
-from pipeline.studies.texts import SEED, Vocabulary, of_kind, words
+from pipeline.studies.scoring import ClassMetrics, accuracies, beats_majority, class_metrics
+from pipeline.studies.texts import SEED, Vocabulary, of_kind, scored_once, scores_of, words
 
 FOLDS = 10
 MIN_COMMENTS = 50
@@ -30,7 +32,12 @@ BANDS = {"< 0": -np.inf, "0": 0, "1": 1, "2": 2, "3-5": 3, "6-20": 6, "> 20": 21
 GOOD_FROM = (2, 3)
 POSITIVE = ("Insightful", "Interesting", "Informative", "Funny")
 MODIFIERS = ("none", *POSITIVE, "Redundant", "Off-Topic", "Troll", "Flamebait")
-MARKUP = r"</?[a-zA-Z][^<>]*>|\[[^\]]*\]\([^)]*\)|\*+[^*\s][^*\n]*\*+|~~[^~]+~~|`[^`]+`|(?m:^ *(>|#+ ))"
+# Each repeat is bounded, so that a comment of nothing but brackets or stars cannot take quadratic time.
+MARKUP = re.compile(
+    r"</?[a-zA-Z][^<>]{0,300}>|\[[^\]]{0,300}\]\([^)]{0,300}\)|\*{1,3}[^*\s][^*\n]{0,300}\*{1,3}"
+    r"|~~[^~]+~~|`[^`]+`|(?m:^ *(?:>|#+ ))"
+)
+PARAGRAPH_BREAK = re.compile(r"(?i)(?:\n\s*\n|<p>|(?:<br ?/?>\s*){2})\s*\S")
 
 
 class Target(NamedTuple):
@@ -39,33 +46,42 @@ class Target(NamedTuple):
     truth: Array
 
 
-def study(table: pl.DataFrame, *, progress: Progress = no_progress) -> Result:
-    comments = of_kind(table, "comment")
-    comments = comments.with_columns(meta=meta_features(comments)).drop_nulls("score")
+def study(
+    records: Sequence[Record], *, modifiers: Mapping[str, str] | None = None, progress: Progress = no_progress
+) -> Result:
+    """Find what matters to a comment's score, and compare classifiers. `modifiers` is by comment name."""
+    every = of_kind(records, "comment")
+    meta_of = dict(zip((c.item.name for c in every), meta_features([c.item for c in every]), strict=True))
+    comments = scored_once(every)
     if len(comments) < MIN_COMMENTS:
-        raise UpdraftError(f"The study needs {MIN_COMMENTS} scored comments, and there are {len(comments)}.")
-    asked = list(targets(comments))
+        raise UpdraftError(
+            f"The study needs {MIN_COMMENTS} different scored comments, and there are {len(comments)}."
+        )
+    meta = np.array([meta_of[comment.item.name] for comment in comments])
+    asked = list(targets(comments, modifiers))
     usable = [target for target in asked if np.sort(np.bincount(target.truth, minlength=2))[-2] >= FOLDS]
     if not usable:
         raise UpdraftError(f"The scores are nearly all alike: no target has two classes of {FOLDS} comments.")
-    predictions = _cross_validate(comments, usable, progress)
+    predictions = _cross_validate(comments, meta, usable, progress)
 
-    notes = [f"{len(comments):,} comments, by {FOLDS}-fold cross-validation."]
-    notes += [
-        f"{t.name.capitalize()} was left out: nearly all comments are of one class."
-        for t in asked
-        if t.name not in predictions
+    notes = [
+        f"{len(comments):,} comments were studied. Classifiers are tested by {FOLDS}-fold cross-validation."
     ]
-    if "modifier" not in comments.columns:
+    notes += [
+        f"{target.name.capitalize()} was left out: nearly all comments are of one class."
+        for target in asked
+        if target.name not in predictions
+    ]
+    if modifiers is None:
         notes.append("There is no modifier column, so the three targets that need one were left out.")
-    result = Result(
-        study="comments", title="Classifying comments by words and by habits", notes=notes, sections=[]
-    )
-    findings, rows = [], []
+
+    findings: list[Row] = []
+    rows: list[Row] = []
+    confusions = []
     for target in usable:
         scored = {
-            way: class_metrics(target.truth, said, len(target.classes))
-            for way, said in predictions[target.name].items()
+            way: class_metrics(target.truth, predicted, len(target.classes))
+            for way, predicted in predictions[target.name].items()
         }
         findings.append(_finding(target, scored))
         rows += [
@@ -73,63 +89,56 @@ def study(table: pl.DataFrame, *, progress: Progress = no_progress) -> Result:
                 "target": target.name,
                 "name": model,
                 "features": features,
-                **accuracies(v),
-                "f1": v.macro_f1,
+                **accuracies(each),
+                "f1": each.macro_f1,
             }
-            for (model, features), v in scored.items()
+            for (model, features), each in scored.items()
         ]
-        model, features = max(scored, key=lambda way: scored[way].macro_f1)
-        title = f"{target.name.capitalize()}, best by macro F1: {model} on {features}"
-        about = {"target": target.name, "name": model, "features": features}
-        result.sections.append(
-            Confusion(
-                key="confusions",
-                title=title,
-                about=about,
-                classes=target.classes,
-                counts=scored[model, features].confusion,
-            )
-        )
-    result.sections[:0] = [
-        Table(key="findings", title="The best accuracy of each set of features", rows=findings),
-        Table(key="models", title="Every model (F1 is the mean over the classes)", rows=rows),
-    ]
-    holds = [finding["best"] for finding in findings].count("meta")
-    notes.append(
-        f"The paper found meta-features alone best. Here they are the most accurate, "
-        f"and clearly above the majority, on {holds} of {len(findings)} targets."
+        confusions.append(_best_confusion(target, scored))
+
+    summary, effects = comment_effects.describe(comments, earlier_comments=meta[:, -1])
+    winners = [finding["best"] for finding in findings]
+    return Result(
+        study="comments",
+        title="What words and habits say about a comment's score",
+        summary=[*summary, _classifier_summary(winners)],
+        notes=notes,
+        facts={"comments": len(comments), "meta_alone_best": set(winners) == {"meta"}},
+        sections=[
+            *effects,
+            Table(key="findings", title="The best accuracy of each set of features", rows=findings),
+            Table(key="models", title="Every model (F1 is the mean over the classes)", rows=rows),
+            *confusions,
+        ],
     )
-    result.facts = {"comments": len(comments), "meta_alone_best": holds == len(findings)}
-    return result
 
 
-def meta_features(comments: pl.DataFrame) -> pl.Series:
+def meta_features(comments: Sequence[Item]) -> Array:
     """Return each comment's share of capitals, characters, paragraphs, markup and author's earlier comments.
 
     The comments must be in time order.
     """
-    body, author = pl.col("body").str.strip_chars(), pl.col("author").str.to_lowercase()
-    return comments.select(
-        pl.concat_list(
-            body.str.count_matches(r"\p{Lu}") / body.str.len_chars().clip(1),
-            body.str.len_chars(),
-            body.str.count_matches(r"(?i)(\n\s*\n|<p>|(<br ?/?>\s*){2})\s*\S") + 1,
-            body.str.count_matches(MARKUP),
-            pl.when(author != "").then(pl.int_range(pl.len()).over(author)).otherwise(0),
-        ).list.to_array(5)
-    ).to_series()
+    rows, written = [], Counter[str]()
+    for comment in comments:
+        body, author = comment.body.strip(), comment.author.lower()
+        capitals = sum(map(str.isupper, body)) / max(len(body), 1)
+        paragraphs = len(PARAGRAPH_BREAK.findall(body)) + 1
+        rows.append([capitals, len(body), paragraphs, len(MARKUP.findall(body)), written[author]])
+        if author:
+            written[author] += 1
+    return np.array(rows)
 
 
-def targets(comments: pl.DataFrame) -> Iterator[Target]:
-    scores = comments["score"].to_numpy()
+def targets(comments: Sequence[Record], modifiers: Mapping[str, str] | None) -> Iterator[Target]:
+    scores = scores_of(comments)
     if scores.min() >= -1 and scores.max() <= 5:
         yield Target("score level", list(LEVELS), scores + 1)
     else:
         yield Target("score band", list(BANDS), np.searchsorted(list(BANDS.values()), scores, "right") - 1)
     for cut in GOOD_FROM:
         yield Target(f"good from {cut}", ["bad", "good"], (scores >= cut).astype(int))
-    if "modifier" in comments.columns:
-        modifier = np.array([_modifier(written or "") for written in comments["modifier"]])
+    if modifiers is not None:
+        modifier = np.array([_modifier(modifiers[comment.item.name] or "") for comment in comments])
         tone = np.digitize(modifier, [1, 1 + len(POSITIVE)])
         yield Target("modifier", list(MODIFIERS), modifier)
         yield Target("tone", ["none", "positive", "negative"], tone)
@@ -149,12 +158,12 @@ def _modifier(written: str) -> int:
 
 
 def _cross_validate(
-    comments: pl.DataFrame, asked: list[Target], progress: Progress
+    comments: Sequence[Record], meta: Array, asked: list[Target], progress: Progress
 ) -> dict[str, dict[tuple[str, str], Array]]:
     """Return the out-of-fold predictions for each target, by model and set of features."""
     stem = cache(PorterStemmer().stem)
-    documents = [list(map(stem, words(body))) for body in comments["body"]]
-    counts, meta = Vocabulary(documents, minimum=2).count(documents), comments["meta"].to_numpy()
+    documents = [list(map(stem, words(comment.item.body))) for comment in comments]
+    counts = Vocabulary(documents, minimum=2).count(documents)
     predictions = {t.name: {way: np.empty_like(t.truth) for way in product(MODELS, FEATURES)} for t in asked}
     folds = list(KFold(FOLDS, shuffle=True, random_state=SEED).split(meta))
     for train, test in track(progress, "Cross-validating", folds):
@@ -192,10 +201,31 @@ def _classify(model: str, known: Any, truth: Array, unknown: Any) -> Any:
 def _finding(target: Target, scored: dict[tuple[str, str], ClassMetrics]) -> Row:
     best = {features: max(scored[model, features].accuracy for model in MODELS) for features in FEATURES}
     majority, winner = scored[MODELS[0], FEATURES[0]].majority_accuracy, max(best, key=best.__getitem__)
-    beats = best[winner] > majority + margin_of_error(majority, len(target.truth))
+    beats = beats_majority(best[winner], majority, len(target.truth), tries=len(scored))
     return {
         "target": target.name,
         **{f"{features}_accuracy": accuracy for features, accuracy in best.items()},
         "majority_accuracy": majority,
         "best": winner if beats else "majority",
     }
+
+
+def _best_confusion(target: Target, scored: dict[tuple[str, str], ClassMetrics]) -> Confusion:
+    model, features = max(scored, key=lambda way: scored[way].macro_f1)
+    return Confusion(
+        key="confusions",
+        title=f"{target.name.capitalize()}, best by macro F1: {model} on {features}",
+        about={"target": target.name, "name": model, "features": features},
+        classes=target.classes,
+        counts=scored[model, features].confusion,
+    )
+
+
+def _classifier_summary(winners: list[str]) -> str:
+    skilled = len(winners) - winners.count("majority")
+    if not skilled:
+        return "No classifier predicts a single comment's rating better than always giving the commonest one."
+    return (
+        f"A classifier beats always giving the commonest rating on {skilled} of {len(winners)} targets. "
+        f"Habits alone, which the paper found best, are best on {winners.count('meta')}."
+    )

@@ -1,4 +1,4 @@
-"""What the studies add to the moderators' report. This loads gensim and polars: keep it out of the daemon."""
+"""What the studies add to the moderators' report. It is slow, so the daemon runs it in a subprocess."""
 
 from msgspec import convert
 
@@ -9,10 +9,9 @@ from pipeline.ledger.texts import kept_records
 from pipeline.studies import phrases, series
 from pipeline.studies.phrases import Phrase
 from pipeline.studies.series import Trend
-from pipeline.studies.texts import table_of
 
 MAX_TEXTS = 10_000
-MAX_POSTS = 2_000_000
+MAX_POSTS = 200_000
 
 
 def rising_and_fading(
@@ -23,12 +22,12 @@ def rising_and_fading(
     Both lists are empty until three weeks of posts are kept.
     """
     try:
-        posts = table_of(kept_records(ledger, [community], "post", MAX_POSTS))
+        posts = [record.item for record in kept_records(ledger, [community], "post", MAX_POSTS)]
         found, _ = series.community_trends(posts, weeks=4, end=now)
     except UpdraftError:
         return [], []
-    clear = [trend for trend in found if trend.clear]
-    return series.ranked(clear, "+")[:most], series.ranked(clear, "-")[:most]
+    rising, fading = series.rising_and_fading(found)
+    return rising[:most], fading[:most]
 
 
 def telling_phrases(
@@ -39,11 +38,8 @@ def telling_phrases(
     Both lists are empty while there is too little text.
     """
     try:
-        found = phrases.study(table_of(kept_records(ledger, [community], kind, MAX_TEXTS))).document()
+        found = phrases.study(kept_records(ledger, [community], kind, MAX_TEXTS)).document()
     except UpdraftError:
         return [], []
-    raising, lowering = (
-        [convert(row, Phrase) for row in found[key][: phrases.LISTED] if row["confirmed"]][:most]
-        for key in ("raise", "lower")
-    )
+    raising, lowering = ([convert(row, Phrase) for row in found[key][:most]] for key in ("raise", "lower"))
     return raising, lowering

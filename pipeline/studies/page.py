@@ -14,7 +14,7 @@ def page(result: Result) -> str:
     templates = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    groups = [list(group) for _, group in groupby(result.sections, lambda section: section.key)]
+    groups = [list(group) for _, group in groupby(result.ordered_sections(), lambda section: section.key)]
     return templates.get_template("page.html").render(
         result=result, groups=groups, chart=_chart, chart_style=Markup(charts.STYLE)
     )

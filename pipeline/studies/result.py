@@ -1,6 +1,6 @@
 """What a study finds, in a form that the terminal, JSON and HTML can all show."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -37,6 +37,7 @@ class Table(Section, kw_only=True):
     shown: int | None = None  # The most rows to print. JSON has them all.
     json_only: tuple[str, ...] = ()  # Columns for JSON alone.
     percentages: tuple[str, ...] = ()  # Columns to show as percentages, besides accuracies.
+    empty: str = "None."  # What to say if there are no rows.
     bars: str = ""  # A column to draw, against the first.
 
     def records(self) -> list[Row]:
@@ -76,7 +77,7 @@ class Table(Section, kw_only=True):
     @property
     def remark(self) -> str:
         if not self.rows:
-            return "None."
+            return self.empty
         left = len(self.rows[self.shown :]) if self.shown else 0
         return f"{left:,} more are in --json." if left else ""
 
@@ -122,12 +123,24 @@ class Curves(Section, kw_only=True):
 class Result(Struct, kw_only=True):
     study: str
     title: str
-    notes: list[str]  # The findings and their caveats, in sentences.
+    summary: list[str]  # The findings, in a few sentences. They are shown first.
+    notes: list[str]  # What was studied, and caveats.
     sections: list[Table | Confusion | Curves]
     facts: Row = {}  # The figures in the notes, for JSON.
 
+    def ordered_sections(self) -> list[Table | Confusion | Curves]:
+        """Return the sections in the order to show them, with the confusion matrices last."""
+        return sorted(self.sections, key=lambda section: isinstance(section, Confusion))
+
     def document(self) -> Row:
+        """Return the result as `--json` prints it."""
         lists: dict[str, list[Row]] = {}
         for section in self.sections:
             lists.setdefault(section.key, []).extend(section.about | row for row in section.records())
-        return {"study": self.study, "notes": self.notes, **self.facts, **lists}
+        return {"study": self.study, "summary": self.summary, "notes": self.notes, **self.facts, **lists}
+
+
+def in_words(phrases: Iterable[str]) -> str:
+    """Return "a, b and c"."""
+    *others, last = phrases
+    return f"{', '.join(others)} and {last}" if others else last

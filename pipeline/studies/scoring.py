@@ -1,14 +1,19 @@
-"""The product's metrics, for any number of classes, and the checks that come before any fitting."""
+"""Metrics for any number of classes, and the tests that tell a finding from chance."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike
+from scipy.stats import binom, false_discovery_control
 from sklearn.metrics import confusion_matrix
 
 from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
 from pipeline.metrics import Decisions, decisions
+
+# A study reports a finding only if chance alone would give one this seldom.
+SIGNIFICANCE = 0.02
 
 
 class ClassMetrics(Struct, frozen=True):
@@ -44,3 +49,18 @@ def require_classes(truth: Array, names: Sequence[str], minimum: int, advice: st
     if sizes.min() < minimum:
         found = " and ".join(f"{size:,} {name}" for name, size in zip(names, sizes, strict=True))
         raise UpdraftError(f"The study needs {minimum} of each class, and there are {found}. {advice}")
+
+
+def beats_majority(accuracy: float, majority_accuracy: float, n: int, *, tries: int = 1) -> bool:
+    """Return whether an accuracy on `n` items is above the baseline by more than chance.
+
+    `tries` is the number of models that this one was the best of.
+    """
+    p_value = binom.sf(round(accuracy * n) - 1, n, majority_accuracy)
+    return bool(p_value * tries < SIGNIFICANCE)
+
+
+def discoveries(p_values: ArrayLike) -> Array:
+    """Return which of many tests pass, by Benjamini and Hochberg's control of the false discovery rate."""
+    passed: Array = false_discovery_control(np.fmin(p_values, 1)) < SIGNIFICANCE
+    return passed

@@ -1,10 +1,11 @@
 """Daily series, and the means, deviations and labels that Warncke-Wang (2017) derives from them."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Literal
 
 import numpy as np
-import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 from scipy import stats
@@ -12,14 +13,19 @@ from scipy import stats
 from pipeline.arrays import Array
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
-from pipeline.studies.texts import WHOLE_TEXT, Vocabulary, words
+from pipeline.items import Item
+from pipeline.studies.scoring import discoveries
+from pipeline.studies.texts import Vocabulary, whole_text, words
 from pipeline.studies.topics import TopicModel
 
 WEEK, SPAN = 7, 84
 MIN_DAYS = 21  # Under the five weeks of the method, since a ledger keeps text for 30 days by default.
 MIN_ITEMS = 5
-TOPICS, ITEMS_PER_TOPIC, MAX_WORDS = 20, 25, 300
-FALSE_DISCOVERIES = 0.05
+TOPICS, ITEMS_PER_TOPIC = 20, 25
+MAX_WORDS = 2000
+# A clear trend's share has changed by more than this factor. On a large input, filler words drift by
+# smaller ones that are still beyond chance.
+MIN_RATIO = 4 / 3
 
 
 class Trend(Struct, frozen=True):
@@ -35,13 +41,17 @@ class Trend(Struct, frozen=True):
     before: float  # The daily mean of the weeks before the last,
     low: float  # and its 99% confidence interval.
     high: float
-    clear: bool | None = None  # Its share of all items moved the same way, by more than chance.
+    strength: float  # The change against what chance gives a count of its size. Positive if it rose.
+    clear: bool | None = None  # Its share moved by more than MIN_RATIO. None for a series from a table.
+    share_ratio: float | None = None  # Last week's share over the earlier one. None if that was 0.
 
 
 Series = dict[tuple[str, str], Array]  # By kind and name, a value a day, oldest first.
+DailyValue = tuple[str, int, float]  # A series' name, a day since the epoch, and a value.
 
 
 def trend(kind: str, name: str, daily: Array, weeks: int) -> Trend:
+    """Label a series by its last week's mean, against the 99% interval of the `weeks` before."""
     before, week = weeks_before(daily, weeks), float(daily[-WEEK:].mean())
     half_width = stats.t.ppf(0.995, len(before) - 1) * before.std(ddof=1) / np.sqrt(len(before))
     low, high = float(before.mean() - half_width), float(before.mean() + half_width)
@@ -50,58 +60,71 @@ def trend(kind: str, name: str, daily: Array, weeks: int) -> Trend:
     sd_28, sd_84 = (None if span is None else float(span.std(ddof=1)) for span in spans)
     steady = low <= week <= high or np.isclose(week, before.mean())
     label: Literal["+", "0", "-"] = "0" if steady else "+" if week > high else "-"
+    usual = float(before.mean())
+    strength = (week - usual) / ((abs(week) + abs(usual)) ** 0.5 or 1)
     sd_7 = float(daily[-WEEK:].std(ddof=1))
-    return Trend(
-        name, kind, label, week, mean_28, mean_84, sd_7, sd_28, sd_84, float(before.mean()), low, high
-    )
+    return Trend(name, kind, label, week, mean_28, mean_84, sd_7, sd_28, sd_84, usual, low, high, strength)
 
 
-def community_trends(items: pl.DataFrame, weeks: int, end: float | None = None) -> tuple[list[Trend], Series]:
+def community_trends(
+    items: Sequence[Item], weeks: int, end: float | None = None
+) -> tuple[list[Trend], Series]:
     """Return the trends in one community's items a day, and their series.
 
     Days are counted back from `end`, or from the last item.
     """
-    items = items.drop_nulls("created")
-    if items.is_empty():
+    dated = [item for item in items if item.created]
+    if not dated:
         raise UpdraftError("Trends need the time of each item, and there is no created_utc.")
-    created = items["created"].to_numpy()
+    created = np.array([item.created for item in dated])
     ago = ((created.max() if end is None else end) - created) // DAY
     days = _require_days(min(int(ago.max()), SPAN))  # The oldest day is not a whole one.
-    recent = (ago >= 0) & (ago < days)
-    day = days - 1 - ago[recent].astype(int)
+    is_recent = (ago >= 0) & (ago < days)
+    recent, day = list(compress(dated, is_recent)), days - 1 - ago[is_recent].astype(int)
+    documents = [words(whole_text(item)) for item in recent]
     series = {
         subject: np.bincount(day[rows], minlength=days)
-        for subject, rows in _subjects(items.filter(recent))
+        for subject, rows in _subjects(recent, documents)
         if len(rows) >= MIN_ITEMS
     }
     if not series:
         raise UpdraftError(f"Nothing occurs {MIN_ITEMS} times in the last {days} days.")
-    trends = [trend(*subject, daily, weeks) for subject, daily in series.items()]
-    moved = _significant_moves(np.array(list(series.values())), np.bincount(day, minlength=days), weeks)
-    return [replace(t, clear=t.label == way) for t, way in zip(trends, moved, strict=True)], series
+
+    # A word's share is of all words, or a week of longer comments would make every common word rise.
+    all_items = np.bincount(day, minlength=days)
+    all_words = np.bincount(day, [len(set(document)) for document in documents], days)
+    totals = np.array([all_words if kind == "word" else all_items for kind, _ in series])
+    shifts = _share_shifts(np.array(list(series.values())), totals, weeks)
+    trends = [
+        replace(trend(*subject, daily, weeks), clear=clear, share_ratio=ratio, strength=strength)
+        for (subject, daily), (clear, ratio, strength) in zip(series.items(), shifts, strict=True)
+    ]
+    return trends, series
 
 
-def table_trends(table: pl.DataFrame, weeks: int) -> tuple[list[Trend], Series]:
-    """Return the trends in a table of name, day and value. A day without a row counts as 0."""
-    day = table["day"].to_numpy()
-    days = _require_days(min(int(np.ptp(day)) + 1, SPAN))
-    if (step := np.diff(np.unique(day)).min()) >= WEEK:
+def table_trends(rows: Sequence[DailyValue], weeks: int) -> tuple[list[Trend], Series]:
+    """Return the trends in some named daily series. A day without a row counts as 0."""
+    dates = np.unique([day for _, day, _ in rows])
+    days = _require_days(min(int(np.ptp(dates)) + 1, SPAN))
+    step = np.diff(dates).min()
+    if step >= WEEK:
         raise UpdraftError(f"Trends need daily values, and these dates are {step} or more days apart.")
-    recent = table.with_columns(pl.col("day") - (day.max() - days + 1)).filter(pl.col("day") >= 0)
-    series = {
-        ("series", name): np.bincount(on, values, days)
-        for name, on, values in recent.group_by("name").agg("day", "value").sort("name").iter_rows()
-    }
-    return [trend(*subject, daily, weeks) for subject, daily in series.items()], series
+    first_day = dates[-1] - days + 1
+    series: Series = defaultdict(lambda: np.zeros(days))
+    for name, day, value in sorted(rows):
+        if day >= first_day:
+            series["series", name][day - first_day] += value
+    return [trend(*subject, daily, weeks) for subject, daily in series.items()], dict(series)
 
 
-def ranked(trends: list[Trend], label: str) -> list[Trend]:
-    """Return the trends with a label: clear ones first, then by the size of the change in Poisson errors."""
-    chosen = [found for found in trends if found.label == label]
-    return sorted(
-        chosen,
-        key=lambda t: (not t.clear, -abs(t.mean_7 - t.before) / (abs(t.mean_7) + abs(t.before)) ** 0.5),
-    )
+def rising_and_fading(trends: Sequence[Trend]) -> tuple[list[Trend], list[Trend]]:
+    """Return the trends that rise and those that fade, strongest first.
+
+    A community's trend must be clear. A table's has no shares, so its label decides.
+    """
+    strongest = sorted(trends, key=lambda found: -abs(found.strength))
+    moved = [found for found in strongest if (found.label != "0" if found.clear is None else found.clear)]
+    return [found for found in moved if found.strength > 0], [found for found in moved if found.strength < 0]
 
 
 def weeks_before(daily: Array, weeks: int) -> Array:
@@ -114,19 +137,22 @@ def _require_days(days: int) -> int:
     return days
 
 
-def _subjects(items: pl.DataFrame) -> Iterator[tuple[tuple[str, str], Array]]:
+def _subjects(items: Sequence[Item], documents: list[list[str]]) -> Iterator[tuple[tuple[str, str], Array]]:
     """Yield each domain, flair, common word and topic, with the rows that have it."""
     for kind in ("domain", "flair"):
-        groups = items.with_row_index().filter(pl.col(kind) != "").group_by(kind).agg("index").sort(kind)
-        yield from (((kind, name), np.array(rows)) for name, rows in groups.iter_rows())
-    documents = [words(text) for text in items.select(WHOLE_TEXT).to_series()]
-    if (topics := min(TOPICS, len(documents) // ITEMS_PER_TOPIC)) < 2:
+        rows_with = defaultdict(list)
+        for row, item in enumerate(items):
+            rows_with[getattr(item, kind)].append(row)
+        yield from (((kind, name), np.array(rows)) for name, rows in sorted(rows_with.items()) if name)
+    topics = min(TOPICS, len(documents) // ITEMS_PER_TOPIC)
+    if topics < 2:
         return
     vocabulary = Vocabulary(documents, MIN_ITEMS)
     counts = vocabulary.count(documents)
     columns = counts.tocsc()
+    rows_of_words = np.split(columns.indices, columns.indptr[1:-1])
     for word in np.argsort(-np.diff(columns.indptr), kind="stable")[:MAX_WORDS]:
-        yield ("word", vocabulary.words[word]), columns[:, [word]].indices
+        yield ("word", vocabulary.words[word]), rows_of_words[word]
     model = TopicModel(counts, topics)
     main = np.where(counts.sum(axis=1) > 0, model.mixtures(counts).argmax(axis=1), -1)
     names = np.array([" ".join(top) for top in model.top_words(vocabulary.words, 4)] + [""])
@@ -134,14 +160,19 @@ def _subjects(items: pl.DataFrame) -> Iterator[tuple[tuple[str, str], Array]]:
         yield ("topic", name), np.flatnonzero(names[main] == name)
 
 
-def _significant_moves(counts: Array, totals: Array, weeks: int) -> list[str]:
-    """Return "+", "-" or "" for each series' share of all items, by Fisher's test with FDR control."""
-    week, all_week = counts[:, -WEEK:].sum(axis=1), totals[-WEEK:].sum()
-    either, everything = (
-        week + weeks_before(counts, weeks).sum(axis=1),
-        all_week + weeks_before(totals, weeks).sum(),
-    )
-    up = stats.hypergeom.sf(week - 1, everything, either, all_week)
-    down = stats.hypergeom.cdf(week, everything, either, all_week)
-    p_value = stats.false_discovery_control(np.fmin(2 * np.minimum(up, down), 1))
-    return list(np.where(p_value > FALSE_DISCOVERIES, "", np.where(up < down, "+", "-")).tolist())
+def _share_shifts(counts: Array, totals: Array, weeks: int) -> list[tuple[bool, float | None, float]]:
+    """Return `clear`, `share_ratio` and `strength` for each row of daily counts, given its daily totals."""
+    week, before = counts[:, -WEEK:].sum(axis=1), weeks_before(counts, weeks).sum(axis=1)
+    # If a share is steady, these are the odds that one of its occurrences falls in the last week.
+    odds = totals[:, -WEEK:].sum(axis=1) / np.maximum(weeks_before(totals, weeks).sum(axis=1), 1)
+    either = week + before
+    rise = stats.binom.sf(week - 1, either, odds * MIN_RATIO / (1 + odds * MIN_RATIO))
+    fall = stats.binom.cdf(week, either, odds / (MIN_RATIO + odds))
+    clear = discoveries(2 * np.minimum(rise, fall)) & (odds > 0)
+    expected = either * odds / (1 + odds)
+    strengths = (week - expected) / np.sqrt(np.maximum(expected, 1))
+    ratios = [
+        now / usual if usual else None
+        for now, usual in zip(week.tolist(), (before * odds).tolist(), strict=True)
+    ]
+    return list(zip(clear.tolist(), ratios, strengths.tolist(), strict=True))

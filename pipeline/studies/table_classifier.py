@@ -16,12 +16,13 @@ from pipeline.errors import UpdraftError
 from pipeline.files.study_tables import as_text, coded, column, numbers
 from pipeline.files.tables import MAX_CLASSES
 from pipeline.files.values import column_name
-from pipeline.studies.result import Confusion, Progress, Result, Row, Table, no_progress, track
-from pipeline.studies.scoring import accuracies, class_metrics, require_classes
+from pipeline.studies.result import Confusion, Progress, Result, Row, Table, in_words, no_progress, track
+from pipeline.studies.scoring import accuracies, beats_majority, class_metrics, require_classes
 from pipeline.studies.texts import SEED
 
 MIN_PER_CLASS = 10
 MAX_FEATURES = 20
+MIN_DISTINCT_ROWS = 30  # With fewer, the columns have so few values that rows repeat by chance.
 TUNING_ROWS, FITTING_ROWS = 3000, 10_000  # An SVM's cost grows with the square of its rows.
 GRID = ParameterGrid({"C": [0.25, 1, 4, 16], "gamma": [0.25, 1, 4]})  # gamma is over the number of features.
 IS_TRAINING = dict.fromkeys(["1", "true", "yes", "train", "training"], True) | dict.fromkeys(
@@ -37,9 +38,11 @@ def study(
     split: str | None = None,
     progress: Progress = no_progress,
 ) -> Result:
+    """Predict the `label` column from numeric ones, and test the prediction on held-out rows."""
     classes, truth = _classes(table, label)
     names = _features(table, features, [label, split or label])
-    train, test = _split(table, split, truth, classes)
+    rows_used = _distinct_rows(table, split)
+    train, test = _split(table, rows_used, split, truth, classes)
     matrix = np.column_stack([numbers(table, name) for name in names])
     logged = np.sign(matrix) * np.log1p(np.abs(matrix))  # Counts have long tails.
     inputs = StandardScaler().fit(logged[train]).transform(logged)
@@ -86,15 +89,25 @@ def study(
     final, used = scored["tuned SVM"], [names[n] for n in best]
     low, high = binomtest(int(np.trace(final.confusion)), len(test)).proportion_ci()
     rows = [{"name": name, **accuracies(v), "f1": v.macro_f1} for name, v in scored.items()]
+    if beats_majority(final.accuracy, final.majority_accuracy, len(test)):
+        finding = f"{column_name(label)} can be predicted from {in_words(used)}"
+    else:
+        finding = f"These columns do not predict {column_name(label)} better than chance"
+    notes = [
+        f"The forest chose {in_words(used)}, on {len(sample):,} of {len(train):,} training rows.",
+        f"The SVM (C {tuned.C:g}, gamma {tuned.gamma:.3g}) was tested on {len(test):,} rows. "
+        f"Its accuracy's 95% interval is {low:.1%} to {high:.1%}.",
+    ]
+    if len(rows_used) < len(table):
+        notes.append(f"Repeated rows left out: {len(table) - len(rows_used):,}.")
     return Result(
         study="trends",
         title=f"Classifying {column_name(label)}",
-        notes=[
-            f"The forest chose {', '.join(used)}, on {len(sample):,} of {len(train):,} training rows.",
-            f"The SVM (C {tuned.C:g}, gamma {tuned.gamma:.3g}) scores {final.accuracy:.2%} "
-            f"on {len(test):,} test rows (95% interval {low:.1%} to {high:.1%}), "
-            f"and the majority {final.majority_accuracy:.2%}.",
+        summary=[
+            f"{finding}: {final.accuracy:.2%} of the test rows are right, "
+            f"against {final.majority_accuracy:.2%} by always giving the commonest class."
         ],
+        notes=notes,
         facts={"accuracy": final.accuracy, "majority_accuracy": final.majority_accuracy, "features": used},
         sections=[
             Table(
@@ -120,6 +133,13 @@ def _classes(table: pl.DataFrame, label: str) -> tuple[list[str], Array]:
     return classes, labels.replace_strict(classes, range(len(classes))).to_numpy()
 
 
+def _distinct_rows(table: pl.DataFrame, split: str | None) -> Array:
+    """Return the numbers of the rows that are no copy of an earlier one. A copy would leak its answer."""
+    compared = table.drop(column_name(split)) if split else table
+    first = np.flatnonzero(compared.select(pl.struct(pl.all()).is_first_distinct()).to_series())
+    return first if len(first) >= MIN_DISTINCT_ROWS else np.arange(len(table))
+
+
 def _features(table: pl.DataFrame, given: Sequence[str], taken: Sequence[str]) -> list[str]:
     """Return the feature columns: those given, or else the numeric ones that are not ids."""
     names, taken = list(dict.fromkeys(map(column_name, given))), list(map(column_name, taken))
@@ -138,17 +158,17 @@ def _features(table: pl.DataFrame, given: Sequence[str], taken: Sequence[str]) -
     return names
 
 
-def _split(table: pl.DataFrame, split: str | None, truth: Array, classes: list[str]) -> tuple[Array, Array]:
+def _split(
+    table: pl.DataFrame, used: Array, split: str | None, truth: Array, classes: list[str]
+) -> tuple[Array, Array]:
     """Return the training and test rows. Training rows are shuffled, with some of every class first."""
     names, advice = [repr(name[:40]) for name in classes], "Merge or remove the rare classes."
     if split is None:
-        require_classes(truth, names, MIN_PER_CLASS, advice)
-        train, test = train_test_split(
-            np.arange(len(truth)), test_size=0.2, stratify=truth, random_state=SEED
-        )
+        require_classes(truth[used], names, MIN_PER_CLASS, advice)
+        train, test = train_test_split(used, test_size=0.2, stratify=truth[used], random_state=SEED)
     else:
-        training = coded(column(table, split), IS_TRAINING).to_numpy()
-        train, test = np.flatnonzero(training), np.flatnonzero(~training)
+        training = coded(column(table, split), IS_TRAINING).to_numpy()[used]
+        train, test = used[training], used[~training]
         if not len(test):
             raise UpdraftError(f"{split} marks no row for testing.")
         require_classes(

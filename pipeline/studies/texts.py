@@ -1,13 +1,12 @@
 """Choosing texts for a study, and counting their words."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
-import polars as pl
-from msgspec.structs import astuple
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
@@ -21,10 +20,13 @@ STOP_WORDS = ENGLISH_STOP_WORDS | frozenset(
     "im ive id ill youre youve youll youd hes shes theyre theyve weve thats theres whats "  # noqa: SIM905 (prose)
     "dont doesnt didnt isnt arent wasnt werent wont wouldnt shouldnt havent hasnt does did".split()
 )
-WHOLE_TEXT = pl.concat_str("title", "body", separator="\n").str.strip_chars()
 
 _WORD = re.compile(r"[^\W_]{2,}")
 _NOISE = re.compile(r"https?://\S+|['\N{RIGHT SINGLE QUOTATION MARK}]")
+
+
+def whole_text(item: Item) -> str:
+    return f"{item.title}\n{item.body}".strip()
 
 
 def words(text: str) -> list[str]:
@@ -44,7 +46,7 @@ def _languages() -> Any:
 
 
 class Vocabulary:
-    """The words found in at least `fewest` of some documents."""
+    """The words found in at least `minimum` of some documents."""
 
     def __init__(self, documents: Sequence[list[str]], minimum: int) -> None:
         self._counter = CountVectorizer(analyzer=list, min_df=minimum, dtype=np.float32)
@@ -57,31 +59,45 @@ class Vocabulary:
         return csr_array(self._counter.transform(documents))
 
 
-def of_kind(table: pl.DataFrame, kind: Kind | None, *, usual: Kind | None = None) -> pl.DataFrame:
-    """Return the texts of one kind, since posts and comments are scored differently.
+def of_kind(records: Sequence[Record], kind: Kind | None, *, usual: Kind | None = None) -> list[Record]:
+    """Return the records of one kind, since posts and comments are scored differently.
 
     That is `kind` if given, or else `usual` if there is any of it, or else the commoner kind.
     """
-    kinds = table["kind"]
-    chosen = kind or (usual if usual in kinds.unique().to_list() else kinds.mode().max())
-    if not chosen or not (kinds == chosen).any():
+    counts = Counter(record.item.kind for record in records)
+    if kind is None and counts:
+        kind = usual if usual in counts else counts.most_common(1)[0][0]
+    if kind not in counts:
         raise UpdraftError(f"There are no {kind or 'text'}s to study.")
-    return table.filter(kind=chosen)
+    return [record for record in records if record.item.kind == kind]
 
 
-def communities(table: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    return {
-        str(name): part for (name,), part in sorted(table.partition_by("community", as_dict=True).items())
-    }
+def scored_once(records: Iterable[Record]) -> list[Record]:
+    """Return the records that have a score, without an author's repeats of the same text.
+
+    A copy of a training text in the test part would let a model score well by memory alone.
+    """
+    first: dict[tuple[str, ...], Record] = {}
+    for record in records:
+        if record.score is not None:
+            item = record.item
+            first.setdefault((item.community, item.author, item.title, item.body), record)
+    return list(first.values())
 
 
-def items_of(table: pl.DataFrame) -> list[Item]:
-    columns = table.with_columns(pl.col("created").fill_null(0)).select(Item.__struct_fields__)
-    return [Item(*row) for row in columns.iter_rows()]
+def by_community(records: Iterable[Record]) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record.item.community].append(record)
+    return dict(sorted(groups.items()))
 
 
-def table_of(records: Sequence[Record]) -> pl.DataFrame:
-    """Return records as the table that `read_texts` makes of files."""
-    schema = {name: pl.Float64 if name == "created" else pl.String for name in Item.__struct_fields__}
-    rows = [(*astuple(record.item), record.score) for record in records]
-    return pl.DataFrame(rows, {**schema, "score": pl.Int64}, orient="row")
+def scores_of(records: Iterable[Record]) -> Array:
+    return np.array([record.score for record in records])
+
+
+def above_percentile(records: Sequence[Record], percentile: float) -> Array:
+    """Return whether each score is above that percentile of its own community's scores."""
+    bars = {name: np.percentile(scores_of(own), percentile) for name, own in by_community(records).items()}
+    above: Array = scores_of(records) > np.array([bars[record.item.community] for record in records])
+    return above

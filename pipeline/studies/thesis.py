@@ -1,27 +1,35 @@
 """Rohlin (2016), Popularity Prediction of Reddit Texts: six models of popularity, beside Updraft's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import polars as pl
 
 from pipeline.arrays import Array
 from pipeline.errors import UpdraftError
-from pipeline.items import Kind
+from pipeline.items import Kind, Record
 from pipeline.metrics import Decisions, decisions
 from pipeline.studies import learner
 from pipeline.studies.baselines import Baselines
 from pipeline.studies.corpus import CLASSES, Corpus, prepare
-from pipeline.studies.result import Confusion, DisplayName, Progress, Result, Row, Table, no_progress
-from pipeline.studies.scoring import accuracies, margin_of_error
-from pipeline.studies.texts import SEED, communities, of_kind
+from pipeline.studies.result import (
+    Confusion,
+    DisplayName,
+    Progress,
+    Result,
+    Row,
+    Table,
+    in_words,
+    no_progress,
+)
+from pipeline.studies.scoring import accuracies, beats_majority, margin_of_error
+from pipeline.studies.texts import SEED, by_community, of_kind
 
 MAX_COMMUNITIES = 12
 PUBLISHED = "60-75%"
 
 
 def study(
-    table: pl.DataFrame,
+    records: Sequence[Record],
     *,
     kind: Kind | None = None,
     thresholds: Mapping[str, float] = {},
@@ -30,10 +38,12 @@ def study(
     progress: Progress = no_progress,
 ) -> Result:
     """Compare the models in each community. `thresholds` is by community, with "" for all the others."""
-    parts = communities(of_kind(table, kind, usual="post"))
+    parts = by_community(of_kind(records, kind, usual="post"))
     if unknown := set(thresholds) - {"", *parts}:
         raise UpdraftError(f"--threshold names {display_name(min(unknown))}, which has no posts here.")
-    result = Result(study="thesis", title="Predicting popularity from text", notes=[], sections=[])
+    result = Result(
+        study="thesis", title="Predicting popularity from text", summary=[], notes=[], sections=[]
+    )
     corpora = {}
     for name, part in parts.items():
         try:
@@ -44,7 +54,7 @@ def study(
         raise UpdraftError(" ".join(result.notes[:5]))
     if len(corpora) > MAX_COMMUNITIES:
         raise UpdraftError(
-            f"There are {len(corpora):,} subreddits. Choose up to {MAX_COMMUNITIES} with --subreddit."
+            f"There are {len(corpora):,} communities. Choose up to {MAX_COMMUNITIES} with --community."
         )
     across = []
     for name, corpus in corpora.items():
@@ -54,7 +64,7 @@ def study(
         progress(f"Updraft's learner on {display_name(name)}", 1)
         across.append(_across(name, baselines, corpora, display_name))
     if len(corpora) > 1:
-        title = "Accuracy when trained on one subreddit and tested on another"
+        title = "Accuracy when trained on one community and tested on another"
         result.sections.append(
             Table(
                 key="across",
@@ -76,7 +86,7 @@ def _compare(
         for m in baselines.models.values()
     ]
     about, where, ours = {"community": name}, f"{display_name(name)}: ", _updraft_results(corpus)
-    updraft = ("updraft", "text and circumstances", *ours[learner.BOTH])
+    updraft = ("updraft", learner.TEXT, *ours[learner.TEXT])
     rows: list[Row] = []
     confusions = []
     for model, setting, validated, answers in [*outcomes, updraft]:
@@ -96,18 +106,32 @@ def _compare(
             )
         )
     parts = {seen: decisions(corpus.test.popular, answers) for seen, (_, answers) in ours.items()}
-    result.notes += [where + _finding(corpus, rows), where + _caveat(parts)]
+    top_words = baselines.top_words()
+    best = max(rows, key=lambda row: row["accuracy"])
+    if beats_majority(best["accuracy"], best["majority_accuracy"], len(corpus.test), tries=len(rows)):
+        result.summary += [where + _comparison(rows, len(corpus.test)), where + _telling_words(top_words)]
+    else:
+        result.summary.append(where + _no_skill(best, len(corpus.test)))
+        del top_words["more when popular"], top_words["more when unpopular"]
+    result.notes += [where + _sample(corpus), where + _circumstances(parts)]
+    word_rows = [{"posts": posts, "words": words} for posts, words in top_words.items()]
     result.sections += [
-        Table(key="models", title=where + "on the test part", about=about, rows=rows, bars="accuracy"),
+        Table(
+            key="models",
+            title=where + "text alone, on the test part",
+            about=about,
+            rows=rows,
+            bars="accuracy",
+        ),
         Table(
             key="updraft_inputs",
-            title=where + "Updraft by what it sees (the six see text alone)",
+            title=where + "Updraft, by what it is shown",
             about=about,
             rows=[{"sees": seen, **accuracies(scored), "f1": scored.f1} for seen, scored in parts.items()],
             bars="accuracy",
         ),
         *confusions,
-        Table(key="top_words", title=where + "top TF-IDF words", about=about, rows=baselines.top_words()),
+        Table(key="top_words", title=where + "top TF-IDF words", about=about, rows=word_rows),
         Table(
             key="topics",
             title=where + "largest topics",
@@ -143,22 +167,46 @@ def _across(name: str, baselines: Baselines, corpora: Mapping[str, Corpus], disp
     }
 
 
-def _finding(corpus: Corpus, rows: list[Row]) -> str:
+def _comparison(rows: list[Row], tested: int) -> str:
     *six, ours = rows
-    best, n = max(six, key=lambda row: row["accuracy"]), len(corpus.test)
+    best = max(six, key=lambda row: row["accuracy"])
     return (
-        f"popular is above {corpus.threshold:g}, with {len(corpus.train):,} texts to train on, "
-        f"{len(corpus.validation):,} to tune on and {n:,} to test on. Updraft scores {ours['accuracy']:.1%}, "
-        f"the best of the six ({best['name']}) {best['accuracy']:.1%} and the majority "
-        f"{best['majority_accuracy']:.1%}. "
-        f"Chance moves each by up to {100 * margin_of_error(0.5, n):.1f} points."
+        f"from the text alone, Updraft tells popular from unpopular {ours['accuracy']:.1%} of the time. "
+        f"The best of the thesis's six models ({best['name']}) scores {best['accuracy']:.1%}, and guessing "
+        f"{best['majority_accuracy']:.1%}. {_margin(tested)}"
     )
 
 
-def _caveat(parts: Mapping[str, Decisions]) -> str:
+def _no_skill(best: Row, tested: int) -> str:
     return (
-        "Updraft sees more than the six: the hour and weekday, and how training posts over a day older "
-        "fared in the subreddit, by the same author and from the same site. On text alone, like the six, "
-        f"it scores {parts[learner.TEXT].accuracy:.1%}, and with no text "
-        f"{parts[learner.CIRCUMSTANCES].accuracy:.1%}."
+        f"the text does not predict popularity better than chance. The best model scores "
+        f"{best['accuracy']:.1%}, and guessing {best['majority_accuracy']:.1%}. {_margin(tested)}"
+    )
+
+
+def _margin(tested: int) -> str:
+    return f"Chance moves each figure by up to {100 * margin_of_error(0.5, tested):.1f} points."
+
+
+def _telling_words(top_words: Mapping[str, list[str]]) -> str:
+    popular, unpopular = (
+        in_words(f'"{word}"' for word in top_words[f"more when {side}"][:5])
+        for side in ("popular", "unpopular")
+    )
+    return f"popular texts make more use of {popular}, and unpopular ones of {unpopular}."
+
+
+def _sample(corpus: Corpus) -> str:
+    return (
+        f"popular is a score above {corpus.threshold:g}. There are {len(corpus.train):,} texts to train on, "
+        f"{len(corpus.validation):,} to tune on and {len(corpus.test):,} to test on."
+    )
+
+
+def _circumstances(parts: Mapping[str, Decisions]) -> str:
+    return (
+        f"Updraft scores {parts[learner.BOTH].accuracy:.1%} if it also sees the circumstances, and "
+        f"{parts[learner.CIRCUMSTANCES].accuracy:.1%} on those alone. They are the hour and weekday, and "
+        "how earlier posts did in the community, by the same author and from the same site. "
+        "The six do not see them, so these figures cannot be compared with theirs."
     )

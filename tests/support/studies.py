@@ -6,7 +6,7 @@ import polars as pl
 
 from pipeline.clock import DAY
 from pipeline.generated import START
-from pipeline.items import Item
+from pipeline.items import Item, Record
 
 FILLER = (  # noqa: SIM905 (prose)
     "garden window table paper river music winter coffee letter street market kitchen morning picture "
@@ -19,16 +19,21 @@ def sentence(random, *planted, size=6):
 
 
 def texts(rows):
-    """A table as `read_texts` makes it, from dicts of the fields that matter."""
-    blank = dict.fromkeys(Item.__struct_fields__, "") | {"community": "club", "score": 1}
-    return pl.DataFrame(
-        [
-            blank | {"name": f"t3_{n}", "kind": "post", "created": float(START + n)} | row
-            if "title" in row
-            else blank | {"name": f"t1_{n}", "kind": "comment", "created": float(START + n)} | row
-            for n, row in enumerate(rows)
-        ]
-    )
+    """Records, from dicts of the fields that matter. A row with a title is a post."""
+    records = []
+    for n, row in enumerate(rows):
+        usual = {"name": f"item{n}", "forum": "reddit", "community": "club", "created": START + n, "score": 1}
+        fields = usual | {"kind": "post" if "title" in row else "comment"} | row
+        score = fields.pop("score")
+        records.append(Record(Item(**fields), score))
+    return records
+
+
+def shuffled(rows, seed=0):
+    """The same rows with their scores dealt out at random."""
+    rows = list(rows)
+    scores = Random(seed).sample([row["score"] for row in rows], len(rows))
+    return [row | {"score": score} for row, score in zip(rows, scores, strict=True)]
 
 
 def posts(count=200, community="club", good="telescope", bad="survey"):

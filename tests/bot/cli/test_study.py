@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
 import shutil
+import subprocess
+import sys
 from datetime import date, timedelta
 from random import Random
 
@@ -16,6 +19,13 @@ from pipeline.errors import UpdraftError
 from tests.support import studies
 
 HOSTILE = "<img src=x onerror=alert(1)>[red]\x1b[2J"
+WITHOUT_POLARS = """
+from importlib.machinery import PathFinder
+find_spec = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "polars" else find_spec(name, *rest)
+from bot.cli import main
+main()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -134,3 +144,34 @@ def test_a_study_says_why_it_cannot_run(words, cause):
     studies.votes(users=10).write_csv("votes.csv")
     with pytest.raises(UpdraftError, match=cause):
         study(*words.split())
+
+
+@pytest.mark.parametrize("through_a_link", [False, True])
+def test_a_page_never_replaces_the_ledger(seasoned, tmp_path, through_a_link):
+    data_dir = seasoned.ledger.data_dir
+    ledger = target = data_dir / "ledger.sqlite3"
+    if through_a_link:
+        target = tmp_path / "page.html"
+        target.symlink_to(ledger)
+    before = ledger.read_bytes()
+    with pytest.raises(UpdraftError, match="Choose another"):
+        study("phrases", "--data-dir", data_dir, "--html", target)
+    assert ledger.read_bytes() == before
+
+
+def test_findings_come_first_and_confusion_matrices_last():
+    studies.votes().write_csv("votes.csv")
+    shown = study("votes", "votes.csv").stdout
+    assert shown.index("better than chance") < shown.index("Communities to try") < shown.index("said down")
+
+
+def test_without_the_extra_the_ledger_can_be_studied_and_a_file_gets_one_line(month_played):
+    def run(*words):
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-c", WITHOUT_POLARS, "study", *words]
+        return subprocess.run(command, capture_output=True, text=True, env=environment)
+
+    assert "score high" in run("phrases", "--data-dir", month_played[0]).stdout
+    assert run("phrases", "posts.csv").stderr == (
+        "Error: To study files or tables, install the extra: pip install 'updraft[studies]'.\n"
+    )

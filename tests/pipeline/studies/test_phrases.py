@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from pipeline.errors import UpdraftError
 from pipeline.studies import itemsets, phrases
-from tests.support.studies import sentence, texts
+from tests.support.studies import sentence, shuffled, texts
 
 
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -49,9 +49,10 @@ def test_a_support_that_would_explode_is_refused(size, cause):
 def comments():
     """Only the two words together earn a high score."""
     random = Random(0)
-    for _ in range(800):
+    for n in range(800):
         said = random.sample(["free", "plans", "help", "survey"], 2)
         yield {
+            "author": f"user{n}",
             "body": sentence(random, "Covid", *said, size=2),
             "score": 500 if {"free", "plans"} == set(said) else 3,
         }
@@ -83,3 +84,19 @@ def test_a_planted_pair_leads_the_list_with_its_held_out_lift():
 def test_impossible_options_are_refused_by_their_cause(options, cause):
     with pytest.raises(UpdraftError, match=cause):
         phrases.study(texts(comments()), **options)
+
+
+def test_only_sets_that_the_test_part_confirms_are_listed():
+    found = phrases.study(texts(comments()), threshold=300).document()
+    listed = {word for row in found["raise"] + found["lower"] for word in row["words"]}
+    assert all(row["lift"] >= 1.2 for row in found["raise"])
+    assert {"free", "plans", "help", "survey"} <= listed
+    assert '"free + plans"' in found["summary"][0]
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+def test_it_finds_nothing_in_shuffled_scores_however_often_rows_repeat(copies):
+    found = phrases.study(texts(shuffled(comments()) * copies), threshold=300).document()
+    assert found["raise"] == found["lower"] == []
+    assert found["models"][0]["auc"] < 0.62
+    assert found["summary"][0].startswith("No word")

@@ -8,7 +8,7 @@ from pipeline.errors import UpdraftError
 from pipeline.items import Item
 from pipeline.studies import corpus, learner, thesis
 from pipeline.studies.circumstances import RECORDS, circumstances
-from tests.support.studies import posts, texts
+from tests.support.studies import posts, shuffled, texts
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +43,11 @@ def test_the_sample_is_filtered_balanced_and_split_without_overlap():
     sample = corpus.prepare(texts(left_out + posts(400)), 10, seed=0)
     parts = (sample.train, sample.validation, sample.test)
     assert [(len(part), part.popular.sum()) for part in parts] == [(120, 60), (40, 20), (40, 20)]
-    assert len({item.name for part in parts for item in part.items} - {"t3_0", "t3_1"}) == 200
+    assert len({item.name for part in parts for item in part.items} - {"item0", "item1"}) == 200
 
 
 def test_the_threshold_comes_from_the_first_thousand_posts():
-    table = texts({"title": "word " * 20, "score": n + 2} for n in range(2000))
+    table = texts({"title": f"word{n} " * 20, "score": n + 2} for n in range(2000))
     assert corpus.prepare(table, None, seed=0).threshold == 751.25
 
 
@@ -94,10 +94,19 @@ def test_a_record_holds_only_the_training_posts_that_had_settled():
     assert (records(100, 0, 30, 60, 125)[-1] == records(100, 0, 125)[-1]).all()
 
 
-def test_the_result_says_what_ours_sees_and_gives_its_accuracy_on_text_alone(found):
+def test_the_headline_is_the_accuracy_on_text_alone(found):
     parts = {row["sees"]: row["accuracy"] for row in found["updraft_inputs"] if row["community"] == "club"}
     assert parts["text alone"] == parts["both"] == 1 > parts["circumstances alone"]
-    assert "sees more than the six" in found["notes"][2]
+    assert found["summary"][0].startswith(
+        "r/club: from the text alone, Updraft tells popular from unpopular 100"
+    )
+    assert {row["setting"] for row in found["models"] if row["name"] == "updraft"} == {"text alone"}
+
+
+def test_it_finds_nothing_in_shuffled_scores_even_if_every_row_repeats():
+    found = thesis.study(texts(shuffled(posts()) * 6), thresholds={"": 10}).document()
+    assert "does not predict popularity" in found["summary"][0]
+    assert [row["posts"] for row in found["top_words"]] == ["popular", "unpopular"]
 
 
 def test_our_learner_needs_only_a_few_titles_or_comments():

@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 
@@ -66,3 +67,13 @@ def test_a_withdrawn_vote_is_no_vote_in_the_same_table_or_a_later_one():
 def test_an_impossible_table_is_refused_by_its_cause(cast, cause):
     with pytest.raises(UpdraftError, match=cause):
         votes.study([cast])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_votes_show_no_skill_and_recommend_nothing(seed):
+    cast = studies.votes()
+    mostly_up = np.where(np.random.default_rng(seed).random(len(cast)) < 0.8, 1, -1)
+    found = votes.study([cast.with_columns(vote=mostly_up)]).document()
+    assert [row["beats_chance"] for row in found["models"]] == [False, False]
+    assert found["recommendations"] == []
+    assert "Nothing is recommended" in found["summary"][-1]
