@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from pipeline.features.keys import SUBJECTS, keys_for
 from pipeline.items import Item
-from pipeline.ledger import Ledger, communities, erasures, items, purging
+from pipeline.ledger import Ledger, communities, erasures, items, moderators, purging
 from pipeline.ledger.tally import tally
+from pipeline.quotes import QuoteFinder
 
 
 def forget_texts(ledger: Ledger, names: Iterable[str]) -> None:
@@ -39,15 +40,23 @@ def reconcile(ledger: Ledger, shown: Mapping[str, Item | None]) -> None:
 
 
 def forget_user(ledger: Ledger, user: str) -> dict[str, int]:
-    """Purge a user's texts and records in every community. Return how many of each there were."""
+    """Purge a user from every community, and return how many things of each sort held something of theirs.
+
+    `texts` are their own items, `quotes` other people's that name or quote them, and `records` their
+    counters, dashboard sign-ins and changes of settings.
+    """
+    finder = QuoteFinder(user, purging.written_by(ledger, user))
+    # This reads every kept text, so it is done before the transaction, which would hold up the daemon.
+    quoting = [item.name for item in purging.written_by_others(ledger, user) if finder.matches(item)]
     with ledger.transaction():
-        names = [item.name for item in purging.written_by(ledger, user)]
-        reconcile(ledger, dict.fromkeys(names))
-        return {"texts": len(names), "records": _delete_counters(ledger, "author", [user.lower()])}
+        own = [item.name for item in purging.written_by(ledger, user)]
+        reconcile(ledger, dict.fromkeys(own + quoting))
+        records = _delete_counters(ledger, "author", [user.lower()]) + moderators.forget(ledger, user)
+    return {"texts": len(own), "quotes": len(quoting), "records": records}
 
 
 def forget_community(ledger: Ledger, community: str, now: float) -> dict[str, int]:
-    """Erase a community. Return how many items and models it had."""
+    """Erase a community, and the models of others that learned from it. Return how many there were."""
     with ledger.transaction():
         counts = tally(ledger, community)
         communities.erase(ledger, community)

@@ -42,7 +42,7 @@ def adopt(ledger: Ledger, source: Path, names: Iterable[str]) -> list[str]:
         with ledger.transaction():
             adopted = [name for name in names if not communities.is_live(ledger, name)]
             for name in adopted:
-                communities.erase(ledger, name)
+                communities.erase(ledger, name, keep=communities.MODERATORS_TABLES)
             _copy(ledger, adopted)
             return adopted
     finally:
@@ -80,6 +80,8 @@ def _copy(ledger: Ledger, adopted: list[str]) -> None:
     }
     ledger.run("INSERT OR IGNORE INTO layouts SELECT * FROM source.layouts")
     for table, columns in communities.tables(ledger).items():
+        if table in communities.MODERATORS_TABLES:
+            continue
         if "community" in columns:
             rows = f"source.{table} t"
         elif "item" in columns:

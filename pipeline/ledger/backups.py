@@ -6,13 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.errors import UpdraftError
-from pipeline.ledger import meta
-from pipeline.ledger.connection import FILE_NAME, Ledger
+from pipeline.ledger import communities, meta
+from pipeline.ledger.connection import FILE_NAME, Ledger, as_list
 from pipeline.ledger.migrations import FORMAT, format_of
 
-_LEFT_OUT = {"texts", "rechecks", "faults"}
+_LEFT_OUT = {"texts", "setting_changes", "sign_ins", "weight_updates", "rechecks", "faults"}
 _REDACTED = {
     "pending": "SELECT item, x'', zeroblob(length(keys)) FROM source.pending",
+    "counters": "SELECT * FROM source.counters WHERE author_seen_at ISNULL",
     "meta": "SELECT * FROM source.meta WHERE key != 'heartbeat'",
 }
 
@@ -20,7 +21,7 @@ _REDACTED = {
 def back_up(ledger: Ledger, target: Path) -> None:
     """Copy the ledger to a new file, which appears whole or not at all and only its owner can read.
 
-    No purge can reach a backup, so users' text and names are never written there, even for a moment.
+    No purge can reach a backup, so users' text, their names and their counters are never written there.
     """
     if target.exists():
         raise UpdraftError(f"{target} exists already. Name a new file.")
@@ -51,10 +52,28 @@ def restore(source: Path, data_dir: Path, now: float) -> None:
     with TemporaryDirectory(prefix=".restore-", dir=data_dir) as folder:
         _copy_checked(source, Path(folder, FILE_NAME))
         with Ledger(Path(folder)) as copy:
+            copy.run("DELETE FROM counters WHERE author_seen_at NOTNULL")  # A format 1 backup has them.
+            _keep_moderators_choices(copy, data_dir)
             mark_restored(copy, now, "restored from a backup")
         for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
             (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         copy.path.replace(data_dir / FILE_NAME)
+
+
+def _keep_moderators_choices(copy: Ledger, data_dir: Path) -> None:
+    """Carry over the pauses and settings of the ledger being replaced, if there is one that can be read."""
+    try:
+        with Ledger(data_dir, create=False) as replaced:
+            pauses = replaced.rows("SELECT * FROM pauses")
+            overrides = replaced.rows("SELECT * FROM setting_overrides")
+            known = communities.held(replaced)
+    except (UpdraftError, sqlite3.Error):
+        return
+    copy.insert("REPLACE INTO pauses", pauses)
+    copy.run(
+        "DELETE FROM setting_overrides WHERE community IN (SELECT value FROM json_each(?))", [as_list(known)]
+    )
+    copy.insert("INSERT INTO setting_overrides", overrides)
 
 
 def mark_restored(ledger: Ledger, now: float, why: str) -> None:

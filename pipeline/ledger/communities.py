@@ -2,17 +2,23 @@
 
 import io
 import zipfile
+from collections.abc import Collection
 
 from pipeline.ledger import rechecks
 from pipeline.ledger.connection import Ledger
 
+# What a community's moderators decided. A replay does not replace it.
+MODERATORS_TABLES = ("pauses", "setting_overrides", "setting_changes")
 
-def erase(ledger: Ledger, community: str) -> None:
-    """Delete all that is held about a community, its models included."""
+
+def erase(ledger: Ledger, community: str, *, keep: Collection[str] = ("pauses",)) -> None:
+    """Delete all that is held about a community, except in the tables `keep`.
+
+    By default a pause stays, since only moderators may lift it.
+    """
     with ledger.transaction():
         for table, columns in tables(ledger).items():
-            # Rows that refer to its items go by cascade. A pause stays: only moderators may lift it.
-            if "community" in columns and table != "pauses":
+            if "community" in columns and table not in keep:  # Rows that refer to items go by cascade.
                 ledger.run(f"DELETE FROM {table} WHERE community = ?", [community])
         rechecks.trim(ledger)
 
@@ -51,7 +57,11 @@ def is_live(ledger: Ledger, community: str) -> bool:
 
 def mark_replayed(ledger: Ledger) -> None:
     """Note that every item now in the ledger came from a replay."""
-    ledger.run("INSERT INTO replays SELECT community, count(*), max(created) FROM items GROUP BY community")
+    ledger.run(
+        """INSERT INTO replays
+           SELECT community, (SELECT sum(ingested) FROM tallies WHERE community = i.community), max(created)
+           FROM items i GROUP BY community"""
+    )
 
 
 def replay_end(ledger: Ledger, community: str) -> float:

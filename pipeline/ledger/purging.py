@@ -70,9 +70,9 @@ def delete_texts(ledger: Ledger, names: Iterable[str]) -> None:
 
 
 def delete_bodies(ledger: Ledger, names: Iterable[str]) -> None:
-    """Delete the items' bodies and hashed terms."""
+    """Delete the items' bodies, and the hashed terms and vectors made from them."""
     named = [as_list(names)]
-    ledger.run(f"UPDATE texts SET body = '' WHERE {_NAMED_ITEMS}", named)
+    ledger.run(f"UPDATE texts SET body = '', vector = NULL WHERE {_NAMED_ITEMS}", named)
     ledger.run(f"UPDATE pending SET terms = x'' WHERE {_NAMED_ITEMS}", named)
 
 

@@ -13,7 +13,7 @@ import stamina
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import Ledger
 
-_PERSONAL_TABLES = ("texts", "pending", "counters")
+_PERSONAL_TABLES = ("texts", "pending", "counters", "setting_changes", "sign_ins")
 _SLICE_ROWS = 3000
 _OVERLAP_ROWS = 500  # Several pages, even of the shortest rows.
 _WRITERS_WAIT_MS = 200

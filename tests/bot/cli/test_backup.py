@@ -10,9 +10,10 @@ from bot.cli import app
 from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
+from pipeline.features.keys import keys_for
 from pipeline.generated import START, generate
 from pipeline.items import Item
-from pipeline.ledger import Ledger, backups
+from pipeline.ledger import Ledger, backups, pauses
 from pipeline.ledger.tally import tally
 from pipeline.settings import ForecastSettings
 from tests.support.daemon import ALWAYS, shown_post
@@ -86,7 +87,23 @@ def test_a_backup_holds_every_row_but_what_users_wrote(trained, ledger, data_dir
         copied = {table: backup.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
     changed = {table for table in tables if copied[table] != ledger.rows(f"SELECT * FROM {table}")}
     ((_, terms, keys),) = copied["pending"]
-    assert (changed, copied["texts"], terms, any(keys)) == ({"texts", "pending"}, [], b"", False)
+    assert (changed, copied["texts"], terms, any(keys)) == ({"texts", "pending", "counters"}, [], b"", False)
+    authors = [author for (author,) in ledger.rows("SELECT DISTINCT author FROM texts")]
+    guesses = set(keys_for(ledger.hash_key, "sandbox", "post", "author", authors).tolist())
+    assert guesses & {key for (key,) in ledger.rows("SELECT key FROM counters")}
+    assert copied["counters"]
+    assert not guesses & {key for key, *_ in copied["counters"]}
+
+
+def test_a_restore_keeps_what_moderators_chose_after_the_backup(trained, data_dir, tmp_path):
+    updraft(data_dir, "backup", tmp_path / "backup")
+    with Ledger(data_dir) as ledger:
+        pauses.pause(ledger, "sandbox", START)
+        ledger.run("INSERT INTO setting_overrides VALUES ('sandbox', 'flair.enabled', 'false')")
+    updraft(data_dir, "restore", tmp_path / "backup", "--yes")
+    with Ledger(data_dir) as ledger:
+        assert "sandbox" in pauses.current(ledger)
+        assert ledger.value("SELECT value FROM setting_overrides") == "false"
 
 
 def test_a_file_that_cannot_be_restored_changes_nothing(trained, data_dir, tmp_path):

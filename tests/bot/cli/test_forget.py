@@ -6,11 +6,14 @@ from typer.testing import CliRunner
 from bot.cli import app
 from pipeline import forgetting
 from pipeline.clock import DAY, MINUTE
+from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.generated import generate
+from pipeline.items import Item
 from pipeline.ledger import communities
 from pipeline.ledger.tally import tally
 from tests.support.daemon import until
+from tests.support.history import SETTINGS
 
 
 @pytest.fixture
@@ -26,13 +29,48 @@ def forget(data_dir, tmp_path, monkeypatch):
     return invoke
 
 
-def test_a_user_loses_their_text_and_record_and_no_one_else_does(trained, ledger, forget):
+@pytest.mark.parametrize("written", ["/u/User_001", "https://www.reddit.com/user/User_001/comments/"])
+def test_a_user_loses_their_text_and_record_and_no_one_else_does(trained, ledger, forget, written):
+    ledger.run("UPDATE texts SET title = 'Title ' || item, body = ''")  # Generated texts repeat one another.
     theirs = ledger.value("SELECT count(*) FROM texts WHERE author = 'user_001'")
     texts = ledger.value("SELECT count(*) FROM texts")
-    assert json.loads(forget("--user", "/u/User_001").stdout) == {
-        "u/user_001": {"texts": theirs, "records": 1}
+    assert json.loads(forget("--user", written).stdout) == {
+        "u/user_001": {"texts": theirs, "quotes": 0, "records": 1}
     }
     assert 0 < ledger.value("SELECT count(*) FROM texts") == texts - theirs < texts
+
+
+def test_a_users_name_and_words_leave_other_peoples_replies_too(ledger, data_dir, forget):
+    community, ann = "gardening@home.example", "wombat@home.example"
+    said = [
+        (ann, "Axolotls dislike marzipan"),
+        ("b", "> dislike marzipan\n\nNo."),
+        ("c", f"@{ann} hi"),
+        ("d", "Kept"),
+    ]
+    comments = [
+        Item(f"home.example/comment/{n}", "home.example", community, "comment", n, by, body=body, post="p")
+        for n, (by, body) in enumerate(said)
+    ]
+    Engine(ledger, SETTINGS).forecast(comments, 9)
+    erased = json.loads(forget("--user", "https://home.example/u/Wombat").stdout)
+    assert erased == {f"@{ann}": {"texts": 1, "quotes": 2, "records": 0}}
+    held = b"".join(path.read_bytes() for path in data_dir.iterdir()).lower()
+    assert [word for word in (b"wombat", b"marzipan", b"kept") if word in held] == [b"kept"]
+    assert f"!{community}" in json.loads(forget("--community", "gardening", "--yes").stdout)
+
+
+def test_forgetting_someone_unknown_says_that_nothing_matched(trained, data_dir, forget):
+    result = CliRunner().invoke(app, ["forget", "--user", "nobody", "--data-dir", str(data_dir)])
+    assert result.stdout.startswith("Nothing matched u/nobody")
+
+
+def test_what_a_replay_left_at_a_power_cut_is_erased(trained, data_dir, forget):
+    left = data_dir / "replay-abcdefgh"
+    left.mkdir()
+    (left / "ledger.sqlite3").write_text("words")
+    forget("--everything", "--yes")
+    assert not left.exists()
 
 
 def test_everything_goes_only_once_confirmed(trained, ledger, forget):
@@ -51,6 +89,7 @@ def test_everything_goes_only_once_confirmed(trained, ledger, forget):
         (("--user", "a", "--subreddit", "sandbox"), "just one of"),
         (("--user", "u/ "), "empty"),
         (("--user", ""), "empty"),
+        (("--user", "https://example.org/people?id=3"), "neither"),
         (("--subreddit", "sandbx"), "nothing of r/sandbx"),
     ],
 )

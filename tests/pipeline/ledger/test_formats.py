@@ -32,7 +32,7 @@ ROWS = {
     "readings": 2133,
     "features": 1620,
     "forecasts": 1457,
-    "scores": 32,
+    "scores": 48,
     "counters": 739,
     "weights": 2,
     "models": 12,
@@ -167,7 +167,7 @@ def test_a_format_1_backup_is_restored_and_left_as_it_was(format_1, tmp_path):
     data_dir.mkdir()
     backups.restore(format_1, data_dir, now=0)
     with Ledger(data_dir) as ledger:
-        assert row_counts(ledger) == ROWS | {"texts": 0}
+        assert row_counts(ledger) == ROWS | {"texts": 0, "counters": 0}  # Those could confirm a name.
         now = ledger.value("SELECT max(created) FROM items")
         post = Item("t3_new", "reddit", "sandbox", "post", now + 60, "someone", "A title")
         assert Engine(ledger, SETTINGS).forecast([post], now)
