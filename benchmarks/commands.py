@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import os
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from itertools import islice
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import aiohttp
@@ -18,17 +20,20 @@ from xlsxwriter import Workbook
 from pipeline.files import open_history
 from pipeline.generated import generate, write_dump
 from pipeline.ledger import Ledger, items
+from pipeline.ledger.connection import FILE_NAME
 from pipeline.ledger.tally import tally
 
 FORMAT_ITEMS = (1000, 100_000)
+_ROOT = Path(__file__).resolve().parents[1]
 
 
 class Cost(NamedTuple):
     seconds: float
-    megabytes: float
+    cpu_seconds: float
+    megabytes: float  # The peak of its largest process.
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
+        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU), {self.megabytes:.0f} MB"
 
 
 # A child's peak memory starts at its parent's size, so a small process stands between.
@@ -36,31 +41,79 @@ _METER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 """
 
 
-def run(module: str, *words: object, fine: tuple[int, ...] = (0,)) -> Cost:
+def run(module: str, *words: object, checkout: Path = _ROOT, exit_codes: tuple[int, ...] = (0,)) -> Cost:
+    """Time a checkout's module. It runs in an empty folder, so that it finds no config."""
     command = [sys.executable, "-m", module, *map(str, words)]
-    metered = subprocess.run(
-        [sys.executable, "-c", _METER, *command], capture_output=True, text=True, check=True
-    )
-    status, seconds, megabytes = map(float, metered.stdout.split())
-    if status not in fine:
+    with TemporaryDirectory() as folder:
+        metered = subprocess.run(
+            [sys.executable, "-c", _METER, *command],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": str(checkout)},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+    status, *cost = map(float, metered.stdout.split())
+    if status not in exit_codes:
         raise RuntimeError(f"{command} failed:\n{metered.stderr}")
-    return Cost(seconds, megabytes)
+    return Cost(*cost)
 
 
-def replay(files: list[Path], data_dir: Path, *, with_river: bool) -> dict[str, str]:
-    ours = run("bot", "replay", *files, "--data-dir", data_dir, "--forecasts", f"{data_dir}.jsonl")
+def replay(files: list[Path], data_dir: Path, *options: object, checkout: Path = _ROOT) -> Cost:
+    output = ("--data-dir", data_dir, "--forecasts", f"{data_dir}.jsonl")
+    return run("bot", "replay", *files, *output, *options, checkout=checkout)
+
+
+def replays(files: list[Path], data_dir: Path, rivals: dict[str, Cost]) -> dict[str, str]:
+    """Replay the files with and without the encoder, and compare each with the rivals' times."""
+    config = data_dir.with_name("no-encoder.toml")
+    config.write_text('[forecast]\nencoder = ""\n')
+    ours = {
+        "without the encoder": replay(files, data_dir.with_name("no-encoder"), "--config", config),
+        "with the encoder": replay(files, data_dir),
+    }
     with Ledger(data_dir) as ledger:
         counts = tally(ledger)
-    figures = {f"`replay` of {counts.ingested:,} items, with {counts.trainings} trainings": str(ours)}
-    if with_river:
-        river = run("benchmarks.rivals", *files)
-        ratio = river.seconds / ours.seconds
-        figures["River's delayed progressive validation"] = f"{river}; Updraft is {ratio:.2f} times as fast"
+    figures = {name: str(cost) for name, cost in rivals.items()}
+    for how, cost in ours.items():
+        ratios = [
+            f"{rival.seconds / cost.seconds:.2f} times as fast as {name}" for name, rival in rivals.items()
+        ]
+        figures[f"`replay` of {counts.ingested:,} items, {how}"] = "; ".join([str(cost), *ratios])
+    return figures | {"Trainings in that replay": str(counts.trainings)}
+
+
+def migration(data_dir: Path) -> dict[str, str]:
+    """Time the first command on an earlier release's ledger, and the next, which has nothing to migrate."""
+    megabytes = (data_dir / FILE_NAME).stat().st_size / 1e6
+    first, second = (run("bot", "status", "--data-dir", data_dir, exit_codes=(0, 1)) for _ in range(2))
+    return {f"Migrating a ledger of {megabytes:.0f} MB": f"{first.seconds - second.seconds:.1f} s"}
+
+
+def storage(data_dir: Path) -> dict[str, str]:
+    with Ledger(data_dir) as ledger:
+        ingested = tally(ledger).ingested
+        archived = ingested - ledger.value("SELECT count(*) FROM items")
+        archive_bytes = ledger.value("SELECT total(length(columns)) FROM archive")
+        size = ledger.path.stat().st_size
+    figures = {"The ledger after the replay": f"{size / 1e6:.0f} MB, {size / ingested:.0f} bytes an item"}
+    if archived:
+        figures[f"Its {archived:,} archived items"] = f"{archive_bytes / archived:.0f} bytes each"
     return figures
+
+
+def exports(data_dir: Path) -> dict[str, str]:
+    out = data_dir.with_name("export")
+    commands = {f"`export`, {suffix}": [out.with_suffix(suffix)] for suffix in (".csv", ".jsonl", ".parquet")}
+    commands["`export --actions`, .csv"] = [out.with_suffix(".csv"), "--actions"]
+    return {
+        name: str(run("bot", "export", *words, "--data-dir", data_dir)) for name, words in commands.items()
+    }
 
 
 def everyday(data_dir: Path) -> dict[str, str]:
@@ -73,14 +126,13 @@ def everyday(data_dir: Path) -> dict[str, str]:
         "`status`": ("status", *where),
         "`models`": ("models", *where),
         "`explain`, a recorded item": ("explain", name, *where),
-        "`explain`, a draft": ("explain", "--subreddit", community, "--title", "A draft title", *where),
+        "`explain`, a draft": ("explain", "--community", community, "--title", "A draft title", *where),
     }
-    # `status` exits with 1 here, since no daemon is running.
-    fine = {"`status`": (0, 1)}
-    figures = {
-        label: f"{median(run('bot', *words, fine=fine.get(label, (0,))).seconds for _ in range(5)):.2f} s"
-        for label, words in commands.items()
-    }
+    exit_codes = {"`status`": (0, 1)}  # It exits with 1 here, since no daemon is running.
+    figures = {}
+    for label, words in commands.items():
+        costs = [run("bot", *words, exit_codes=exit_codes.get(label, (0,))) for _ in range(5)]
+        figures[label] = f"{median(cost.seconds for cost in costs):.2f} s"
     return figures | {"`report`": str(run("bot", "report", *where))}
 
 

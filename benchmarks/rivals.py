@@ -8,6 +8,7 @@ That runs River's delayed progressive validation of the files, as a process to t
 import json
 import time
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from statistics import quantiles
 from typing import Any
@@ -79,8 +80,6 @@ def batched_svm(past: Sequence[Record], backlog: Sequence[Record]) -> float:
 
 
 def validate_with_river(files: list[Path]) -> None:
-    from itertools import islice
-
     from river import evaluate, metrics
 
     with open_history(files) as history:

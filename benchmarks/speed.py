@@ -1,7 +1,8 @@
 """Updraft beside the alternatives, in one run, on any dump. Prints one Markdown row for each measure.
 
-    make bench ARGS="FILE... [--only PART]"
+    make bench ARGS="FILE... [--only PART] [--earlier CHECKOUT]"
 
+`--earlier` also replays with a checkout of an earlier release, and migrates the ledger that it makes.
 Without files it uses a generated community. Run it on an idle machine.
 """
 
@@ -20,6 +21,7 @@ from tests.support.redis_server import RedisServer
 
 
 class Part(StrEnum):
+    REPLAY = auto()
     RIVER = auto()
     HOT_PATH = auto()
     COMMANDS = auto()
@@ -28,8 +30,9 @@ class Part(StrEnum):
 
 
 def main(
-    files: Annotated[list[Path] | None, typer.Argument()] = None,
+    files: Annotated[list[Path] | None, typer.Argument(exists=True, resolve_path=True)] = None,
     only: Annotated[list[Part] | None, typer.Option()] = None,
+    earlier: Annotated[Path | None, typer.Option(exists=True, file_okay=False, resolve_path=True)] = None,
 ) -> None:
     configure_logging("warning")
     parts = only or list(Part)
@@ -40,10 +43,20 @@ def main(
             write_dump(generate(days=90, posts_per_day=60, comments_per_post=10), files[0])
             typer.echo("The data is generated.")
         typer.echo("| Measure | Result |\n| --- | --- |")
-        if {Part.RIVER, Part.HOT_PATH, Part.COMMANDS} & {*parts}:
-            show(commands.replay(files, data_dir, with_river=Part.RIVER in parts))
+        rivals = {}
+        if Part.RIVER in parts:
+            rivals["River's delayed validation"] = commands.run("benchmarks.rivals", *files)
+        if earlier:
+            rivals["the earlier release"] = commands.replay(files, folder / "earlier", checkout=earlier)
+            show(commands.migration(folder / "earlier"))
+        if rivals or Part.REPLAY in parts:
+            show(commands.replays(files, data_dir, rivals))
+            show(commands.storage(data_dir))
+        elif Part.HOT_PATH in parts or Part.COMMANDS in parts:
+            commands.replay(files, data_dir)
         if Part.COMMANDS in parts:
             show(commands.everyday(data_dir))
+            show(commands.exports(data_dir))
             show(asyncio.run(commands.pages(data_dir)))
             show(commands.formats(files, folder))
         if Part.HOT_PATH in parts:
