@@ -1,5 +1,6 @@
 """Forecasts against what really happened. The daemon's reports and a replay's both come from here."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,11 @@ from pipeline import metrics
 from pipeline.items import Stage
 from pipeline.ledger import Ledger
 from pipeline.ledger.results import compared
+
+_FIELDS = (
+    *("popular", "breakout", "busy", "final_score", "final_comments"),
+    *("p_popular", "p_breakout", "p_busy", "p_buried", "score", "score_low", "score_high", "comments"),
+)
 
 
 class CountErrors(Struct, frozen=True):
@@ -35,32 +41,50 @@ class Evaluation(Struct, frozen=True):
     community: str
     stage: Stage
     popular: metrics.Probabilities
+    # Dumps hold removed posts unmarked, at a score of 1. They are easy to rank, and flatter the AUC.
+    auc_without_score_1: float | None
     calls: metrics.Decisions  # Calling an item popular when that is more likely than not.
     breakout: metrics.Probabilities
-    buried: metrics.Probabilities | None
+    buried: metrics.Probabilities | None  # Comments only.
+    busy: metrics.Probabilities | None  # Posts only.
     score: CountErrors
     score_range: RangeCoverage
     comments: CountErrors | None
 
 
 def evaluate(
-    ledger: Ledger, community: str, stage: Stage, *, since: float = 0, latest: int = -1
+    ledger: Ledger,
+    community: str,
+    stage: Stage,
+    *,
+    since: float = 0,
+    until: float = math.inf,
+    latest: int = -1,
 ) -> Evaluation | None:
-    """Evaluate the forecasts of items posted after `since`, or the latest so many. None if none settled."""
-    rows = compared(ledger, community, stage, since=since, latest=latest)
+    """Evaluate the forecasts of the items posted after `since` and up to `until`, or the latest so many.
+
+    Return None if none of them has settled.
+    """
+    rows = compared(ledger, community, stage, since=since, until=until, latest=latest, fields=_FIELDS)
     if not len(rows):
         return None
-    with_comments = rows[~np.isnan(rows["comments"] + rows["expected_comments"])]
+    with_comments = rows[~np.isnan(rows["final_comments"] + rows["comments"])]
+    with_busy = rows[~np.isnan(rows["busy"] + rows["p_busy"])]
+    voted_on = rows[rows["final_score"] != 1]
     return Evaluation(
         community=community,
         stage=stage,
         popular=metrics.probabilities(rows["popular"], rows["p_popular"]),
+        auc_without_score_1=metrics.auc(voted_on["popular"], voted_on["p_popular"]),
         calls=metrics.decisions(rows["popular"], rows["p_popular"] >= 0.5),
         breakout=metrics.probabilities(rows["breakout"], rows["p_breakout"]),
-        buried=metrics.probabilities(rows["score"] <= 0, rows["p_buried"]) if stage == "comment" else None,
-        score=_count_errors(rows["score"], rows["median"]),
-        score_range=_range_coverage(rows["score"], rows["low"], rows["high"]),
-        comments=_count_errors(with_comments["comments"], with_comments["expected_comments"])
+        buried=metrics.probabilities(rows["final_score"] <= 0, rows["p_buried"])
+        if stage == "comment"
+        else None,
+        busy=metrics.probabilities(with_busy["busy"], with_busy["p_busy"]) if len(with_busy) else None,
+        score=_count_errors(rows["final_score"], rows["score"]),
+        score_range=_range_coverage(rows["final_score"], rows["score_low"], rows["score_high"]),
+        comments=_count_errors(with_comments["final_comments"], with_comments["comments"])
         if len(with_comments)
         else None,
     )

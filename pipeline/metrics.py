@@ -66,7 +66,9 @@ def auc(truth: ArrayLike, scores: ArrayLike) -> float | None:
     truth = np.asarray(truth, bool)
     if truth.all() or not truth.any():
         return None
-    return float(metrics.roc_auc_score(truth, scores))
+    # The same as `roc_auc_score`, whose checks of its input take longer than the rest on a small sample.
+    false_positive_rates, true_positive_rates, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
+    return float(metrics.auc(false_positive_rates, true_positive_rates))
 
 
 def auc_error(truth: ArrayLike) -> float:

@@ -98,6 +98,8 @@ def record(
             for key, i in zip(ids, items, strict=True)
         ),
     )
+    newest = max(item.created for item in items)
+    ledger.run("INSERT INTO feature_blocks VALUES (?, ?, ?, ?)", [items[0].community, kind, newest, block])
     # sqlite3 binds a bytearray directly, but looks for an adapter for bytes.
     ledger.insert("INSERT INTO pending", zip(ids, map(bytearray, terms), map(bytearray, keys), strict=True))
     return ids
@@ -116,4 +118,9 @@ def record_readings(ledger: Ledger, ids: Sequence[int], readings: Sequence[Readi
             (item, reading.age_s, reading.score, reading.comments, reading.ratio, block, place)
             for place, (item, reading) in enumerate(zip(ids, readings, strict=True))
         ),
+    )
+    ledger.run(
+        """INSERT INTO feature_blocks SELECT community, 'reading', max(created), ?
+           FROM json_each(?) j CROSS JOIN items i ON i.id = j.value""",
+        [block, as_list(ids)],
     )

@@ -13,7 +13,7 @@ class Tally(Struct, frozen=True):
     judged: int  # Of those forecast, how many have settled.
     popular: int  # Of those judged.
     right: int  # Of those judged, calling an item popular when that was more likely than not.
-    trainings: int
+    trainings: int  # Including those whose models have since been deleted.
 
 
 def add(ledger: Ledger, community: str, kind: Kind, day: int, **counts: int) -> None:
@@ -31,7 +31,10 @@ def tally(ledger: Ledger, community: str | None = None) -> Tally:
     (totals,) = ledger.rows(
         """SELECT total(ingested), total(forecast), total(settled), total(judged), total(popular),
                   total(correct),
-                  (SELECT count(*) FROM models WHERE community = ifnull(:community, community))
+                  (SELECT total(latest) FROM (
+                       SELECT max(version) AS latest FROM models
+                       WHERE community = ifnull(:community, community) GROUP BY community, stage
+                  ))
            FROM tallies WHERE community = ifnull(:community, community)""",
         {"community": community},
     )
