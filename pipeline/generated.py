@@ -16,11 +16,18 @@ import msgspec
 
 from pipeline import vocabulary
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.files.reddit import FORUM, split_name
-from pipeline.items import Item, Reading, Record
+from pipeline.files.reddit import FORUM, base36, split_name
+from pipeline.items import Item, Mark, Reading, Record
 
 START = 1_735_689_600.0  # 2025-01-01, at midnight UTC.
 READING_AGES_S = (10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR)
+_MARK_FIELDS: dict[Mark, dict[str, object]] = {
+    "": {},
+    "nsfw": {"over_18": True},
+    "pinned": {"stickied": True},
+    "moderator": {"distinguished": "moderator"},
+    "bot": {"author_flair_text": "Bot"},
+}
 
 
 def generate(
@@ -73,6 +80,7 @@ def fields_of(item: Item) -> dict[str, Any]:
         "subreddit": item.community,
         "created_utc": item.created,
         "author": item.author or "[deleted]",
+        **_MARK_FIELDS[item.mark],
     }
     if item.kind == "comment":
         return fields | {"body": item.body, "link_id": item.post, "parent_id": item.parent}
@@ -90,14 +98,6 @@ def grown(name: str, age_s: float) -> float:
     """Return an invented share of an item's votes cast by this age. Each item has a pace of its own."""
     halfway_s = HOUR * 8 ** (zlib.crc32(name.encode()) / 2**32)
     return min(1.0, age_s / (age_s + halfway_s) * (DAY + halfway_s) / DAY)
-
-
-def base36(number: int) -> str:
-    digits = ""
-    while number:
-        number, digit = divmod(number, 36)
-        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-    return digits or "0"
 
 
 def _with_readings(post: Record) -> Record:

@@ -1,6 +1,12 @@
-"""The one place that reads users' files. Tables and loose texts, which need polars, are in `tables`."""
+"""The one place that reads users' files.
+
+A file goes through `sources` (opening it), `rows` (its format), `layout` (its columns), `entries` (ids and
+threads), `hindsight` and `quality` (what must not be learned) and `store` (sorting). `history` runs them all.
+Tables and loose texts, for the studies, are in `tables`.
+"""
 
 from pipeline.files.history import History, open_history
 from pipeline.files.problems import Problem, Problems
+from pipeline.files.summary import Summary
 
-__all__ = ["History", "Problem", "Problems", "open_history"]
+__all__ = ["History", "Problem", "Problems", "Summary", "open_history"]

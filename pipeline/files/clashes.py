@@ -5,15 +5,17 @@ unless ids clash. Then one side gets a forum of its own, such as "file:tea", wit
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import combinations, count
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from pipeline.files.reddit import FORUM as REDDIT
 from pipeline.files.reddit import split_name
 from pipeline.items import Item, Record
 
+T = TypeVar("T")
 Node = TypeVar("Node", bound=Hashable)
 
 
@@ -36,6 +38,19 @@ def is_same_item(one: Item, other: Item) -> bool:
         return True
     different_authors = bool(one.author and other.author) and one.author.lower() != other.author.lower()
     return one.created == other.created and not different_authors
+
+
+def distinct_items(namesakes: Sequence[T], item_of: Callable[[T], Item]) -> list[list[T]]:
+    """Split things whose items share a name into one list for each item that they are copies of."""
+    groups: list[list[T]] = []
+    for namesake in sorted(namesakes, key=lambda thing: item_of(thing).created):
+        # Only neighbours in time are compared, so that an id that thousands share stays quick.
+        same = [group for group in groups[-3:] if is_same_item(item_of(group[0]), item_of(namesake))]
+        if same:
+            same[0].append(namesake)
+        else:
+            groups.append([namesake])
+    return groups
 
 
 def separate_forums(
@@ -71,15 +86,23 @@ def move_to_forum(record: Record, forum: str) -> Record:
     """Return the record with names such as FORUM/post/12 in place of t3_12."""
 
     def renamed(name: str) -> str:
+        if record.item.forum != REDDIT:
+            return name.replace(record.item.forum, forum, 1)
         return name and "/".join([forum, *split_name(name)])
 
     item = record.item
-    name = renamed(item.name)
-    return replace(
-        record,
-        item=replace(item, name=name, forum=forum, post=renamed(item.post), parent=renamed(item.parent)),
-        readings=tuple(replace(reading, name=name) for reading in record.readings),
-    )
+    moved = replace(item, forum=forum, post=renamed(item.post), parent=renamed(item.parent))
+    return _with_name(replace(record, item=moved), renamed(item.name))
+
+
+def with_suffix(record: Record, number: int) -> Record:
+    """Return the record as the `number`th of several items in one file that have the same id."""
+    return _with_name(record, f"{record.item.name}-{number}")
+
+
+def _with_name(record: Record, name: str) -> Record:
+    readings = tuple(replace(reading, name=name) for reading in record.readings)
+    return replace(record, item=replace(record.item, name=name), readings=readings)
 
 
 def _group_apart(nodes: Iterable[Node], clashes: Mapping[Node, Collection[Node]]) -> dict[Node, int]:

@@ -1,26 +1,23 @@
-"""From a file's rows to entries: items as the file shows them, with typed fields."""
+"""Entries: items as a file shows them, under Reddit's field names, with their outcomes and typed values."""
 
-import ast
-import json
+import hashlib
 import re
-import reprlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
 
-from pipeline.files import values
-from pipeline.files.reddit import Fields
-from pipeline.files.rows import DateOrder, named, read_rows
-from pipeline.files.sources import Source
-from pipeline.files.values import ALIASES, EARLIEST, LATEST, is_blank
+from pipeline.files.layout import Layout
+from pipeline.files.reddit import Fields, base36
+from pipeline.files.rows import ItemRow
+from pipeline.files.values import EARLIEST, LATEST, Permalink
+from pipeline.items import Kind
 from pipeline.names import community_name
 
 Count = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
 Seconds = Annotated[float, Meta(ge=0, lt=LATEST)]
+BASE_10_ID = re.compile(r"\d{9,18}")  # Reddit's ids have at most 8 characters in base 36.
 
 
 class EarlyReading(Struct, gc=False):
@@ -30,7 +27,7 @@ class EarlyReading(Struct, gc=False):
     upvote_ratio: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
-class SecondLook(Struct, gc=False):
+class ArchiveMeta(Struct, gc=False):
     """Arctic Shift reads each item when it is new, and again a day or two later for its score."""
 
     retrieved_2nd_on: Seconds | None = None
@@ -49,133 +46,144 @@ class Entry(Fields, gc=False):
     banned_by: str | bool | None = None
     retrieved_on: Seconds | None = None
     retrieved_utc: Seconds | None = None
-    meta: SecondLook | None = field(default=None, name="_meta")
-    replies: str | None = None  # A tree of replies does not fit, so its line is taken apart as rows.
+    updated_utc: Seconds | None = None
+    meta: ArchiveMeta | None = field(default=None, name="_meta")
+    # Nested comments do not fit these types, so a line that has any is not decoded as one entry.
+    replies: str | None = None
+    comments: int | None = None
+
+    def read_at(self) -> float:
+        """Return when the score was read, or 0 if the file does not say."""
+        again = self.meta.retrieved_2nd_on if self.meta else self.updated_utc
+        return again or self.retrieved_utc or self.retrieved_on or 0.0
 
 
-def _nested(value: object) -> object:
-    """A list or object in a cell, as JSON or as Python prints it."""
-    if not isinstance(value, str):
-        return value
-    with suppress(ValueError, RecursionError):
-        return json.loads(value)
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return ast.literal_eval(value[:100_000])
-    raise ValueError(f"{reprlib.repr(value)} is not JSON")
+class MissingFieldsError(ValueError):
+    def __init__(self, fields: list[str]) -> None:
+        super().__init__(f"no {' or '.join(fields)}")
+        self.fields = fields
 
 
-def _word(value: object) -> str:
-    return values.text(value).strip()
-
-
-# "None" and "N/A" are real comments and names, so in these columns only an empty cell is blank.
-FREE_TEXT = frozenset(["id", "subreddit", "author", "title", "selftext", "body", "link_flair_text"])
-PARSERS: dict[str, Callable[[object], object]] = {
-    **dict.fromkeys(["title", "selftext", "body", "link_flair_text"], values.text),
-    **dict.fromkeys(["id", "subreddit", "author", "url", "domain", "link_id", "parent_id"], _word),
-    **dict.fromkeys(["score", "num_comments"], values.whole_number),
-    **dict.fromkeys(["score_hidden", "edited", "removed", "spam", "banned_by"], values.flag),
-    **dict.fromkeys(["readings", "meta"], _nested),
-    "removed_by_category": _word,
-}
-# In a comment's row, a title and a post's id describe its post.
-POST_COLUMNS: dict[str, tuple[str, ...]] = {"id": ("id", "post_id", "submission_id")}
-COMMENT_COLUMNS = {
-    "id": ("comment_id", "id"),
-    "link_id": ("link_id", "post_id", "submission_id"),
-    "title": (),
-}
-TIMES = ("created_utc", "retrieved_on", "retrieved_utc")
-COLUMNS = frozenset(["name", *PARSERS, *TIMES, *(alias for aliases in ALIASES.values() for alias in aliases)])
 _decode = msgspec.json.Decoder(Entry, strict=False).decode
 
 
-def read_entries(source: Source) -> Iterator[Entry]:
-    day_first = DateOrder(source)
-    shortcut = _from_line if _has_reddits_names(source, day_first) else lambda _: None
-    for row in read_rows(source, COLUMNS, shortcut):
-        if isinstance(row, Entry):
-            yield row
-            continue
-        try:
-            yield entry_from(row[1], day_first)
-        except ValueError as error:
-            source.reject(row[0], error)
-
-
-def entry_from(row: Mapping[str, object], day_first: DateOrder, **defaults: object) -> Entry:
-    fields: dict[str, Any] = defaults
-    if str(row.get("name")).startswith(("t1_", "t3_")):
-        fields["id"] = row["name"]
-    if row.get("date") and ":" in str(row.get("time")):
-        # A spreadsheet gives a date the time 00:00:00, and a time the date 1899-12-31.
-        day, time = str(row["date"]).removesuffix(" 00:00:00"), str(row["time"]).removeprefix("1899-12-31 ")
-        row = {**row, "date": f"{day} {time}"}
-    prefixes = str(row.get("name"))[:3], str(row.get("id"))[:3]
-    comment = "t1_" in prefixes or "title" not in row or not is_blank(row.get("comment_id"))
-    for name, column, parse, free in _plan(tuple(row), day_first, comment):
-        value = row[column]
-        if value is None or (value != value if free else is_blank(value)):  # Only NaN differs from itself.
-            continue
-        try:
-            if value != "" or name not in defaults:
-                fields[name] = parse(value)
-        except ValueError as error:
-            raise ValueError(f"{column}: {error}") from None
-    if missing := [name for name in ("id", "subreddit", "created_utc") if not fields.get(name)]:
-        raise ValueError(f"no {' or '.join(missing)}")
-    return _checked(msgspec.convert(fields, Entry, strict=False))
-
-
-@lru_cache(maxsize=256)
-def _plan(
-    columns: tuple[str, ...], day_first: DateOrder, comment: bool
-) -> list[tuple[str, str, Callable[[object], object], bool]]:
-    """For each field in these columns: its name, its column, its parser and whether it is free text."""
-    names = {name: (name, *aliases) for name, aliases in ALIASES.items()}
-    names |= COMMENT_COLUMNS if comment else POST_COLUMNS
-    plan = []
-    for name, parse in (
-        PARSERS | dict.fromkeys(TIMES, lambda value: values.moment(value, day_first))
-    ).items():
-        if column := next((c for c in names.get(name, (name,)) if c in columns), None):
-            plan.append(("_meta" if name == "meta" else name, column, parse, name in FREE_TEXT))
-    return plan
-
-
-def _from_line(line: bytes) -> Entry | None:
-    """A line exactly as Reddit writes it, at speed. Any other is left to `entry_from`."""
+def entry_from_line(line: str) -> Entry | None:
+    """Return the entry on a line that is exactly as Reddit writes it, or None. This is the fast path."""
     try:
         entry = _decode(line)
-        usual = entry.score is not None and EARLIEST <= entry.created_utc < LATEST and not entry.replies
-        return _checked(entry) if usual else None
+        entry.subreddit = community_name(entry.subreddit)
     except (ValueError, RecursionError):
         return None
+    if entry.link_id:
+        in_full = entry.link_id[:3] == "t3_" and entry.parent_id and entry.parent_id[2:3] == "_"
+        is_complete = in_full and entry.body is not None
+    else:
+        is_complete = entry.title and entry.title != "Comment" and not entry.parent_id
+    is_usual = entry.score is not None and EARLIEST <= entry.created_utc < LATEST and not entry.replies
+    return entry if is_complete and is_usual and entry.id.isalnum() else None
 
 
-def _has_reddits_names(source: Source, day_first: DateOrder) -> bool:
-    """Whether `_from_line`, which knows no field by another name, misses nothing in the first lines."""
-    with Source(source.path).open() as stream:
-        lines = stream.peek().splitlines()[:100]
-    for line in lines:
-        with suppress(ValueError, RecursionError):
-            if quick := _from_line(line):
-                full = entry_from(named(json.loads(line)), day_first)
-                if (quick.item(), quick.num_comments) != (full.item(), full.num_comments):
-                    return False
-    return True
+def entry_from_row(row: ItemRow, kind: Kind, layout: Layout, defaults: Mapping[str, object]) -> Entry:
+    """Return a row's entry, with `defaults` for the fields that nothing in the file gives.
+
+    Raises MissingFieldsError, or ValueError for a bad value.
+    """
+    fields = row.fields = layout.read(row, kind)
+    fields.pop("kind", None)
+    _choose_id(fields, kind)
+    _fill_from_permalink(fields, kind)
+    if row.parent and kind == "comment":
+        _fill_from_parent(fields, row.parent.fields)
+    if kind == "comment":
+        _place_in_thread(fields, row, layout)
+    if not fields["id"]:
+        fields["id"] = _made_up_id(fields)
+    for name, value in defaults.items():
+        fields[name] = fields.get(name) or value
+
+    missing = [name for name in ("subreddit", "created_utc") if not fields.get(name)]
+    if not fields.keys() & {"title", "selftext", "body"}:
+        missing.append("title or body")
+    if missing:
+        raise MissingFieldsError(missing)
+    fields["subreddit"] = community_name(fields["subreddit"])
+    fields["_meta"] = fields.pop("meta", None)
+    return msgspec.convert(fields, Entry, strict=False)
 
 
-def _checked(entry: Entry) -> Entry:
-    entry.subreddit = community_name(entry.subreddit)
-    if not entry.id.isalnum():
-        if not (match := re.fullmatch(r"(?:t[13]_)?([\w-]+)", entry.id.strip())):
-            raise ValueError(f"id: {reprlib.repr(entry.id)} is not an id")
-        entry.id = match[1]
-    if entry.title is None and entry.body is None:
-        raise ValueError("no title or body")
-    if entry.link_id and "_" not in entry.link_id:
-        entry.link_id = "t3_" + entry.link_id
-    if entry.parent_id and "_" not in entry.parent_id:
-        entry.parent_id = ("t3_" if entry.link_id == "t3_" + entry.parent_id else "t1_") + entry.parent_id
-    return entry
+def _choose_id(fields: dict[str, Any], kind: Kind) -> None:
+    """Set the id, without a prefix, from the name or else the id. Empty if there is neither."""
+    ids = [written for written in (fields.pop("name", None), fields.get("id")) if written]
+    if kind == "comment" and ids and ids[0].startswith("t3_"):
+        fields.setdefault("link_id", ids[0])
+        ids = [written for written in ids if _bare(written) != _bare(ids[0])]
+    fields["id"] = _bare(ids[0]) if ids else ""
+
+
+def _fill_from_permalink(fields: dict[str, Any], kind: Kind) -> None:
+    link: Permalink | None = fields.pop("permalink", None)
+    if not link:
+        return
+    if kind == "comment":
+        fields["id"] = fields["id"] or link.comment
+        fields.setdefault("link_id", link.post)
+    elif fields["id"] in ("", link.post) or fields["id"].isdigit():  # Digits alone are a row number.
+        fields["id"] = link.post
+    else:
+        return  # The post links to another thread.
+    fields["subreddit"] = fields.get("subreddit") or link.community
+
+
+def _fill_from_parent(fields: dict[str, Any], parent: Mapping[str, Any]) -> None:
+    fields["subreddit"] = fields.get("subreddit") or parent.get("subreddit")
+    if not parent.get("id"):
+        return
+    if "body" in parent:
+        fields["link_id"] = fields.get("link_id") or parent.get("link_id")
+        fields.setdefault("parent_id", "t1_" + parent["id"])
+    else:
+        fields["link_id"] = "t3_" + parent["id"]
+        fields.setdefault("parent_id", fields["link_id"])
+
+
+def _place_in_thread(fields: dict[str, Any], row: ItemRow, layout: Layout) -> None:
+    """Give a comment the full names of its post and parent, and an id that no other thread has."""
+    own, parent = fields["id"], fields.get("parent_id") or ""
+    post = _in_base_36(_bare(fields.get("link_id") or ""), own)
+    if not post and parent.startswith("t3_"):
+        post = _bare(parent)
+    if not post and (title := layout.thread_title(row)):
+        post = _made_up_id({"title": title})
+
+    parent = _in_base_36(parent, own)
+    if layout.ids_are_places and not parent:
+        parent = own.rpartition("_")[0]
+    knows_parents = layout.ids_are_places or "parent_id" in layout.columns(row, "comment")
+    if parent.startswith("t3_") or parent in ("0", post) or (knows_parents and not parent):
+        parent = post and "t3_" + post
+    elif parent:
+        prefix = f"{post}-" if layout.ids_repeat and not row.parent else ""
+        parent = f"t1_{prefix}{_bare(parent)}"
+    if layout.ids_repeat and own:
+        fields["id"] = f"{post}-{own}"
+    fields["link_id"], fields["parent_id"] = post and "t3_" + post, parent
+
+
+def _bare(name: str) -> str:
+    """Return an id without Reddit's prefix for its kind."""
+    return name[3:] if name.startswith(("t1_", "t3_")) else name
+
+
+def _in_base_36(reference: str, own_id: str) -> str:
+    """Return an id that some archives give in base 10, where the item's own id is not."""
+    is_base_10 = BASE_10_ID.fullmatch(reference) and 0 < len(own_id) < len(reference) - 1
+    return base36(int(reference)) if is_base_10 else reference
+
+
+def _made_up_id(fields: Mapping[str, Any]) -> str:
+    """Return an id that is the same for every copy of a row, and that no forum would give."""
+    names = ["subreddit", "link_id", "created_utc", "author", "title", "selftext", "body"]
+    if "created_utc" not in fields:
+        names.append("score")  # All that tells two undated "Thanks!" apart.
+    content = repr([fields.get(name) or "" for name in names])
+    return "row-" + hashlib.blake2b(content.encode(), digest_size=8).hexdigest()

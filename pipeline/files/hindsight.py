@@ -1,20 +1,14 @@
 """A dump shows items as they were long after posting. This takes out what was not known at the time.
 
-Awards, locks, stickies and the like need no rule: an Item has no field for them.
+Awards, locks and the like need no rule: an Item has no field for them.
 """
 
 import re
-from collections import Counter
 
 from msgspec.structs import replace
 
-from pipeline.errors import UpdraftError
 from pipeline.files.entries import Entry
-from pipeline.items import Reading, Record
-
-FRESH_S = 3600
-NEARLY_ALL = 0.9
-ENOUGH_SCORES = 50
+from pipeline.items import Item, Reading, Record
 
 MARKER = re.compile(r"\\?\[ ?(removed|deleted)( by [^\]]*)?\\?\]\s*$", re.IGNORECASE)
 VERDICT_FLAIR = re.compile(
@@ -32,52 +26,59 @@ NOTE = r"""
 EDIT_NOTE = re.compile(NOTE.format(words="edit|edited"), re.IGNORECASE | re.MULTILINE | re.VERBOSE)
 # "Update:" may have been there from the start, so it only counts in a text known to be edited.
 ANY_NOTE = re.compile(NOTE.format(words="edit|edited|update|eta"), EDIT_NOTE.flags)
-EDIT_WORD = re.compile(
-    "dit(?<=[Ee]dit)(?<![a-z]edit)(?![a-df-z])"
-)  # A far quicker search, to spare most texts.
-BARE = re.compile("&(?!amp;|lt;|gt;)")
+# A far quicker search than EDIT_NOTE, which spares most texts that one.
+EDIT_WORD = re.compile("dit(?<=[Ee]dit)(?<![a-z]edit)(?![a-df-z])")
+BARE_AMPERSAND = re.compile("&(?!amp;|lt;|gt;)")
 
-# Flags for what is suspected of an entry. They apply only if the rest of its file confirms them.
+# Flags for what only the rest of a file can show about a record. `apply_flags` acts on them.
 ESCAPED = 1  # Its text has HTML entities in place of &, < and >.
-UNSETTLED = 2  # Its score was read just after posting.
+READ_EARLY = 2  # Its score was read soon after posting.
+MISLEADING = 4  # Its score is part of a top list, or of a stretch that was never read again.
 
 
-def read_at(entry: Entry) -> float:
-    """Return when the score was read, or 0 if the file does not say."""
-    return (entry.meta and entry.meta.retrieved_2nd_on) or entry.retrieved_utc or entry.retrieved_on or 0.0
+def without_hindsight(item: Item, *, edited: bool) -> Item:
+    """Return an item that was first seen long after posting, as near as possible to how it was posted.
+
+    Edit notes, markers such as "[removed]" and flair that states a verdict are dropped. `edited` says
+    whether the forum marks its text as changed. An item that needs no change is returned itself.
+    """
+    if "[" in item.body and MARKER.match(item.body):
+        item = replace(item, body="", flair="")
+    elif (body := _without_notes(item.body, edited=edited)) is not item.body:
+        item = replace(item, body=body)
+    if item.title and MARKER.match(item.title):
+        item = replace(item, title="", flair="")
+    if item.flair and VERDICT_FLAIR.search(item.flair):
+        item = replace(item, flair="")
+    return item
 
 
 def record_from(entry: Entry) -> Record:
+    """Return an entry's item without hindsight, and its outcome unless it was removed or deleted."""
+    shown = entry.item()
+    item = without_hindsight(shown, edited=bool(entry.edited))
     # A missing author gives a later deletion away as surely as a marker does.
-    gone = bool(
+    gone = (
         entry.author == "[deleted]"
         or entry.removed_by_category
         or entry.removed
         or entry.spam
         or entry.banned_by
         or (entry.meta and entry.meta.was_deleted_later)
+        or (item is not shown and (MARKER.match(shown.body) or MARKER.match(shown.title)))
     )
-    item = entry.item()
-    if "[" in item.body and MARKER.match(item.body):
-        item, gone = replace(item, body=""), True
-    elif (body := _as_posted(item.body, edited=bool(entry.edited))) is not item.body:
-        item = replace(item, body=body)
-    if item.title and MARKER.match(item.title):
-        item, gone = replace(item, title=""), True
-    if item.flair and (gone or VERDICT_FLAIR.search(item.flair)):
-        item = replace(item, flair="")
     readings: tuple[Reading, ...] = ()
     if entry.readings:
         by_age = sorted(entry.readings, key=lambda reading: reading.age_s)
         readings = tuple(Reading(item.name, r.age_s, r.score, r.num_comments, r.upvote_ratio) for r in by_age)
     if gone:
-        return Record(item, None, None, readings)
+        return Record(replace(item, flair=""), None, None, readings)
     # On a comment, num_comments is its post's.
-    comments = entry.num_comments if entry.num_comments is not None and item.kind == "post" else None
+    comments = entry.num_comments if item.kind == "post" else None
     return Record(item, None if entry.score_hidden else entry.score, comments, readings)
 
 
-def _as_posted(text: str, *, edited: bool) -> str:
+def _without_notes(text: str, *, edited: bool) -> str:
     if not edited and not (("dit" in text and EDIT_WORD.search(text)) or "EDIT" in text):
         return text
     start = 0
@@ -90,59 +91,33 @@ def _as_posted(text: str, *, edited: bool) -> str:
     return text[start:]
 
 
-class FileStatistics:
-    """Counts over a file's entries, which decide whether the suspected flags apply."""
+class EscapeStatistics:
+    """Counts whether a file's texts have HTML entities in place of &, < and >."""
 
     def __init__(self) -> None:
-        self._escaped_balance = 0  # Texts that look escaped, less those that cannot be.
-        self._scores: Counter[tuple[bool, bool]] = (
-            Counter()
-        )  # By whether it was read fresh, and whether it is 1.
+        self._balance = 0  # Texts that look escaped, less those that cannot be.
 
-    def add(self, record: Record, read_at: float) -> int:
-        """Count a record, and return its suspected flags."""
-        item = record.item
-        fresh = read_at > 0 and read_at - item.created < FRESH_S
-        flags = UNSETTLED if fresh else 0
-        if record.score is not None:
-            self._scores[fresh, record.score == 1] += 1
+    def add(self, item: Item) -> int:
+        """Count an item. Return the flag ESCAPED if it may apply, otherwise 0."""
         text = f"{item.title} {item.body} {item.url} {item.flair}" if item.title else item.body
-        if "<" in text or ">" in text or ("&" in text and BARE.search(text)):
-            self._escaped_balance -= 1
+        if "<" in text or ">" in text or ("&" in text and BARE_AMPERSAND.search(text)):
+            self._balance -= 1
         elif "&" in text:
-            self._escaped_balance += 1
-            flags |= ESCAPED
-        return flags
+            self._balance += 1
+            return ESCAPED
+        return 0
 
-    def confirmed_flags(self) -> int:
-        """Return the flags that hold for this file."""
-        # Some archives refresh a score but not its timestamp, so the scores must look fresh too.
-        unsettled = self._scores[True, True] > 2 * self._scores[True, False]
-        return (ESCAPED if self._escaped_balance > 0 else 0) | (UNSETTLED if unsettled else 0)
-
-    def merge(self, other: "FileStatistics") -> None:
-        self._scores += other._scores
-
-    def require_settled(self, where: object) -> None:
-        ones, scores = self._scores[True, True] + self._scores[False, True], self._scores.total()
-        fresh = (
-            self._scores[True, True] + self._scores[True, False] if self.confirmed_flags() & UNSETTLED else 0
-        )
-        if scores >= ENOUGH_SCORES and max(ones, fresh) >= NEARLY_ALL * scores:
-            raise UpdraftError(
-                f"{where}: {ones / scores:.0%} of the scores are 1, so they were read at ingest, before "
-                "people had voted. Nothing can be learned from them. Use a dump whose scores were read "
-                "a day or more after posting."
-            )
+    def is_escaped(self) -> bool:
+        return self._balance > 0
 
 
 def apply_flags(record: Record, flags: int) -> Record:
-    """Return the record unescaped if ESCAPED is set, and without its outcome if UNSETTLED is."""
+    """Return the record unescaped if ESCAPED is set, and without its outcome if another flag is."""
     if flags & ESCAPED:
         item = record.item
         title, body, url, flair = map(_unescape, (item.title, item.body, item.url, item.flair))
         record = replace(record, item=replace(item, title=title, body=body, url=url, flair=flair))
-    return replace(record, score=None, comments=None) if flags & UNSETTLED else record
+    return replace(record, score=None, comments=None) if flags & ~ESCAPED else record
 
 
 def _unescape(text: str) -> str:

@@ -1,21 +1,19 @@
 """The items of some files, each once, oldest first."""
 
-import shutil
 import sqlite3
-import tempfile
-import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Self
 
 from pipeline.errors import UpdraftError
-from pipeline.files.entries import Entry, read_entries
-from pipeline.files.hindsight import FileStatistics, read_at, record_from
-from pipeline.files.problems import Problems
+from pipeline.files.columns import parse_assignments
+from pipeline.files.hindsight import ESCAPED, READ_EARLY, EscapeStatistics
+from pipeline.files.quality import ScoreStatistics, stretches_of_ones
+from pipeline.files.reader import FileReader, ReadOptions
 from pipeline.files.sources import Source, find_files
-from pipeline.files.store import RecordStore, read_records
+from pipeline.files.store import RecordStore, Selection
+from pipeline.files.summary import Summary, listing
 from pipeline.items import Record
 from pipeline.names import community_name
 
@@ -24,28 +22,19 @@ BATCH = 2000
 
 
 class History:
-    """De-duplicated records, by time, then posts before comments, then name.
-
-    It may be iterated many times and, while it is open, sent to another process.
-    """
+    """De-duplicated records, by time, then posts before comments, then name. It may be iterated many times."""
 
     def __init__(self) -> None:
-        self.communities: dict[str, int] = {}
-        self.first = self.last = 0.0
-        self.duplicates = 0
-        self.problems = Problems()
-        self._path = Path(tempfile.mkdtemp(prefix="updraft-")).absolute() / "history.sqlite"
-        # Copies in other processes do not run __init__, so only this one removes the folder.
-        weakref.finalize(self, shutil.rmtree, self._path.parent, ignore_errors=True)
+        self.communities: dict[str, int] = {}  # How many items each has.
+        self.summary = Summary()
+        self._store = RecordStore()
 
     def __iter__(self) -> Iterator[Record]:
-        # With a single community, its own index is the only one.
-        yield from read_records(
-            self._path, next(iter(self.communities)) if len(self.communities) == 1 else None
-        )
+        return iter(self.of(None))
 
-    def of(self, community: str) -> Iterator[Record]:
-        yield from read_records(self._path, community.lower())
+    def of(self, community: str | None) -> Iterable[Record]:
+        """Return one community's records, or all. The result can be sent to another process."""
+        return Selection(self._store, community)
 
     def __len__(self) -> int:
         return sum(self.communities.values())
@@ -57,32 +46,33 @@ class History:
         self.close()
 
     def close(self) -> None:
-        shutil.rmtree(self._path.parent, ignore_errors=True)
+        self._store.close()
 
 
 def open_history(
     paths: Sequence[Path],
     communities: Sequence[str] = (),
     *,
+    columns: Sequence[str] = (),
     progress: Progress = lambda _done, _total: None,
-    read: Callable[[Source], Iterator[Entry]] = read_entries,
+    reader: Callable[[Source, ReadOptions], FileReader] = FileReader,
+    keep_top_lists: bool = False,
 ) -> History:
-    """Read files, folders and globs, keeping only `communities` if any are given."""
-    sources = [Source(path) for path in find_files(paths)]
-    try:
-        wanted = set(map(community_name, communities))
-    except ValueError as error:
-        raise UpdraftError(f"{error}.") from error
+    """Read files, folders and globs. Raise UpdraftError if they cannot be used.
+
+    If `communities` are given, only their items are kept, and a single one is also the community of a file
+    that names none. `columns` are assignments like "score=Net Votes". Scores that seem to be the top of a
+    ranking are dropped, unless `keep_top_lists` is set.
+    """
+    wanted = set(map(community_name, communities))
+    options = ReadOptions(min(wanted) if len(wanted) == 1 else "", parse_assignments(columns))
+    readers = [reader(Source(path), options) for path in find_files(paths)]
     history = History()
     try:
-        with closing(RecordStore(history._path)) as store:
-            _load(store, sources, wanted, progress, read)
-            history.duplicates = store.drop_duplicates()
-            spans = store.sort()
-        history.communities = {community: count for community, count, _, _ in spans}
-        if absent := sorted(wanted - history.communities.keys()):
-            raise UpdraftError(f"The files hold no items of {', '.join(absent)}.")
-        if not spans:
+        loader = _Loader(history._store, history.summary, wanted, keep_top_lists=keep_top_lists)
+        loader.load(readers, progress)
+        history.communities = loader.finish()
+        if not history.communities:
             raise UpdraftError(f"No items in {', '.join(map(str, paths)) or 'no files'}.")
     except BaseException as error:
         history.close()
@@ -91,36 +81,108 @@ def open_history(
                 f"Cannot sort the items on disk: {error}. Set TMPDIR to a folder with room."
             ) from error
         raise
-    history.first, history.last = min(span.first for span in spans), max(span.last for span in spans)
-    for source in sources:
-        history.problems.extend(source.problems)
     return history
 
 
-def _load(
-    store: RecordStore,
-    sources: list[Source],
-    wanted: set[str],
-    progress: Progress,
-    read: Callable[[Source], Iterator[Entry]],
-) -> None:
-    sizes = [source.path.stat().st_size for source in sources]
-    done, total = 0, sum(sizes)
-    overall = FileStatistics()
-    for file, (source, size) in enumerate(zip(sources, sizes, strict=True)):
-        statistics, entries, readable, scored = FileStatistics(), read(source), False, False
-        while batch := list(islice(entries, BATCH)):
-            readable, scored = True, scored or any(entry.score is not None for entry in batch)
-            records = ((record_from(e), read_at(e)) for e in batch if not wanted or e.subreddit in wanted)
-            store.add(file, ((record, at, statistics.add(record, at)) for record, at in records))
-            progress(done + source.bytes_read(), total)
+class _Loader:
+    """Fills a store and its summary from files, and drops the scores that would mislead."""
+
+    def __init__(
+        self, store: RecordStore, summary: Summary, wanted: set[str], *, keep_top_lists: bool
+    ) -> None:
+        self._store = store
+        self._summary = summary
+        self._wanted = wanted
+        self._keep_top_lists = keep_top_lists
+        self._is_kept: dict[str, bool] = {}  # For each community in the files.
+        self._overall = ScoreStatistics()
+        self._top_lists: list[str] = []
+
+    def load(self, readers: Sequence[FileReader], progress: Progress) -> None:
+        sizes = [reader.source.path.stat().st_size for reader in readers]
+        done, total = 0, sum(sizes)
+        for file, reader in enumerate(readers):
+            for _ in self._load_batches(file, reader):
+                progress(done + reader.source.bytes_read(), total)
+            done += sizes[file]
+            progress(done, total)
+            self._summary.problems.extend(reader.source.problems)
+            self._summary.columns += reader.column_use()
+            prefix = f"{reader.source.path.name}: " if len(readers) > 1 else ""
+            self._summary.warnings += [prefix + warning for warning in reader.source.warnings]
+        self._overall.require_settled("These files")
+        for field, column in readers[0].options.columns.items() if readers else ():
+            if not any(column in reader.header for reader in readers):
+                header = listing(list(readers[0].header), 60)
+                raise UpdraftError(f"--column {field}: there is no column {column!r}. There are: {header}.")
+
+    def finish(self) -> dict[str, int]:
+        """Sort the store, and return the number of items in each community."""
+        summary = self._summary
+        summary.duplicates = self._store.drop_duplicates()
+        spans = self._store.sort()
+        found = {name for span in spans for name in _spellings(span.community)}
+        if absent := sorted(self._wanted - found):
+            held = listing(sorted(self._is_kept), 10) or "none"
+            raise UpdraftError(f"The files hold no items of {', '.join(absent)}. Their communities: {held}.")
+        for span in spans:
+            summary.posts += span.items - span.comments
+            summary.comments += span.comments
+            for kind in span.kinds():
+                for stretch in list(stretches_of_ones(self._store.scores(span.community, kind))):
+                    self._store.drop_scores_between(span.community, kind, stretch.first, stretch.last)
+                    summary.warnings.append(stretch.describe(span.community, kind))
+        if self._top_lists and not self._store.has_scores():
+            raise UpdraftError(
+                f"{' '.join(self._top_lists[:3])}\nA model that never sees an ordinary item cannot tell "
+                "which will do well. Use a file of all the items of some period, such as the newest."
+            )
+        summary.first = min((span.first for span in spans), default=None)
+        summary.last = max((span.last for span in spans), default=None)
+        return {span.community: span.items for span in spans}
+
+    def _load_batches(self, file: int, reader: FileReader) -> Iterator[None]:
+        """Store a file's records, pausing after each batch."""
+        source, scores, escapes = reader.source, ScoreStatistics(), EscapeStatistics()
+        observations, readable, scored = iter(reader), False, False
+        while batch := list(islice(observations, BATCH)):
+            readable = True
+            scored = scored or any(record.score is not None for record, _ in batch)
+            if self._wanted:
+                batch = [pair for pair in batch if self._keeps(pair[0].item.community)]
+            self._store.add(file, [(r, at, scores.add(r, at) | escapes.add(r.item)) for r, at in batch])
+            yield
         if source.problems and not readable:
             raise UpdraftError(f"{source.path} holds no readable items: {source.problems}")
-        if readable and not scored:
-            raise UpdraftError(f"{source.path} has no score for any item, so nothing can be learned from it.")
-        statistics.require_settled(source.path)
-        store.keep_flags(file, statistics.confirmed_flags())
-        overall.merge(statistics)
-        done += size
-        progress(done, total)
-    overall.require_settled("These files")
+        if readable and not scored and not reader.has_scores:
+            raise reader.refusal(["score"])
+        scores.require_settled(source.path)
+        self._overall.scores += scores.scores
+        self._overall.ones += scores.ones
+
+        confirmed = ESCAPED if escapes.is_escaped() else 0
+        if scores.early_scores():
+            confirmed |= READ_EARLY
+            source.warn(f"{scores.describe_early_scores()} They are not learned from or judged.")
+        self._store.keep_flags(confirmed)
+        self._handle_top_lists(file, source, scores)
+
+    def _handle_top_lists(self, file: int, source: Source, scores: ScoreStatistics) -> None:
+        for community, kind, sentence in scores.top_lists():
+            if self._keep_top_lists:
+                source.warn(f"{sentence} What holds among them may not hold for ordinary {kind}s.")
+                continue
+            # The comments on top posts are not ordinary either.
+            self._store.drop_scores_of_file(file, community, comments_only=kind == "comment")
+            self._top_lists.append(sentence)
+            source.warn(f"{sentence} They are not learned from or judged.")
+
+    def _keeps(self, community: str) -> bool:
+        if community not in self._is_kept:
+            self._is_kept[community] = not self._wanted.isdisjoint(_spellings(community))
+        return self._is_kept[community]
+
+
+def _spellings(community: str) -> tuple[str, str]:
+    """Return a community's name with its server, if it has one, and without."""
+    return community, community.partition("@")[0]

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from pipeline.items import Item, Kind
+from pipeline.items import Item, Kind, Mark
 
 FORUM = "reddit"
 _TENFOLD_S = 45_000  # In Reddit's ranking, being this much newer is worth ten times the score.
@@ -23,6 +23,15 @@ def split_name(name: str) -> tuple[Kind, str]:
     """Return the kind and id in a Reddit name: ("comment", "x") for "t1_x"."""
     kind: Kind = "comment" if name.startswith("t1_") else "post"
     return kind, name.partition("_")[2]
+
+
+def base36(number: int) -> str:
+    """Return a number as Reddit writes its ids."""
+    digits = ""
+    while number:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return digits or "0"
 
 
 class Fields(Struct, gc=False):
@@ -40,6 +49,10 @@ class Fields(Struct, gc=False):
     link_flair_text: str | None = None
     link_id: str | None = None
     parent_id: str | None = None
+    over_18: bool | None = None
+    stickied: bool | None = None
+    distinguished: str | None = None
+    author_flair_text: str | None = None
 
     def item(self) -> Item:
         community = self.subreddit.lower()
@@ -58,6 +71,7 @@ class Fields(Struct, gc=False):
                 body=body,
                 post=post,
                 parent=parent,
+                mark=self._mark(author),
             )
         return Item(
             "t3_" + self.id,
@@ -71,7 +85,19 @@ class Fields(Struct, gc=False):
             url=self.url or "",
             domain=(self.domain or self._domain_from_url()).lower(),
             flair=_normalised(self.link_flair_text),
+            mark=self._mark(author),
         )
+
+    def _mark(self, author: str) -> Mark:
+        if self.over_18:
+            return "nsfw"
+        if self.stickied:
+            return "pinned"
+        if self.distinguished in ("moderator", "admin"):
+            return "moderator"
+        # Reddit has no field for bots. Taking a person for one only keeps public output off their post.
+        has_bots_flair = self.author_flair_text and self.author_flair_text.lower() == "bot"
+        return "bot" if has_bots_flair or author.lower().endswith(("bot", "automoderator")) else ""
 
     def _domain_from_url(self) -> str:
         """Return the domain that Reddit would give. A text post's link is its own thread."""

@@ -1,144 +1,102 @@
 """Any supported file as rows of named values, each with its place in the file."""
 
-import codecs
-import io
-import json
-import re
-from collections.abc import Callable, Container, Iterator
-from functools import partial
-from itertools import chain
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from pipeline.errors import UpdraftError
-from pipeline.files.sources import MB, Source
-from pipeline.files.spreadsheets import MAX_LINE_BYTES, Row, csv_rows, xlsx_rows
-from pipeline.files.values import DATE_COLUMNS, column_name, day_comes_first
+from pipeline.files import values
+from pipeline.files.columns import REPLIES
+from pipeline.files.documents import flatten, json_rows, looks_like_json, unwrap
+from pipeline.files.sources import Row, Source
+from pipeline.files.spreadsheets import csv_rows, xlsx_rows
 
 T = TypeVar("T")
-NOT_SPACE = re.compile(r"\S")
-# Unlike msgspec, it takes the NaN and the halved emoji that real exports hold.
-LENIENT_JSON = json.JSONDecoder(strict=False)
+PARQUET_BATCH_ROWS = 50_000
+
+
+class ItemRow:
+    """The cells of one post or comment. `parent` is the row that it was nested in, if any."""
+
+    __slots__ = ("cells", "columns", "fields", "parent", "place")
+
+    def __init__(self, place: str, cells: dict[str, object], parent: "ItemRow | None" = None) -> None:
+        self.place = place
+        self.cells = cells
+        self.columns = tuple(cells)
+        self.parent = parent
+        self.fields: dict[str, Any] = {}  # Filled once the row is read, for the rows nested in it.
 
 
 def read_rows(
     source: Source,
-    columns: Container[str] | None = None,
-    shortcut: Callable[[bytes], T | None] = lambda _: None,
+    is_wanted: Callable[[str], bool] = lambda _column: True,
+    shortcut: Callable[[str], T | None] = lambda _line: None,
 ) -> Iterator[Row | T]:
-    """Columns not in `columns` may be left out. `shortcut` may turn a JSON line into a result."""
+    """Yield a file's rows. Unwanted columns may be left out. `shortcut` may turn a JSON line into a result."""
     if source.format == "xlsx":
         yield from xlsx_rows(source)
     elif source.format == "parquet":
-        yield from _parquet_rows(source, columns)
+        yield from _parquet_rows(source, is_wanted)
     else:
-        with source.open() as stream:
-            if stream.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise UpdraftError(f"{source.path} is UTF-16 text. Save it again as UTF-8.")
-            if stream.peek().startswith(codecs.BOM_UTF8):
-                stream.read(len(codecs.BOM_UTF8))
-            if source.format == "json" or (not source.format and stream.peek().lstrip()[:1] in b"[{"):
-                yield from _json_rows(source, stream, shortcut)
+        with source.open() as file:
+            if source.format == "json" or (not source.format and looks_like_json(file.head)):
+                yield from json_rows(source, file, shortcut)
             else:
-                yield from csv_rows(source, stream)
+                yield from csv_rows(source, file)
 
 
-class DateOrder:
-    """Whether a file writes the day or the month first. Looks through the file, once and only if asked."""
-
-    def __init__(self, source: Source) -> None:
-        self._path = source.path
-        self._proofs: set[bool | None] = set()
-
-    def __call__(self, written: str) -> bool:
-        if not self._proofs:
-            rows: Iterator[Row] = read_rows(Source(self._path), DATE_COLUMNS)
-            self._proofs = {day_comes_first(row.get(name)) for _, row in rows for name in DATE_COLUMNS} - {
-                None
-            }
-        if len(self._proofs) != 1:
-            raise UpdraftError(
-                f"{self._path}: {written!r} may have the day or the month first. Write dates like 2024-01-31."
-            )
-        return True in self._proofs
-
-
-def _json_rows(
-    source: Source, stream: io.BufferedReader, shortcut: Callable[[bytes], T | None]
-) -> Iterator[Row | T]:
-    # A first line that stops in mid-value opens one long document. Otherwise each line stands alone.
-    spans_lines = stream.peek().lstrip().partition(b"\n")[0].rstrip().endswith((b"[", b"{", b","))
-    read = stream.read if spans_lines else stream.readline
-    for number, line in enumerate(iter(partial(read, MAX_LINE_BYTES), b""), 1):
-        if len(line) == MAX_LINE_BYTES:
-            limit = f"{MAX_LINE_BYTES // MB} MB"
-            raise UpdraftError(
-                f"{source.path}, line {number}: over {limit} of JSON. Write one item to a line."
-            )
-        if (ready := shortcut(line)) is not None:
-            yield ready
-        elif not line.isspace():
-            yield from _document_rows(source, line, number)
+def with_replies(source: Source, place: str, cells: dict[str, object]) -> Iterator[ItemRow]:
+    """Yield a row, then the comments nested in it at any depth, each after its parent."""
+    pending = [ItemRow(place, cells)]
+    count = 0
+    while pending:
+        row = pending.pop()
+        replies = []
+        for column in _reply_columns(row.columns):
+            nested = _nested_value(row.cells[column])
+            if nested is None:
+                continue
+            row.cells[column] = None  # It is not a count of comments.
+            for reply in unwrap(nested or []):
+                count += 1
+                if isinstance(reply, dict):
+                    replies.append(ItemRow(f"{place}, comment {count}", flatten(reply), row))
+                else:
+                    source.warn(f"The comments under {column!r} have no score or time, and were left out.")
+        yield row
+        pending += reversed(replies)
 
 
-def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
-    try:
-        things = list(_things(list(_json_values(document.decode().rstrip()))))
-    except json.JSONDecodeError as error:
-        source.reject(f"line {line + error.lineno - 1}", f"not JSON at column {error.colno} ({error.msg})")
-    except (ValueError, RecursionError) as error:
-        source.reject(f"line {line}", "nested too deeply" if isinstance(error, RecursionError) else error)
-    else:
-        for index, thing in enumerate(things, 1):
-            place = f"line {line}" if len(things) == 1 else f"item {index} from line {line}"
-            if isinstance(thing, dict):
-                yield place, named(thing)
-            else:
-                source.reject(place, "not a JSON object")
+@lru_cache(maxsize=256)
+def _reply_columns(columns: tuple[str, ...]) -> list[str]:
+    return list(filter(REPLIES.fullmatch, columns))
 
 
-def named(thing: dict[str, object]) -> dict[str, object]:
-    return {column_name(key): value for key, value in thing.items()}
+def _nested_value(cell: object) -> object:
+    """Return the list or object in a cell, or None if it holds neither."""
+    if isinstance(cell, str) and cell.startswith(("[]", "[{", "['", '["')):
+        with suppress(ValueError):
+            cell = values.nested(cell)
+    return cell if isinstance(cell, list | dict) else None
 
 
-def _json_values(text: str) -> Iterator[object]:
-    """Values one after another, as jq prints them."""
-    end = 0
-    while start := NOT_SPACE.search(text, end):
-        value, end = LENIENT_JSON.raw_decode(text, start.start())
-        yield value
-
-
-def _things(value: object) -> Iterator[object]:
-    """The items in arrays, listings, comment trees and the `{"data": […]}` of archive searches."""
-    is_item = isinstance(value, dict) and "id" in value
-    match value:
-        case [*members]:
-            yield from chain.from_iterable(map(_things, members))
-        case {"kind": "more"}:
-            pass  # Stands for comments that were not fetched.
-        case {"data": dict() | list() as inner} | {"children": list() as inner} if not is_item:
-            yield from _things(inner)
-        case {"replies": dict() | list() as replies}:
-            yield value
-            yield from _things(replies)
-        case _:
-            yield value
-
-
-def _parquet_rows(source: Source, columns: Container[str] | None) -> Iterator[Row]:
+def _parquet_rows(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Row]:
+    source.require_modules("polars")
     import polars as pl
 
     try:
         table = pl.scan_parquet(source.path, glob=False)
         height = table.select(pl.len()).collect().item()
-        names = {column_name(name): name for name in table.collect_schema()}
-        table = table.select(**{new: old for new, old in names.items() if columns is None or new in columns})
+        schema = table.collect_schema()
+        kept = [name for name in schema if is_wanted(values.column_name(name)) or schema[name] == pl.Struct]
+        table = table.select(pl.nth(schema.names().index(name)) for name in kept or schema)
         table = table.cast({pl.Binary: pl.String})  # As some databases export text.
-        for start in range(0, height, 50_000):
+        for start in range(0, height, PARQUET_BATCH_ROWS):
             source.done = start / height
-            for number, row in enumerate(
-                table.slice(start, 50_000).collect().iter_rows(named=True), start + 1
-            ):
-                yield f"row {number}", row
+            batch = table.slice(start, PARQUET_BATCH_ROWS).collect()
+            for number, row in enumerate(batch.iter_rows(named=True), start + 1):
+                yield f"row {number}", flatten(row)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise UpdraftError(f"{source.path} cannot be read as Parquet: {error}") from error

@@ -3,6 +3,7 @@
 import bz2
 import glob
 import gzip
+import importlib.util
 import io
 import lzma
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from pipeline.errors import UpdraftError
 from pipeline.files.problems import Problems
@@ -22,6 +23,8 @@ else:
     from backports import zstd
 
 MB = 2**20
+MAX_LINE_LENGTH = 32 * MB
+HEAD_BYTES = 8 * MB  # The start of a file, from which its encoding is told.
 MAX_BAD_ROWS = 100_000
 FORMATS = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
@@ -37,12 +40,22 @@ DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
 }
 
 
+Row = tuple[str, dict[str, object]]  # A place in a file, such as "line 12", and the cells there by column.
+
+
+class TextFile(NamedTuple):
+    head: str  # The first lines, which `stream` will give too.
+    stream: io.TextIOWrapper
+
+
 class Source:
-    """One file, with the rows of it that could not be read."""
+    """One file, with the rows of it that could not be read and any warnings about it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.problems = Problems()
+        self.warnings: list[str] = []
+        self.day_first: bool | None = None  # How it writes dates, once that is known.
         self.done = 0.0  # The share of the file read so far, where there is no stream to ask.
         self._file: BinaryIO | None = None
         inner = path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
@@ -55,17 +68,27 @@ class Source:
         if self.problems.count > MAX_BAD_ROWS:
             raise UpdraftError(f"Gave up on {self.path}: {self.problems}")
 
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+
+    def require_modules(self, *names: str) -> None:
+        """Raise UpdraftError unless these optional modules, which the file's format needs, are installed."""
+        if not all(map(importlib.util.find_spec, names)):
+            raise UpdraftError(f"To read {self.path}, install updraft[studies], or save it as CSV.")
+
     def bytes_read(self) -> int:
         return self._file.tell() if self._file else int(self.done * self.path.stat().st_size)
 
     @contextmanager
-    def open(self) -> Iterator[io.BufferedReader]:
+    def open(self) -> Iterator[TextFile]:
+        """Open the file as text. Raise UpdraftError, also within the block, if it cannot be read."""
         decompress = DECOMPRESSORS.get(self.path.suffix.lower())
         try:
-            with self.path.open("rb", buffering=MB) as file:
+            with self.path.open("rb") as file:
                 self._file = file
-                yield io.BufferedReader(decompress(file), MB) if decompress else file  # type: ignore[misc]
-        except UnicodeDecodeError as error:
+                yield _decoded(io.BufferedReader(decompress(file) if decompress else file, HEAD_BYTES))
+        except UnicodeError as error:
             fix = "Save it again as UTF-8" if self.format else "Unpack it, or save it as .csv or .xlsx"
             raise UpdraftError(f"{self.path} is not UTF-8 text. {fix}.") from error
         except EOFError as error:
@@ -76,8 +99,24 @@ class Source:
             self._file, self.done = None, 1.0
 
 
+def _decoded(stream: io.BufferedReader) -> TextFile:
+    import charset_normalizer
+
+    head = stream.peek()
+    if len(head) == HEAD_BYTES:
+        end = head.rfind(b"\n")
+        head = head[: end + end % 2]  # Whole characters, in UTF-16 too.
+    # JSON is always Unicode, so there a stray byte costs its line and no more.
+    is_json = head.lstrip().startswith((b"[", b"{"))
+    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", *([] if is_json else ["cp1252"])]
+    best = charset_normalizer.from_bytes(head, cp_isolation=encodings, preemptive_behaviour=False).best()
+    encoding = best.encoding.replace("utf_8", "utf_8_sig") if best else "utf_8_sig"
+    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape" if is_json else "strict")
+    return TextFile(head[:MB].decode(encoding, errors="replace"), text)
+
+
 def find_files(paths: Sequence[Path]) -> list[Path]:
-    """The files that some paths, folders and globs name, each once and in a fixed order."""
+    """Return the files that some paths, folders and globs name, each once and in a fixed order."""
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
         # Path.glob takes no absolute pattern.

@@ -1,7 +1,6 @@
 """CSV and spreadsheets: finding the separator and the header, and naming each row's cells."""
 
 import csv
-import io
 import re
 import zipfile
 from collections import Counter
@@ -10,31 +9,31 @@ from itertools import chain, islice
 from statistics import median_high
 
 from pipeline.errors import UpdraftError
-from pipeline.files.sources import MB, Source
-from pipeline.files.values import ALIASES, column_name, moment, whole_number
+from pipeline.files.columns import matches
+from pipeline.files.sources import MAX_LINE_LENGTH, MB, Row, Source, TextFile
+from pipeline.files.values import any_moment, column_name, whole_number
 
-MAX_LINE_BYTES = 32 * MB
 MAX_WORKBOOK_BYTES = 256 * MB  # Unpacked.
 MAX_SHEET_CELLS = 20_000_000
 HEADER_WITHIN_ROWS = 50
-KNOWN_COLUMNS = frozenset(["title", "url", "vote", *ALIASES, *chain(*ALIASES.values())])
+# A cell of a sheet that has content, with its column and row. Empty cells end in "/>".
+FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>]*(?<!/)>""")
 COLUMNS_WITHOUT_HEADER = ["author", "body", "created_utc", "score"]
 
 Line = tuple[str, Sequence[str]]  # A place in the file, and the cells there.
-Row = tuple[str, dict[str, object]]
 
-csv.field_size_limit(MAX_LINE_BYTES)  # A post's media or crosspost column can pass the default of 128 KB.
+csv.field_size_limit(MAX_LINE_LENGTH)  # A post's media or crosspost column can pass the default of 128 KB.
 
 
-def csv_rows(source: Source, stream: io.BufferedReader) -> Iterator[Row]:
-    lines = _text_lines(source, io.TextIOWrapper(stream, encoding="utf-8-sig"))
+def csv_rows(source: Source, file: TextFile) -> Iterator[Row]:
+    lines = _text_lines(source, file)
     head = list(islice(lines, 200))
 
     def fit(separator: str) -> tuple[int, int, int]:
-        """The most known column names, then the most rows of one width, then that width."""
+        """Rank a separator by the most known column names, then the most rows of one width, then that width."""
         sample = [cells for _, cells in _split(head, separator) if len(cells) > 1] or [[]]
         ((width, count),) = Counter(map(len, sample)).most_common(1)
-        return max(map(_known, sample)), count, width
+        return max(map(_count_known, sample)), count, width
 
     separator = max(",\t;|", key=fit)
     # Spaces after separators are padding if the header has them, and otherwise part of the text.
@@ -44,7 +43,8 @@ def csv_rows(source: Source, stream: io.BufferedReader) -> Iterator[Row]:
 
 
 def xlsx_rows(source: Source) -> Iterator[Row]:
-    """The rows of every sheet of items or, if there is none, of the longest sheet."""
+    """Yield the rows of every sheet of items or, if there is none, of the longest sheet."""
+    source.require_modules("fastexcel", "polars")
     import fastexcel
 
     try:
@@ -62,7 +62,8 @@ def xlsx_rows(source: Source) -> Iterator[Row]:
         name
         for name, sheet in sheets.items()
         if any(
-            _known(cells) > 1 or _is_bare_comment(cells) for cells in sheet.head(HEADER_WITHIN_ROWS).rows()
+            _count_known(cells) > 1 or _is_bare_comment(cells)
+            for cells in sheet.head(HEADER_WITHIN_ROWS).rows()
         )
     ]
     for name in chosen or [max(sheets, key=lambda name: sheets[name].height)]:
@@ -76,20 +77,30 @@ def _check_workbook(source: Source) -> None:
             raise UpdraftError(
                 f"{source.path} unpacks to over {MAX_WORKBOOK_BYTES // MB} MB. Save it as CSV."
             )
-        for name in book.namelist():
-            with book.open(name) as part:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
-            columns = sum((c - 64) * 26**power for power, c in enumerate(corner[1][::-1])) if corner else 0
-            if corner and columns * int(corner[2]) > MAX_SHEET_CELLS:
-                raise UpdraftError(
-                    f"{source.path} has a sheet of over {MAX_SHEET_CELLS:,} cells. Save it as CSV."
-                )
+        if any(_count_cells(book.read(name)) > MAX_SHEET_CELLS for name in book.namelist()):
+            raise UpdraftError(
+                f"{source.path} has a sheet of over {MAX_SHEET_CELLS:,} cells, counting the empty ones "
+                "up to its last. Delete any stray cell far from the rest, or save it as CSV."
+            )
 
 
-def _text_lines(source: Source, text: io.TextIOWrapper) -> Iterator[str]:
-    while line := text.readline(MAX_LINE_BYTES):
-        if len(line) == MAX_LINE_BYTES:
-            raise UpdraftError(f"{source.path} has a line of over {MAX_LINE_BYTES // MB} MB.")
+def _count_cells(sheet: bytes) -> int:
+    """Return the number of cells from A1 to the last filled row and column. The reader allocates them all.
+
+    The size that a sheet states is optional, and may be wrong.
+    """
+    columns, rows = {b""}, 0
+    for cell in FILLED_CELL.finditer(sheet):
+        columns.add(cell[1])
+        rows = max(rows, int(cell[2]))
+    last = max(columns, key=lambda letters: (len(letters), letters))
+    return rows * sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(last)))
+
+
+def _text_lines(source: Source, file: TextFile) -> Iterator[str]:
+    while line := file.stream.readline(MAX_LINE_LENGTH):
+        if len(line) == MAX_LINE_LENGTH:
+            raise UpdraftError(f"{source.path} has a line of over {MAX_LINE_LENGTH // MB} MB.")
         yield line
 
 
@@ -132,10 +143,10 @@ def _named(source: Source, lines: Iterable[Line]) -> Iterator[Row]:
 
 
 def _header(head: Sequence[Line]) -> tuple[int, Sequence[str]]:
-    """Where the data starts, and the column names. Titles and notes may stand above them."""
+    """Return where the data starts, and the column names. Titles and notes may stand above them."""
     rows = [cells for _, cells in head] or [[]]
-    best = max(rows, key=_known)
-    if _known(best) > 1:
+    best = max(rows, key=_count_known)
+    if _count_known(best) > 1:
         return rows.index(best) + 1, best
     filled = [sum(bool(cell.strip()) for cell in cells[1:]) for cells in rows]  # An index column has no name.
     first = next(index for index, count in enumerate(filled) if count >= median_high(filled))
@@ -146,14 +157,16 @@ def _header(head: Sequence[Line]) -> tuple[int, Sequence[str]]:
     return first + 1, rows[first]
 
 
-def _known(cells: Sequence[str]) -> int:
-    return len(KNOWN_COLUMNS.intersection(column_name(cell) for cell in cells if len(cell) < 40))
+def _count_known(cells: Sequence[str]) -> int:
+    """Return how many different cells are the names of known columns."""
+    names = {column_name(cell) for cell in cells if len(cell) < 40}
+    return sum(bool(matches(name)) or name == "vote" for name in names)
 
 
 def _is_bare_comment(cells: Sequence[str]) -> bool:
     try:
         _author, _body, created, score = cells
-        moment(created, lambda _: True)
+        any_moment(created)
         whole_number(score)
     except ValueError:
         return False

@@ -1,28 +1,29 @@
 """A temporary SQLite table of records, so that sorting and de-duplicating them takes little memory."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from pipeline.files.clashes import Origin, move_to_forum, separate_forums
-from pipeline.files.hindsight import apply_flags
-from pipeline.items import Record
+from pipeline.files.clashes import Origin, distinct_items, move_to_forum, separate_forums, with_suffix
+from pipeline.files.hindsight import MISLEADING, READ_EARLY, apply_flags
+from pipeline.items import Kind, Record
 
 SCHEMA = """
 PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;
 PRAGMA cache_size = -16000;
 CREATE TABLE records (
-    name TEXT, community TEXT, created REAL, is_comment INTEGER,
+    name TEXT, community TEXT, created REAL, is_comment INTEGER, score INTEGER,
     file INTEGER, read_at REAL, flags INTEGER, record BLOB
 );
 """
 ORDER = "created, is_comment, name"
+HAS_SCORE = f"score IS NOT NULL AND NOT flags & {READ_EARLY | MISLEADING}"
+BATCH = 2000
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Record).decode
@@ -33,8 +34,13 @@ class Span(NamedTuple):
 
     community: str
     items: int
+    comments: int
     first: float
     last: float
+
+    def kinds(self) -> list[Kind]:
+        counts: dict[Kind, int] = {"post": self.items - self.comments, "comment": self.comments}
+        return [kind for kind, count in counts.items() if count]
 
 
 class _Row(NamedTuple):
@@ -45,25 +51,59 @@ class _Row(NamedTuple):
 
 
 class RecordStore:
-    def __init__(self, path: Path) -> None:
-        self._db = sqlite3.connect(path)
+    def __init__(self) -> None:
+        # SQLite unlinks a nameless database as it creates it, so not even a killed process leaves it behind.
+        self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(SCHEMA)
+        self._confirmed_rows = 0
+        self._only_community: str | None = None
 
     def add(self, file: int, records: Iterable[tuple[Record, float, int]]) -> None:
         """Insert one file's records, each with the time when it was read and its suspected flags."""
-        # sqlite3 binds a bytearray directly, but looks for an adapter for bytes.
-        rows = (
-            (i.name, i.community, i.created, int(i.kind == "comment"), file, at, flags, bytearray(_encode(r)))
-            for r, at, flags in records
-            for i in [r.item]
-        )
-        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        rows = []
+        for record, read_at, flags in records:
+            item = record.item
+            # sqlite3 binds an int or a bytearray directly, but looks for an adapter for a bool or bytes.
+            is_comment, packed = 1 if item.kind == "comment" else 0, bytearray(_encode(record))
+            rows.append(
+                (
+                    item.name,
+                    item.community,
+                    item.created,
+                    is_comment,
+                    record.score,
+                    file,
+                    read_at,
+                    flags,
+                    packed,
+                )
+            )
+        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def keep_flags(self, file: int, confirmed: int) -> None:
-        """Clear all flags but the confirmed ones from a file's records."""
+    def keep_flags(self, confirmed: int) -> None:
+        """Clear all flags but the confirmed ones from the records added since the last call."""
         self._db.execute(
-            "UPDATE records SET flags = flags & :kept WHERE file = :file AND flags & ~:kept",
-            {"kept": confirmed, "file": file},
+            "UPDATE records SET flags = flags & :kept WHERE rowid > :start AND flags & ~:kept",
+            {"kept": confirmed, "start": self._confirmed_rows},
+        )
+        (self._confirmed_rows,) = self._db.execute("SELECT ifnull(max(rowid), 0) FROM records").fetchone()
+
+    def drop_scores_of_file(self, file: int, community: str, *, comments_only: bool) -> None:
+        self._drop_scores("file = ? AND community = ? AND is_comment >= ?", file, community, comments_only)
+
+    def drop_scores_between(self, community: str, kind: Kind, first: float, last: float) -> None:
+        where = "community = ? AND is_comment = ? AND created BETWEEN ? AND ?"
+        self._drop_scores(where, community, kind == "comment", first, last)
+
+    def has_scores(self) -> bool:
+        return bool(self._db.execute(f"SELECT 1 FROM records WHERE {HAS_SCORE} LIMIT 1").fetchall())
+
+    def scores(self, community: str, kind: Kind) -> Iterator[tuple[float, int]]:
+        """Return the posting time and score of each item that has a usable one, oldest first."""
+        return self._db.execute(
+            f"""SELECT created, score FROM records
+                WHERE community = ? AND is_comment = ? AND {HAS_SCORE} ORDER BY {ORDER}""",
+            [community, kind == "comment"],
         )
 
     def drop_duplicates(self) -> int:
@@ -72,22 +112,44 @@ class RecordStore:
         if not any(self._namesakes()):
             return 0
         self._separate_forums()
-        copies = [row.rowid for group in self._namesakes() for row in sorted(group, key=_preference)[:-1]]
+        copies, clashing = [], []
+        for group in self._namesakes():
+            for number, rows in enumerate(distinct_items(group, lambda row: row.record.item), 1):
+                *worse, best = sorted(rows, key=_preference)
+                copies += [row.rowid for row in worse]
+                if number > 1:
+                    clashing.append((best.rowid, number))
+        for rowid, number in clashing:
+            self._rename(rowid, with_suffix, number)
         self._db.executemany("DELETE FROM records WHERE rowid = ?", zip(copies))
         return len(copies)
 
     def sort(self) -> list[Span]:
         """Index the records by time, and return each community's span."""
         self._db.execute(f"CREATE INDEX by_community ON records (community, {ORDER})")
-        query = "SELECT community, count(*), min(created), max(created) FROM records GROUP BY community"
+        query = """SELECT community, count(*), sum(is_comment), min(created), max(created)
+                   FROM records GROUP BY community"""
         spans = [Span(*row) for row in self._db.execute(query)]
-        if len(spans) > 1:
+        if len(spans) == 1:
+            self._only_community = spans[0].community  # Its index serves for all the records.
+        else:
             self._db.execute(f"CREATE INDEX by_time ON records ({ORDER})")
         self._db.commit()
         return spans
 
+    def batches(self, community: str | None) -> Iterator[list[tuple[bytes, int]]]:
+        """Yield the packed records and flags of one community or of all, in order. Call `sort` first."""
+        community = community or self._only_community
+        where, parameters = ("WHERE community = ?", [community]) if community else ("", [])
+        rows = self._db.execute(f"SELECT record, flags FROM records {where} ORDER BY {ORDER}", parameters)
+        while batch := rows.fetchmany(BATCH):
+            yield batch
+
     def close(self) -> None:
         self._db.close()
+
+    def _drop_scores(self, where: str, *parameters: object) -> None:
+        self._db.execute(f"UPDATE records SET flags = flags | {MISLEADING} WHERE {where}", parameters)
 
     def _namesakes(self) -> Iterator[list[_Row]]:
         """Yield each group of rows that share a name."""
@@ -106,27 +168,52 @@ class RecordStore:
                    ORDER BY max(name GLOB '*[a-z]') DESC, community, file"""
         origins = [Origin(*row) for row in self._db.execute(query)]
         namesakes = ([(row.origin, row.record.item) for row in group] for group in self._namesakes())
-        for origin, forum in separate_forums(namesakes, origins).items():
-            query = "SELECT rowid FROM records WHERE community = ? AND file = ?"
-            for (rowid,) in self._db.execute(query, origin).fetchall():
-                (packed,) = self._db.execute("SELECT record FROM records WHERE rowid = ?", [rowid]).fetchone()
-                record = move_to_forum(_decode(packed), forum)
-                self._db.execute(
-                    "UPDATE records SET name = ?, record = ? WHERE rowid = ?",
-                    [record.item.name, _encode(record), rowid],
-                )
+        forums = separate_forums(namesakes, origins)
+        if forums:
+            for rowid, *origin in self._db.execute("SELECT rowid, community, file FROM records").fetchall():
+                if forum := forums.get(Origin(*origin)):
+                    self._rename(rowid, move_to_forum, forum)
+
+    def _rename(self, rowid: int, rename: Callable[[Record, Any], Record], argument: object) -> None:
+        (packed,) = self._db.execute("SELECT record FROM records WHERE rowid = ?", [rowid]).fetchone()
+        record = rename(_decode(packed), argument)
+        self._db.execute(
+            "UPDATE records SET name = ?, record = ? WHERE rowid = ?",
+            [record.item.name, _encode(record), rowid],
+        )
 
 
-def read_records(path: Path, community: str | None) -> Iterator[Record]:
-    """Yield a sorted store's records in order, of one community or of all."""
-    where, parameters = ("", []) if community is None else ("WHERE community = ?", [community])
-    with closing(
-        sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True, check_same_thread=False)
-    ) as db:
-        for record, flags in db.execute(
-            f"SELECT record, flags FROM records {where} ORDER BY {ORDER}", parameters
-        ):
-            yield apply_flags(_decode(record), flags) if flags else _decode(record)
+class Selection:
+    """A sorted store's records, of one community or of all.
+
+    No other process can open the store, so a selection is sent to one as its compressed records.
+    """
+
+    def __init__(self, store: RecordStore, community: str | None) -> None:
+        self._store = store
+        self._community = community
+
+    def __iter__(self) -> Iterator[Record]:
+        return _unpacked(self._store.batches(self._community))
+
+    def __reduce__(self) -> tuple[type, tuple[list[bytes]]]:
+        batches = self._store.batches(self._community)
+        return _CompressedRecords, ([zlib.compress(_encode(batch), level=1) for batch in batches],)
+
+
+class _CompressedRecords:
+    def __init__(self, batches: list[bytes]) -> None:
+        self._batches = batches
+
+    def __iter__(self) -> Iterator[Record]:
+        return _unpacked(msgspec.msgpack.decode(zlib.decompress(batch)) for batch in self._batches)
+
+
+def _unpacked(batches: Iterable[list[tuple[bytes, int]]]) -> Iterator[Record]:
+    for batch in batches:
+        yield from [
+            apply_flags(_decode(packed), flags) if flags else _decode(packed) for packed, flags in batch
+        ]
 
 
 def _preference(row: _Row) -> tuple[object, ...]:

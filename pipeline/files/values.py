@@ -1,37 +1,48 @@
 """Column names, numbers and dates as people write them. A value that makes no sense raises ValueError."""
 
+import ast
+import json
 import math
 import re
 import reprlib
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from dateutil import parser
 
+from pipeline.items import Kind
+
 EARLIEST, LATEST = 631_152_000.0, 4_102_444_800.0  # 1990 and 2100.
 SPREADSHEET_DAYS_TO_1970 = 25_569
+MAX_LITERAL_LENGTH = 2_000_000  # Python's parser takes about a hundred times as much memory.
 YEAR_ONE = datetime(1, 1, 1, tzinfo=UTC)
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none"])
-ALIASES = {
-    "created_utc": ("created", "created_at", "timestamp", "datetime", "date", "time"),
-    "subreddit": ("community", "subreddit_name", "subreddit_name_prefixed"),
-    "id": ("comment_id", "post_id", "submission_id"),
-    "score": ("upvotes", "ups", "points"),
-    "author": ("username", "user"),
-    "body": ("text", "comment", "comment_body"),
-    "selftext": ("self_text",),
-    "num_comments": ("comms_num",),
-    "link_flair_text": ("flair",),
+KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["post", "posts", "submission", "submissions", "t3"], "post"),
+    **dict.fromkeys(["comment", "comments", "reply", "t1"], "comment"),
 }
-DATE_COLUMNS = ("created_utc", *ALIASES["created_utc"])
+PERMALINK = re.compile(
+    r"(?:(?:https?://)?(?:\w+\.)?reddit\.com)*/?(?:r/(?P<community>[\w.]+)/|u(?:ser)?/(?P<profile>[\w-]+)/)?"
+    r"comments/(?P<post>[0-9a-z]+)(?:/[^/?#\s]*/(?P<comment>[0-9a-z]+))?|https?://redd\.it/(?P<short>[0-9a-z]+)$"
+)
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b")
 
 
+class Permalink(NamedTuple):
+    """What a link to a thread on Reddit says. A part that it lacks is empty."""
+
+    community: str
+    post: str
+    comment: str
+
+
 @lru_cache(maxsize=4096)
 def column_name(heading: str) -> str:
-    """Both "Created UTC" and "createdUtc" are created_utc."""
+    """Return a heading in snake case: both "Created UTC" and "createdUtc" are created_utc."""
     return re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", heading.strip()).strip("_").lower()
 
 
@@ -48,6 +59,52 @@ def text(value: object) -> str:
         value = int(value)
     # Dumps hold halves of emoji, which cannot be stored.
     return str(value).encode(errors="replace").decode()
+
+
+def word(value: object) -> str:
+    return text(value).strip()
+
+
+def user(value: object) -> str:
+    return word(value).removeprefix("/").removeprefix("u/")
+
+
+def identifier(value: object) -> str:
+    """Return an id, with Reddit's prefix for its kind if it has one. A permalink stands for its item."""
+    written = word(value).removesuffix(".0")  # A dataframe turns a column of numbers with gaps into floats.
+    if re.fullmatch(r"[\w-]+", written):
+        return written
+    if link := permalink(written):
+        return f"t1_{link.comment}" if link.comment else f"t3_{link.post}"
+    raise ValueError(f"{reprlib.repr(value)} is not an id")
+
+
+def fullname(value: object) -> str | None:
+    """Return a name such as t3_x, or None for any other value."""
+    return value.strip() if isinstance(value, str) and re.fullmatch(r"t[13]_\w+", value.strip()) else None
+
+
+def kind(value: object) -> Kind | None:
+    return KINDS.get(str(value).strip().lower())
+
+
+def permalink(value: object) -> Permalink | None:
+    found = PERMALINK.match(str(value).strip())
+    if not found:
+        return None
+    community = f"u_{found['profile']}" if found["profile"] else found["community"]
+    return Permalink(community or "", found["post"] or found["short"], found["comment"] or "")
+
+
+def nested(value: object) -> object:
+    """Return the list or object in a cell, which may be JSON or as Python prints it."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(value[:MAX_LITERAL_LENGTH])
+    raise ValueError(f"{reprlib.repr(value)} is not JSON")
 
 
 def flag(value: object) -> bool:
@@ -72,7 +129,7 @@ def whole_number(value: object) -> int:
 
 
 def day_comes_first(value: object) -> bool | None:
-    """What a date such as 31/01/2024 proves about its file, if anything."""
+    """Return True for a date like 31/01/2024, False for one like 01/31/2024, and otherwise None."""
     if not (isinstance(value, str) and (match := DAY_AND_MONTH.match(value))):
         return None
     if match[2] == "." or int(match[1]) > 12:
@@ -81,7 +138,7 @@ def day_comes_first(value: object) -> bool | None:
 
 
 def moment(value: object, day_first: Callable[[str], bool]) -> float:
-    """Seconds since 1970. A time without a zone is UTC. `day_first` is asked about dates like 01/02/2024."""
+    """Return seconds since 1970. Without a zone it is UTC. `day_first` is asked about dates like 01/02/2024."""
     try:
         seconds = _seconds(value, day_first)
     except (ValueError, OverflowError):
@@ -91,7 +148,23 @@ def moment(value: object, day_first: Callable[[str], bool]) -> float:
     return seconds
 
 
+def any_moment(value: object) -> float:
+    """Like `moment`, for when it does not matter whether the day or the month comes first."""
+    return moment(value, lambda _: True)
+
+
+def known_moment(value: object) -> float | None:
+    """Like `moment`, but return None for a placeholder such as -1, and for a date that is unclear."""
+    with suppress(ValueError):
+        one_way, other_way = any_moment(value), moment(value, lambda _: False)
+        if one_way == other_way and one_way % 86_400:  # A date alone does not say how old an item was.
+            return one_way
+    return None
+
+
 def _seconds(value: object, day_first: Callable[[str], bool]) -> float:
+    if isinstance(value, int | float) and EARLIEST <= value < LATEST:
+        return float(value)
     written = value.isoformat() if isinstance(value, date) else str(value).strip()
     if re.fullmatch(r"\d{1,3}([,\s]\d{3}){3}", written):
         written = re.sub(r"\D", "", written)

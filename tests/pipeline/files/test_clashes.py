@@ -26,7 +26,7 @@ def read(tmp_path):
         for name, rows in files.items():
             (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
         with open_history([tmp_path]) as history:
-            return {record.item.name: record.item for record in history}, history.duplicates
+            return {record.item.name: record.item for record in history}, history.summary.duplicates
 
     return read
 

@@ -44,7 +44,7 @@ def test_a_hidden_score_is_unknown_but_a_post_that_hides_its_score_still_reports
 
 
 def test_awards_and_moderation_state_change_nothing(read):
-    assert read({"gilded": 3, "locked": True, "stickied": True, "upvote_ratio": 0.9}) == read({})
+    assert read({"gilded": 3, "locked": True, "upvote_ratio": 0.9}) == read({})
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_entities_are_unescaped_once_and_only_where_they_were_escaped(read):
 
 
 def test_a_dump_read_at_ingest_is_refused(read):
-    with pytest.raises(UpdraftError, match="95% of the scores are 1, so they were read at ingest"):
+    with pytest.raises(UpdraftError, match="95% of the scores are 1, so they were read before"):
         read(*[{"score": 1}] * 95, *[{}] * 5)
     assert len(read(*[{"score": 1}] * 70, *[{}] * 30)) == 100
 

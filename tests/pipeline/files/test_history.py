@@ -4,9 +4,9 @@ import gzip
 import io
 import json
 import lzma
+import os
 import subprocess
 import sys
-import tempfile
 from datetime import UTC, datetime
 from itertools import permutations
 
@@ -16,7 +16,7 @@ import pytest
 import xlsxwriter
 
 from pipeline.errors import UpdraftError
-from pipeline.files import open_history, rows, spreadsheets
+from pipeline.files import documents, open_history, spreadsheets
 from pipeline.files.sources import zstd
 from pipeline.items import Item, Reading, Record
 
@@ -112,6 +112,12 @@ FILES = {
     + as_csv(
         [["Export"], [], [c.replace("_", " ").title() for c in COLUMNS], *GRID[1:], [""] * 9], delimiter=";"
     ),
+    "unicode.txt": as_csv(GRID, delimiter="\t").decode().encode("utf-16"),
+    "powershell.jsonl": lines(ITEMS).decode().encode("utf-16"),
+    "wrapped.json": lines([{"query": "tea", "found": {"first": ITEMS[:1], "others": ITEMS[1:]}}]),
+    "by_id.json": lines([{item["id"]: item for item in ITEMS}]),
+    "by_column.json": lines([{column: [item.get(column) for item in ITEMS] for column in COLUMNS}]),
+    "split.json": lines([{"columns": COLUMNS, "index": [0, 1, 2], "data": GRID[1:]}]),
     "a.xlsx": as_xlsx(GRID),
     "dates.xlsx": as_xlsx(map(dated, GRID)),
     "a.parquet": as_parquet(),
@@ -132,7 +138,7 @@ def save(tmp_path):
 
 def read(*paths, communities=()):
     with open_history(paths, communities) as history:
-        assert not history.problems
+        assert not history.summary.problems
         return list(history)
 
 
@@ -145,7 +151,7 @@ def test_a_history_describes_itself_and_can_be_read_again(save):
     calls = []
     path = save("a.jsonl", lines(ITEMS))
     with open_history([path], progress=lambda *call: calls.append(call)) as history:
-        assert (len(history), history.first, history.last) == (3, T - 60, T)
+        assert (len(history), history.summary.first, history.summary.last) == (3, T - 60, T)
         assert history.communities == {"coffee": 1, "tea": 2}
         assert list(history) == list(history) == RECORDS
     assert calls[-1] == (path.stat().st_size,) * 2
@@ -242,7 +248,7 @@ def test_scores_may_be_written_in_many_ways(save, written):
         (b'{"id": "x", "sub', "not JSON"),
         (b"7", "not a JSON object"),
         (b"[" * 100_000, "nested too deeply"),
-        (b'{"title": "\xe9"}', "utf-8"),
+        (b'{"title": "\xe9"}', "not UTF-8"),
         (POST | {"subreddit": None}, "no subreddit"),
         (POST | {"subreddit": "../x"}, "not the name of one community"),
         (POST | {"title": None}, "no title or body"),
@@ -258,16 +264,16 @@ def test_a_bad_row_is_counted_and_located(save, line, reason):
     bad = line + b"\n" if isinstance(line, bytes) else lines([line])
     with open_history([save("a.jsonl", lines(ITEMS[:1]) + bad + lines(ITEMS[1:]))]) as history:
         assert list(history) == RECORDS
-        assert history.problems.count == 1
-        assert "a.jsonl, line 2: " in str(history.problems)
-        assert reason in str(history.problems)
+        assert history.summary.problems.count == 1
+        assert "a.jsonl, line 2: " in str(history.summary.problems)
+        assert reason in str(history.summary.problems)
 
 
 def test_an_open_quote_swallows_no_rows(save):
     text = f'id,subreddit,created_utc,title,score\na,tea,{T},"Hi,2\nb,tea,{T},x,y,3\nc,tea,{T},Bye,4\n'
     with open_history([save("a.csv", text.encode())]) as history:
         assert [record.score for record in history] == [2, 4]
-        assert [problem.place for problem in history.problems.listed] == ["line 3"]
+        assert [problem.place for problem in history.summary.problems.listed] == ["line 3"]
 
 
 def test_half_an_emoji_does_not_cost_the_row(save):
@@ -281,11 +287,9 @@ def test_half_an_emoji_does_not_cost_the_row(save):
         ("a.gz", b"plain", "cannot be read"),
         ("a.xlsx", b"plain", "as a workbook"),
         ("a.parquet", b"plain", "as Parquet"),
-        ("a.csv", "id,title\n1,é".encode("cp1252"), "not UTF-8"),
         ("a.zip", as_xlsx(GRID), "Unpack it"),
         ("a.parquet.gz", gzip.compress(as_parquet()), "once it is unpacked"),
-        ("a.csv", "id,title".encode("utf-16"), "UTF-16"),
-        ("a.csv", b"id,title\n1,Hi", "no subreddit or created_utc"),
+        ("a.csv", b"id,title\n1,Hi", "no community, no posting time, no score"),
         ("a.csv", b"id,title,Title\n1,a,b", "two columns named 'title'"),
         ("a.csv", b"", "No items"),
         ("a.csv", b"id,subreddit,created_utc,title\na,tea,1.45E+09,Hi", "not a date"),
@@ -302,8 +306,8 @@ def test_a_file_that_cannot_be_used_is_refused_with_the_cause(save, name, data, 
 @pytest.mark.parametrize(
     ("module", "limit", "name"),
     [
-        (rows, "MAX_LINE_BYTES", "plain.jsonl"),
-        (spreadsheets, "MAX_LINE_BYTES", "a.csv"),
+        (documents, "MAX_LINE_LENGTH", "plain.jsonl"),
+        (spreadsheets, "MAX_LINE_LENGTH", "a.csv"),
         (spreadsheets, "MAX_WORKBOOK_BYTES", "a.xlsx"),
         (spreadsheets, "MAX_SHEET_CELLS", "a.xlsx"),
     ],
@@ -314,26 +318,60 @@ def test_input_past_a_limit_is_refused(save, monkeypatch, module, limit, name):
         read(save(name, FILES[name]))
 
 
-def test_the_temporary_store_is_private_and_goes_away_even_after_an_error(save, tmp_path, monkeypatch):
-    path = save("a.jsonl", lines(ITEMS))
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with open_history([path]):
-        (folder,) = tmp_path.glob("updraft-*")
-        assert folder.stat().st_mode & 0o077 == 0
-    with pytest.raises(UpdraftError):
-        open_history([path], ["mate"])
-    assert not list(tmp_path.glob("updraft-*"))
+def test_a_killed_reader_leaves_nothing_in_the_temporary_folder(save, tmp_path):
+    # Enough text that SQLite's cache spills to disk.
+    path = save("a.jsonl", lines(POST | {"id": f"p{n}", "selftext": "tea " * 10_000} for n in range(600)))
+    script = "import sys, pipeline.files as f; h = f.open_history(sys.argv[1:]); print(flush=True); input()"
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    with subprocess.Popen(
+        [sys.executable, "-c", script, path],
+        env=os.environ | {"TMPDIR": str(folder)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as reader:
+        assert reader.stdout.readline() == b"\n"
+        reader.kill()
+    assert not list(folder.iterdir())
 
 
-def test_a_worker_process_reads_one_community(save):
+def test_a_worker_process_is_sent_one_community(save):
     with open_history([save("a.jsonl", lines(ITEMS))]) as history:
-        work = joblib.delayed(lambda history, community: list(history.of(community)))
-        assert joblib.Parallel(2)(work(history, c) for c in history.communities) == [RECORDS[:1], RECORDS[1:]]
+        work = (joblib.delayed(list)(history.of(community)) for community in history.communities)
+        assert joblib.Parallel(2)(work) == [RECORDS[:1], RECORDS[1:]]
         assert list(history) == RECORDS
 
 
-def test_reading_json_lines_does_not_import_polars(save):
-    script = (
-        "import sys, pipeline.files as f; f.open_history(sys.argv[1:]); assert 'polars' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script, save("a.jsonl", lines(ITEMS))], check=True)
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
+def test_a_format_that_needs_the_extra_says_so(save, monkeypatch, name):
+    monkeypatch.setitem(sys.modules, "polars", None)
+    with pytest.raises(UpdraftError, match=r"install updraft\[studies\], or save it as CSV"):
+        read(save(name, FILES[name]))
+
+
+def test_json_and_csv_are_read_without_the_extra(save):
+    script = "import sys; sys.modules.update(polars=None, fastexcel=None); import pipeline.files as f; "
+    script += "assert len(f.open_history(sys.argv[1:])) == 3"
+    paths = [save(name, FILES[name]) for name in ("plain.jsonl", "listing.json", "a.csv")]
+    subprocess.run([sys.executable, "-c", script, *paths], check=True)
+
+
+@pytest.mark.parametrize("first", [b'{"id": "x",', b'{"id": "x", "media": {', b'ea", "score": 3}'])
+@pytest.mark.parametrize("name", ["a.jsonl", "tea_comments"])
+def test_a_first_line_cut_short_costs_only_itself(save, first, name):
+    with open_history([save(name, first + b"\n" + lines(ITEMS))]) as history:
+        assert (list(history), history.summary.problems.count) == (RECORDS, 1)
+
+
+def test_lines_after_the_sample_read_as_those_in_it(save, monkeypatch):
+    odd = [
+        POST | {"id": "p2", "title": "Comment", "body": "Hi"},
+        ITEMS[0] | {"id": "c2", "parent_id": None},
+        ITEMS[0] | {"id": "c3", "parent_id": "c1", "link_id": "p1"},
+        POST | {"id": "p3", "comments": [ITEMS[0] | {"id": "c4"}]},
+    ]
+    path = save("a.jsonl", lines([ITEMS[2], *ITEMS[:2], *odd]))
+    in_sample = read(path)
+    monkeypatch.setattr("pipeline.files.reader.SAMPLE_ROWS", 1)
+    assert read(path) == in_sample
+    assert len(in_sample) == 8

@@ -1,4 +1,8 @@
+import pytest
+from msgspec.structs import replace
+
 from pipeline.files.reddit import item_from
+from pipeline.generated import fields_of
 from pipeline.items import Item
 
 BOTH = {"id": "a1", "subreddit": "Tea", "created_utc": 60, "score": 9}
@@ -25,3 +29,21 @@ def test_a_domain_has_one_spelling_and_comes_from_the_link_if_it_is_not_given():
     ]
     domains = [item_from(BOTH | {"title": "Oolong"} | post).domain for post in posts]
     assert domains == ["self.tea", "self.tea", "example.org", ""]
+
+
+@pytest.mark.parametrize(
+    ("fields", "mark"),
+    [
+        ({"over_18": True, "stickied": True}, "nsfw"),
+        ({"stickied": True}, "pinned"),
+        ({"distinguished": "moderator"}, "moderator"),
+        ({"author": "AutoModerator"}, "bot"),
+        ({"author": "TeaTimerBot"}, "bot"),
+        ({"author": "ann", "over_18": False, "distinguished": None}, ""),
+    ],
+)
+def test_a_mark_comes_from_reddits_fields_and_goes_back_into_them(fields, mark):
+    item = item_from(BOTH | {"title": "Oolong"} | fields)
+    assert item.mark == mark
+    by_a_member = replace(item, author="ann")
+    assert item_from(fields_of(by_a_member)) == by_a_member

@@ -77,14 +77,14 @@ def test_a_workbook_of_comments_needs_no_header_id_or_subreddit(tmp_path, header
 def test_loose_texts_keep_extra_columns_and_count_bad_rows(tmp_path):
     saved(tmp_path / "a.csv", "id,text,score,Modifier\n1,Ha,5,Funny\n2,Hm,lots,Troll\n3,[removed],1,\n")
     saved(tmp_path / "b.csv", "id,text,score,Modifier\n1,So,1,None\n")
-    table, problems = read_texts([tmp_path], extra=["modifier", "absent"])
+    table, summary = read_texts([tmp_path], extra=["modifier", "absent"])
     assert table.select("body", "score", "created", "modifier").rows() == [
         ("Ha", 5, None, "Funny"),
         ("", None, None, None),
         ("So", 1, None, "None"),
     ]
     assert "absent" not in table.columns
-    assert [problem.place for problem in problems.listed] == ["line 3"]
+    assert [problem.place for problem in summary.problems.listed] == ["line 3"]
 
 
 def test_points_that_may_mark_thousands_are_refused(tmp_path):
@@ -95,8 +95,8 @@ def test_points_that_may_mark_thousands_are_refused(tmp_path):
 
 def test_a_row_of_totals_is_not_a_text(tmp_path):
     (tmp_path / "tea.csv").write_text("author,body,score\nann,Green,2\nbob,Black,3\nTotal,,5\n")
-    table, problems = read_texts([tmp_path / "tea.csv"])
-    assert (table["score"].to_list(), problems.listed[0].reason) == ([2, 3], "no text")
+    table, summary = read_texts([tmp_path / "tea.csv"])
+    assert (table["score"].to_list(), summary.problems.listed[0].reason) == ([2, 3], "no text")
 
 
 def test_a_post_with_an_empty_title_keeps_its_text(tmp_path):

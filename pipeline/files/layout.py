@@ -1,0 +1,261 @@
+"""How one file lays out its items: which rows are comments, and which column holds which field.
+
+Column names suggest the answer, by the rules in `columns`. The values in the file's first rows decide
+among the suggestions.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pipeline.files import values
+from pipeline.files.columns import FIELDS, candidates, matches
+from pipeline.files.reddit import split_name
+from pipeline.files.rows import ItemRow
+from pipeline.files.values import is_blank
+from pipeline.items import Kind
+
+# "None" and "N/A" are real comments and names, so in these fields only an empty cell is blank.
+FREE_TEXT = frozenset(["subreddit", "author", "title", "selftext", "body", "link_flair_text"])
+CLOCK_TIME = re.compile(r"(?:1899-12-31 )?(\d\d?:\d\d[\d:.]*( ?[AaPp][Mm])?)")  # Excel adds that date.
+MIDNIGHT = re.compile(r"[ T]00:00(:00)?$")
+PLACE_IN_THREAD = re.compile(r"\d+(_\d+)+")  # "2_1" is the first reply to the second comment.
+# So many comments must repeat the value of another in their thread before it counts as the post's.
+ENOUGH_REPEATS = 4
+
+Cells = Mapping[str, object]
+
+
+class Plan(NamedTuple):
+    """The column of each field, for a post and for a comment, in rows with one set of columns."""
+
+    post: dict[str, str]
+    comment: dict[str, str]
+    comment_only: list[str]  # Columns such as comment_id, which only a comment fills.
+
+
+class Layout:
+    def __init__(
+        self, sample: Sequence[ItemRow], chosen: Mapping[str, str], day_first: Callable[[str], bool]
+    ) -> None:
+        """`chosen` has the columns that the user named, by field."""
+        self._chosen = chosen
+        self._parsers = {name: field.parse for name, field in FIELDS.items()}
+        self._parsers["created_utc"] = partial(values.moment, day_first=day_first)
+        self._sample = sample
+        self.sampled = lru_cache(maxsize=None)(self._sampled)
+        self._fits = lru_cache(maxsize=None)(self._values_fit)
+        self._clock_column = lru_cache(maxsize=None)(self._find_clock_column)
+        self._plan = lru_cache(maxsize=256)(self._make_plan)
+        self._post_columns: set[str] = set()  # In a comment's row, these describe its post.
+        self._titles_repeat = False
+
+        self._titles_repeat = self._rows_repeat_their_title()
+        comments = [row for row in sample if self.kind(row) == "comment"]
+        self._post_columns = self._constant_within_threads(comments)
+        self._plan.cache_clear()
+        ids = {(self._cell(row, "comment", "id"), self._thread(row)) for row in comments}
+        ids = {(own, thread) for own, thread in ids if own}
+        self.ids_are_places = any(PLACE_IN_THREAD.fullmatch(own) for own, _ in ids)
+        self.ids_repeat = self.ids_are_places or len({own for own, _ in ids}) < len(ids)
+
+    def columns(self, row: ItemRow, kind: Kind) -> Mapping[str, str]:
+        """Return the column of each field that the row has for this kind of item."""
+        plan = self._plan(row.columns)
+        return plan.post if kind == "post" else plan.comment
+
+    def kind(self, row: ItemRow) -> Kind:
+        plan, cells = self._plan(row.columns), row.cells
+
+        def cell(columns: dict[str, str], field: str) -> str:
+            return _text(cells[columns[field]]) if field in columns else ""
+
+        if row.parent and (cell(plan.comment, "body") or not cell(plan.post, "title")):
+            return "comment"
+        if stated := values.kind(cell(plan.post, "kind")):
+            return stated
+        # A comment may well say "None", so where no id decides, any text counts.
+        if any(_text(cells[column]) for column in plan.comment_only) or _has_only_text(cells, plan):
+            return "comment"
+        own_id, post_id = cell(plan.comment, "id"), cell(plan.comment, "link_id")
+        if name := values.fullname(cell(plan.comment, "name")) or values.fullname(own_id):
+            return split_name(name)[0]
+        if cell(plan.comment, "parent_id") not in ("", "0", own_id):
+            return "comment"
+        if own_id and not own_id.isdigit() and post_id.removeprefix("t3_") == own_id:
+            return "post"
+        if not (title := cell(plan.post, "title")):
+            has_post_text = _is_post_text(plan.post.get("selftext", "")) and cell(plan.post, "selftext")
+            return "post" if has_post_text and not (own_id and post_id) else "comment"
+        link = values.permalink(cell(plan.comment, "permalink"))
+        links_to_itself = link and link.comment and own_id in (link.comment, "")
+        placeholder_title = title == "Comment" and not cell(plan.post, "url")
+        is_comment = links_to_itself or placeholder_title or self._titles_repeat
+        return "comment" if is_comment and cell(plan.comment, "body") else "post"
+
+    def read(self, row: ItemRow, kind: Kind) -> dict[str, Any]:
+        """Return the row's filled fields, parsed. Raise ValueError, naming the column, for a bad value."""
+        fields, columns = {}, self.columns(row, kind)
+        for name, column in columns.items():
+            value = row.cells[column]
+            if value is None or value != value or (name not in FREE_TEXT and is_blank(value)):  # NaN too.
+                continue
+            if name == "created_utc" and (clock := self._clock_column(column)):
+                value = _join_date_and_time(value, row.cells.get(clock))
+            try:
+                fields[name] = self._parsers[name](value)
+            except ValueError as error:
+                raise ValueError(f"{column}: {error}") from None
+        downvotes = fields.pop("downvotes", 0)
+        if "score" in fields:
+            fields["score"] -= downvotes
+        return fields
+
+    def thread_title(self, row: ItemRow) -> str:
+        """Return the title of the post that a comment's row describes, or ""."""
+        title = self._cell(row, "post", "title")
+        return "" if title == "Comment" else title
+
+    def lacks_time_of_day(self, column: str) -> bool:
+        return self._holds_dates_only(column) and not self._clock_column(column)
+
+    def _make_plan(self, columns: tuple[str, ...]) -> Plan:
+        post, comment = self._choose(columns, "post"), self._choose(columns, "comment")
+        telling = [comment[field] for field in ("id", "body") if field in comment]
+        return Plan(post, comment, [column for column in telling if _owner(column) == "comment"])
+
+    def _choose(self, columns: Sequence[str], kind: Kind) -> dict[str, str]:
+        taken = set(self._chosen.values())
+        plan = {}
+        for field, options in candidates([c for c in columns if c not in taken], kind).items():
+            names = [column for column, _ in options if kind == "post" or column not in self._post_columns]
+            if column := self._best(field, names):
+                plan[field] = column
+        if kind == "comment" and "id" in self._post_columns and "id" in columns:
+            plan.setdefault("link_id", "id")
+        for field, column in self._chosen.items():
+            if column in columns and FIELDS[field].only in (None, kind):
+                plan[field] = column
+        if not re.search("upvote|up_vote|ups$", plan.get("score", "")):
+            plan.pop("downvotes", None)
+        return plan
+
+    def _best(self, field: str, columns: list[str]) -> str | None:
+        fitting = [column for column in columns if self._fits(field, column)]
+        if field == "created_utc":
+            # A time in words may be local. A count of seconds is not.
+            fitting.sort(key=lambda c: (self.lacks_time_of_day(c), c != field, not self._holds_numbers(c)))
+        elif field == "id" and all(_owner(column) != "comment" for column in fitting):
+            fitting.sort(key=self._holds_numbers)  # Beside post_id, an id in digits is a row number.
+        elif field == "url":
+            fitting.sort(key=lambda column: self._fits("permalink", column))
+        if not fitting and field in ("created_utc", "score"):
+            fitting = columns  # Its rows will be reported with the values that cannot be read.
+        return next(iter(fitting), None)
+
+    def _values_fit(self, field: str, column: str) -> bool:
+        """Return whether a column's values can be this field's. Reddit's own names are always believed."""
+        sampled = self.sampled(column)
+        if column == field or not sampled:
+            return True
+        if field in ("title", "selftext", "body") and self._holds_numbers(column):
+            return False
+        parsed = sum(_parses(FIELDS[field].parse, value) for value in sampled)
+        # A column of links holds some permalinks too: those of text posts, and links to other threads.
+        return parsed == len(sampled) if field == "permalink" else 2 * parsed >= len(sampled)
+
+    def _sampled(self, column: str) -> list[object]:
+        """Return a column's filled cells in the sample."""
+        return [row.cells[column] for row in self._sample if not is_blank(row.cells.get(column))]
+
+    def _holds_numbers(self, column: str) -> bool:
+        return all(_parses(values.number, value) for value in self.sampled(column))
+
+    def _holds_dates_only(self, column: str) -> bool:
+        dates = [MIDNIGHT.sub("", str(value)) for value in self.sampled(column)]
+        return not self._holds_numbers(column) and not any(":" in date for date in dates)
+
+    def _find_clock_column(self, date_column: str) -> str | None:
+        """Return the column with the time of day, where another has only the date."""
+        if not self._holds_dates_only(date_column):
+            return None
+        for column in dict.fromkeys(column for row in self._sample for column in row.columns):
+            is_time = any(match.field == "created_utc" for match in matches(column))
+            if is_time and _owner(column) == _owner(date_column):
+                if any(CLOCK_TIME.fullmatch(str(value).strip()) for value in self.sampled(column)):
+                    return column
+        return None
+
+    def _rows_repeat_their_title(self) -> bool:
+        """Return whether most rows have the title of the row before, with another text."""
+        rows = [row for row in self._sample if self.thread_title(row)]
+        if not rows or _is_post_text(self.columns(rows[0], "comment").get("body", "selftext")):
+            return False
+        texts = [(self.thread_title(row), self._cell(row, "comment", "body")) for row in rows]
+        if len({title for title, _ in texts}) == 1 and self.columns(rows[0], "post")["title"] == "title":
+            return False
+        repeats = sum(one[0] == other[0] and one[1] != other[1] for one, other in pairwise(texts))
+        return repeats >= max(ENOUGH_REPEATS, len(rows) / 2)
+
+    def _constant_within_threads(self, comments: Sequence[ItemRow]) -> set[str]:
+        """Return the columns that never differ between the comments that stand beside one post's title."""
+        threads: dict[str, dict[str, Cells]] = defaultdict(dict)
+        for row in filter(self.thread_title, comments):
+            threads[self._thread(row)][self._cell(row, "comment", "body")] = row.cells
+        if sum(len(thread) - 1 for thread in threads.values()) < ENOUGH_REPEATS:
+            return set()
+        options = candidates(next(filter(self.thread_title, comments)).columns, "comment")
+        constant = set()
+        for field in ("id", "name", "created_utc", "author", "score"):
+            for column, match in options.get(field, ()):
+                seen = [
+                    {_text(cells.get(column)) for cells in thread.values()} for thread in threads.values()
+                ]
+                is_constant = all(len(distinct) == 1 for distinct in seen)
+                if match.owner is None and is_constant and set.union(*seen) != {"1"}:
+                    constant.add(column)
+        return constant
+
+    def _thread(self, row: ItemRow) -> str:
+        """Return a text that is the same for all comments on one post."""
+        if row.parent:
+            return self._thread(row.parent) if row.parent.parent else row.parent.place
+        link = values.permalink(self._cell(row, "comment", "permalink"))
+        return self._cell(row, "comment", "link_id") or (link.post if link else self.thread_title(row))
+
+    def _cell(self, row: ItemRow, kind: Kind, field: str) -> str:
+        column = self.columns(row, kind).get(field)
+        return _text(row.cells[column]) if column else ""
+
+
+def _text(value: object) -> str:
+    return "" if is_blank(value) else str(value).strip()
+
+
+def _has_only_text(cells: Cells, plan: Plan) -> bool:
+    """Return whether a comment's text is all that tells it from its post, and the row has one."""
+    body = plan.comment.get("body")
+    return plan.comment_only == [body] and isinstance(cells[body], str) and cells[body] != ""
+
+
+def _owner(column: str) -> Kind | None:
+    return next((match.owner for match in matches(column)), None)
+
+
+def _is_post_text(column: str) -> bool:
+    return column in ("selftext", "self_text") or _owner(column) == "post"
+
+
+def _parses(parse: Callable[[Any], object], value: object) -> bool:
+    try:
+        return parse(value) is not None
+    except ValueError:
+        return False
+
+
+def _join_date_and_time(date: object, time: object) -> str:
+    clock = CLOCK_TIME.fullmatch(str(time).strip())
+    return f"{MIDNIGHT.sub('', str(date))} {clock[1] if clock else _text(time)}"

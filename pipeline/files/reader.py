@@ -1,0 +1,176 @@
+"""Reading one file's items as records, and saying how it was read."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from pipeline.errors import UpdraftError
+from pipeline.files.columns import FIELDS, REPLIES, matches
+from pipeline.files.dates import DateOrder, is_date_column
+from pipeline.files.documents import INSTANCE_VIEW, WRAPPER_COMMUNITY
+from pipeline.files.entries import Entry, MissingFieldsError, entry_from_line, entry_from_row
+from pipeline.files.hindsight import record_from, without_hindsight
+from pipeline.files.instance import view_from
+from pipeline.files.layout import Layout
+from pipeline.files.rows import ItemRow, read_rows, with_replies
+from pipeline.files.sources import Row, Source
+from pipeline.files.summary import ColumnUse, listing
+from pipeline.items import Kind, Record
+
+SAMPLE_ROWS = 200
+PROSE_WORDS = 8  # A column with more words than this in its average cell probably holds the items' text.
+# What a refusal calls each field that a replay needs, and the option that supplies it.
+NEEDED = {
+    "subreddit": ("community", "--community NAME"),
+    "created_utc": ("posting time", "--column created_utc=HEADER"),
+    "title or body": ("text", "--column title=HEADER (or body=HEADER, for comments)"),
+    "score": ("score", "--column score=HEADER"),
+}
+
+Observation = tuple[Record, float]  # A record, and when its score was read (0 if unknown).
+
+
+class ReadOptions(NamedTuple):
+    community: str  # That of a file that names none. May be empty.
+    columns: Mapping[str, str]  # Those that the user named, by field.
+
+
+class FileReader:
+    """Iterate over it once. Bad rows and warnings are left with the source."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.source = source
+        self.options = options
+        self.header: dict[str, None] = {}  # The columns of the first rows, in order.
+        self.has_scores = False  # Even if only those of removed items.
+        self._used: dict[Kind, dict[str, str]] = defaultdict(dict)
+        self._missing: list[str] = []
+        self._shortcut: Callable[[str], Entry | None] = self._try_fast_path
+        self._fast_entries: list[Entry] = []
+        self._host = ""
+
+    def __iter__(self) -> Iterator[Observation]:
+        rows = read_rows(self.source, self.is_wanted, lambda line: self._shortcut(line))
+        first_rows: list[Any] = list(islice(rows, SAMPLE_ROWS))
+        sample = [row for place, cells in first_rows for row in with_replies(self.source, place, cells)]
+        self.header = dict.fromkeys(column for row in sample for column in row.columns)
+        named_date = self.options.columns.get("created_utc")
+        day_first = DateOrder(self.source, named_date.__eq__ if named_date else is_date_column)
+        layout = Layout(sample[: 5 * SAMPLE_ROWS], self.options.columns, day_first)
+
+        first = list(self._read(sample, layout))
+        self._check_sample(layout, readable=bool(first))
+        fast = {(record_from(entry), entry.read_at()) for entry in self._fast_entries}
+        self._shortcut = entry_from_line if self.allows_fast_path() and fast <= set(first) else lambda _: None
+        yield from first
+        for row in rows:
+            if isinstance(row, Entry):
+                yield record_from(row), row.read_at()
+            else:
+                yield from self._read(with_replies(self.source, *row), layout)
+
+    def column_use(self) -> list[ColumnUse]:
+        """Return which column became which field, for each kind of item in the file."""
+        taken = {column for columns in self._used.values() for column in columns.values()}
+        if len(self._used) > 1:
+            taken.update(filter(REPLIES.fullmatch, self.header))
+        unused = [column for column in self._visible_columns() if column not in taken]
+        return [
+            ColumnUse(
+                str(self.source.path), kind, {name: used[name] for name in FIELDS if name in used}, unused
+            )
+            for kind, used in self._used.items()
+        ]
+
+    def refusal(self, missing: Sequence[str]) -> UpdraftError:
+        """Return the error for a file that lacks these fields, with its columns and the options to add."""
+        words, options = zip(*(NEEDED[field] for field in missing), strict=True)
+        return UpdraftError(
+            f"{self.source.path} has no {', no '.join(words)} for its items.\n"
+            f"Its columns are: {listing(self._visible_columns(), 60)}.\n"
+            f"Add {', '.join(options)}."
+        )
+
+    def is_wanted(self, column: str) -> bool:
+        return bool(matches(column) or REPLIES.fullmatch(column) or column in self.options.columns.values())
+
+    def allows_fast_path(self) -> bool:
+        return not self.options.columns
+
+    def entry(self, row: ItemRow, kind: Kind, layout: Layout) -> Entry:
+        """Return a row's entry. Raise ValueError if it has none."""
+        return entry_from_row(row, kind, layout, self.defaults(row, kind, layout))
+
+    def defaults(self, row: ItemRow, kind: Kind, layout: Layout) -> dict[str, object]:
+        if "subreddit" in layout.columns(row, kind) and not row.parent:
+            return {}  # An empty cell among filled ones may stand for any community.
+        return {"subreddit": row.cells.get(WRAPPER_COMMUNITY) or self.options.community}
+
+    def _try_fast_path(self, line: str) -> None:
+        """Keep what the fast path makes of a line of the sample, to compare with what the full path does."""
+        if entry := entry_from_line(line):
+            self._fast_entries.append(entry)
+
+    def _read(self, rows: Iterator[ItemRow] | list[ItemRow], layout: Layout) -> Iterator[Observation]:
+        for row in rows:
+            try:
+                if INSTANCE_VIEW in row.cells:
+                    yield self._from_instance(row.cells[INSTANCE_VIEW]), 0.0
+                    continue
+                kind = layout.kind(row)
+                entry = self.entry(row, kind, layout)
+            except ValueError as error:
+                if isinstance(error, MissingFieldsError) and not self._missing:
+                    columns = layout.columns(row, kind)
+                    self._missing = [name for name in [*error.fields, "score"] if name not in columns]
+                self.source.reject(row.place, error)
+            else:
+                self.has_scores = self.has_scores or entry.score is not None
+                self._used[kind].update(layout.columns(row, kind))
+                yield record_from(entry), entry.read_at()
+
+    def _from_instance(self, fields: Any) -> Record:
+        view = view_from(fields)
+        self.has_scores = True
+        self._host = self._host or _answering_host(self.source)
+        item = without_hindsight(view.item(self._host), edited=view.edited)
+        if view.gone:
+            return Record(item, None)
+        return Record(item, view.counts.score, view.counts.comments if item.kind == "post" else None)
+
+    def _check_sample(self, layout: Layout, *, readable: bool) -> None:
+        if not readable and self._missing:
+            raise self.refusal(self._missing)
+        for kind, fields in self._used.items():
+            if "created_utc" in fields and layout.lacks_time_of_day(fields["created_utc"]):
+                self.source.warn(f"The {kind}s have a date but no time of day, so all count as midnight UTC.")
+            if "score" not in fields:
+                self.source.warn(f"The {kind}s have no score of their own, so nothing is learned from them.")
+        if "post" in self._used and "selftext" not in self._used["post"]:
+            for column in self.column_use()[0].unused:
+                if REPLIES.fullmatch(column):
+                    continue
+                texts = [value for value in layout.sampled(column) if isinstance(value, str)]
+                if sum(len(text.split()) for text in texts) > PROSE_WORDS * len(texts):
+                    self.source.warn(
+                        f"The column {column!r} was left out. "
+                        f"If it holds the posts' text, add --column selftext={column}."
+                    )
+
+    def _visible_columns(self) -> list[str]:
+        return [column for column in self.header if column not in (WRAPPER_COMMUNITY, INSTANCE_VIEW)]
+
+
+def _answering_host(source: Source) -> str:
+    """Return the PieFed or Lemmy server that gave a file's answers: the home of whatever it calls local."""
+    rows: Iterator[Row] = read_rows(Source(source.path))
+    views: Iterator[Any] = (cells[INSTANCE_VIEW] for _, cells in rows if INSTANCE_VIEW in cells)
+    for part in chain.from_iterable(view.values() for view in views):
+        if isinstance(part, dict) and part.get("local") is True:
+            with suppress(ValueError):
+                if host := urlsplit(str(part.get("actor_id") or part.get("ap_id"))).netloc:
+                    return host.lower()
+    return f"file:{source.path.parent.resolve().name}"  # Pages saved side by side are of one server.

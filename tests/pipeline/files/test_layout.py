@@ -1,0 +1,180 @@
+import csv
+import json
+
+import pytest
+
+from pipeline.errors import UpdraftError
+from pipeline.files import open_history
+
+T = 1_454_263_200
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(rows, communities=("tea",), columns=(), name="a.csv"):
+        with (tmp_path / name).open("w", newline="", encoding="utf-8") as file:
+            if name.endswith(".csv"):
+                writer = csv.DictWriter(file, rows[0])
+                writer.writeheader()
+                writer.writerows(rows)
+            else:
+                json.dump(rows, file)
+        with open_history([tmp_path / name], communities, columns=columns) as history:
+            return list(history), history.summary
+
+    return read
+
+
+def threads(make_row):
+    """Return a row for each of three comments on each of three posts."""
+    return [make_row(post, 3 * post + place) for post in range(3) for place in range(3)]
+
+
+def test_a_refusal_shows_the_columns_and_the_options_once(read):
+    rows = [{"Titel": "Grüntee", "Zeit": T + n, "Punkte": n} for n in range(300)]
+    with pytest.raises(UpdraftError) as refusal:
+        read(rows, communities=())
+    assert str(refusal.value).count("Its columns are: titel, zeit, punkte.") == 1
+    for option in ("--community NAME", "--column created_utc=", "--column title=", "--column score="):
+        assert str(refusal.value).count(option) == 1
+    records, _ = read(rows, columns=["title=Titel", "time=Zeit", "score=Punkte"])
+    assert [(r.item.title, r.item.created, r.score) for r in records] == [tuple(row.values()) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [("score", "FIELD=HEADER"), ("colour=score", "one of: id"), ("author=nick", "no column 'nick'")],
+)
+def test_a_mistake_in_naming_a_column_is_explained(read, column, message):
+    with pytest.raises(UpdraftError, match=message):
+        read([{"title": "Hi", "date": T, "score": 2}], columns=[column])
+
+
+def test_a_named_column_replaces_the_one_that_would_be_chosen(read):
+    (record,), summary = read([{"title": "Hi", "date": T, "score": 2, "Final": 9}], columns=["score=Final"])
+    assert (record.score, summary.columns[0].fields["score"], summary.columns[0].unused) == (
+        9,
+        "final",
+        ["score"],
+    )
+
+
+def test_a_made_up_id_is_the_same_in_any_file_and_with_any_score(read):
+    row = {"title": "Hi", "date": T, "score": 2}
+    (first,), _ = read([row])
+    (_, second), _ = read([row | {"score": 7}, row | {"date": T - 1}], name="b.json")
+    assert first.item.name == second.item.name
+
+
+def test_a_value_that_a_whole_thread_shares_is_the_posts(read):
+    def row(post, n):
+        of_post = {"id": f"p{post}", "title": f"Post {post}", "author": f"poster{post}", "score": 100 + post}
+        return of_post | {"user": f"reader{n}", "text": f"Reply {n}", "upvotes": n, "date": T + n}
+
+    records, _ = read(threads(row))
+    assert [(r.item.kind, r.item.post, r.item.author, r.score) for r in records] == [
+        ("comment", f"t3_p{n // 3}", f"reader{n}", n) for n in range(9)
+    ]
+
+
+def test_a_comment_never_takes_its_posts_score_for_want_of_its_own(read):
+    rows = threads(
+        lambda post, n: {"title": f"P{post}", "score": 9 + post, "comment": f"C{n}", "date": T + n}
+    )
+    with pytest.raises(UpdraftError, match="has no score"):
+        read(rows)
+
+
+def test_a_comment_that_says_none_is_a_comment(read):
+    (record,), _ = read([{"post_title": "Faults?", "comment": "None", "score": 2, "date": T}])
+    assert (record.item.kind, record.item.body) == ("comment", "None")
+
+
+def test_comments_numbered_afresh_in_each_thread_are_all_kept(read):
+    rows = threads(lambda post, n: {"post_id": f"p{post}", "id": n % 3, "body": "Yes", "score": n, "date": T})
+    records, summary = read(rows)
+    assert (len(records), summary.duplicates) == (9, 0)
+
+
+def test_different_posts_with_one_id_in_one_file_are_all_kept(read):
+    rows = [{"id": n % 2, "title": f"Post {n}", "score": n, "date": T + n} for n in range(6)]
+    records, summary = read([*rows, rows[4]])
+    assert (len({record.item.name for record in records}), summary.duplicates) == (6, 1)
+
+
+def test_a_link_to_another_thread_gives_neither_id_nor_community(read):
+    row = {"id": "a1", "subreddit": "tea", "title": "See", "score": 2, "date": T}
+    (record,), _ = read(
+        [row | {"url": "https://www.reddit.com/r/coffee/comments/zz9/beans/"}], communities=()
+    )
+    assert (record.item.name, record.item.community) == ("t3_a1", "tea")
+
+
+def test_upvotes_less_downvotes_are_the_score(read):
+    assert read([{"title": "Hi", "date": T, "upVotes": 9, "downVotes": 2}])[0][0].score == 7
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.csv"])
+def test_nested_comments_take_their_place_from_the_nesting(read, name):
+    reply = {"text": "No", "score": 3, "date": T + 2}
+    comment = {"text": "Yes", "score": 2, "date": T + 1, "replies": [reply]}
+    records, _ = read([{"title": "Hi", "score": 9, "date": T, "top_comments": [comment]}], name=name)
+    post, first, second = (record.item for record in records)
+    assert (first.post, first.parent, second.post, second.parent) == (post.name,) * 3 + (first.name,)
+
+
+def test_a_post_beside_its_list_of_comments_is_read_too(read):
+    thread = {
+        "original_post": {"title": "Hi", "date": T},
+        "comments": [{"content": "Yes", "upvotes": 2, "date": T + 1}],
+    }
+    post, comment = read(thread, name="a.json")[0]
+    assert (post.item.title, comment.item.post, comment.score) == ("Hi", post.item.name, 2)
+
+
+def test_a_wrapper_may_name_the_community(read):
+    wrapper = {"title": "Export", "subreddit": "Tea", "posts": [{"title": "Hi", "score": 2, "date": T}]}
+    (record,), _ = read(wrapper, communities=(), name="a.json")
+    assert (record.item.community, record.item.title) == ("tea", "Hi")
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"comments": ["Yes", "No"]}, "under 'comments' have no score or time"),
+        ({"date": "2016-01-31"}, "no time of day"),
+        ({"story": "It was a long and winding road to this cup of tea."}, "add --column selftext=story"),
+    ],
+)
+def test_what_is_left_out_or_assumed_is_said(read, change, warning):
+    _, summary = read([{"title": "Hi", "score": 2, "date": T} | change], name="a.json")
+    assert warning in " ".join(summary.warnings)
+
+
+@pytest.mark.parametrize("pattern", ["06/{:02}/2022 {}:00", "{:02}/06/2022 {}:00"])
+def test_many_times_within_twelve_days_show_which_number_is_the_day(read, pattern):
+    rows = [{"title": "Hi", "score": n, "date": pattern.format(1 + n % 7, n % 24)} for n in range(40)]
+    _, summary = read(rows)
+    assert summary.last - summary.first < 7 * 86_400
+    assert "the other way would leave long gaps" in summary.warnings[0]
+
+
+def lemmy_view(**changes):
+    state = {"published": "2016-01-31T18:00:00Z", "deleted": False, "removed": False}
+    view = {
+        "post": state | {"id": 12, "name": "Oolong", "body": "Good.\n\nEdit: thanks!"},
+        "creator": {"id": 1, "name": "Ann", "actor_id": "https://far.example/u/Ann", "local": False},
+        "community": {"id": 2, "name": "tea", "actor_id": "https://near.example/c/tea", "local": True},
+        "counts": {"score": 7, "upvotes": 8, "downvotes": 1, "comments": 1},
+    }
+    return view | {part: state | fields for part, fields in changes.items()}
+
+
+def test_answers_of_lemmy_and_piefed_are_named_as_the_live_bot_names_them(read):
+    piefed_comment = {"id": 34, "body": "Yes", "post_id": 12, "path": "0.33.34"}
+    pages = [{"posts": [lemmy_view()], "next_page": "2"}, {"comments": [lemmy_view(comment=piefed_comment)]}]
+    (post, comment), _ = read([*pages, {"posts": [], "next_page": None}], name="a.json")
+    assert (post.item.name, post.item.forum) == ("near.example/post/12", "near.example")
+    assert (post.item.community, post.item.author) == ("tea@near.example", "ann@far.example")
+    assert (post.item.body, post.score, post.comments) == ("Good.", 7, 1)
+    assert (comment.item.post, comment.item.parent) == (post.item.name, "near.example/comment/33")
