@@ -1,20 +1,25 @@
 """`updraft replay`."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.cli.output import check_output, replacing
+from bot.cli.reading import Columns, print_summary, summary_json
 from bot.forums.naming import community_label
 from pipeline.errors import UpdraftError
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from pipeline.replay import Replayed
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE", help="Dump files, folders or globs.")]
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE", help="Files of posts or comments, folders or globs.")
+]
 ForecastsPath = Annotated[
     Path | None, typer.Option("--forecasts", dir_okay=False, help="Write one JSON line per forecast here.")
 ]
@@ -29,7 +34,8 @@ Jobs = Annotated[
 def replay(
     files: Files,
     forecasts_path: ForecastsPath = None,
-    subreddits: Subreddits = None,
+    communities: Subreddits = None,
+    columns: Columns = None,
     jobs: Jobs = 1,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
@@ -39,36 +45,31 @@ def replay(
 
     Items are played in time order, and each score is revealed only once it had settled.
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from bot.config.root import load_config
     from bot.logs import configure_logging
     from pipeline.files import open_history
     from pipeline.files.sources import find_files
     from pipeline.ledger import origin
-    from pipeline.ledger.connection import FILE_NAME
 
     config = load_config(config_path, data_dir)
     configure_logging("warning")
     if origin.of(config.data_dir):
         raise UpdraftError(f"{config.data_dir} holds a demo's ledger. Give the replay another --data-dir.")
-    inputs = [*find_files(files), config.data_dir / FILE_NAME]
-    if forecasts_path and forecasts_path.resolve() in map(Path.resolve, inputs):
-        raise UpdraftError(f"--forecasts would overwrite {forecasts_path}, which is one of the inputs.")
+    if forecasts_path:
+        check_output(forecasts_path, config.data_dir, [*find_files(files), config_path])
     with ExitStack() as stack:
-        lines = stack.enter_context(_replacing(forecasts_path)) if forecasts_path else None
-        bars = stack.enter_context(Progress(console=Console(stderr=True)))
-        reading = bars.add_task("Reading")
-        history = stack.enter_context(
-            open_history(
+        lines = stack.enter_context(replacing(forecasts_path)) if forecasts_path else None
+        with _progress_bars() as bars:
+            reading = bars.add_task("Reading")
+            history = open_history(
                 files,
-                subreddits or [],
+                communities or [],
+                columns=columns or [],
                 progress=lambda done, total: bars.update(reading, completed=done, total=total),
             )
-        )
-        if history.problems:
-            typer.echo(f"Skipped: {history.problems}", err=True)
+        stack.enter_context(history)
+        print_summary(history.summary)
+        bars = stack.enter_context(_progress_bars())
         playing = bars.add_task("Replaying", total=len(history))
         import pipeline.replay  # Slow to load, so bad files are refused first.
 
@@ -81,9 +82,7 @@ def replay(
             progress=lambda n: bars.advance(playing, n),
         )
     if as_json:
-        print_json(
-            {"communities": report, "bad_rows": history.problems.count, "duplicates": history.duplicates}
-        )
+        print_json({"communities": report, **summary_json(history.summary)})
     else:
         from bot.cli.scorecard import show_scorecards
 
@@ -92,23 +91,12 @@ def replay(
             _print(replayed, config.data_dir)
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """An earlier file stays whole until all of the new one is written. A pipe is written directly."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.part") if path.is_file() or not path.exists() else None
-    try:
-        file = (draft or path).open("wb")
-    except OSError as error:
-        raise UpdraftError(f"Cannot write {path}: {error.strerror}.") from error
-    try:
-        with file:
-            yield file
-        if draft:
-            draft.replace(target)
-    finally:
-        if draft:
-            draft.unlink(missing_ok=True)
+def _progress_bars() -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
 def _print(replayed: "Replayed", data_dir: Path) -> None:

@@ -54,7 +54,8 @@ class DateOrder:
                 )
                 return by_day < by_month
         raise UpdraftError(
-            f"{self._source.path}: {written!r} may have the day or the month first. Write dates like 2024-01-31."
+            f"{self._source.path}: {written!r} may have the day or the month first. "
+            "Write dates like 2024-01-31."
         )
 
     def _dates(self) -> Iterator[str]:

@@ -128,7 +128,7 @@ def _wrapped_rows(wrapper: dict[str, Any]) -> Iterator[object]:
 
 
 def _likely_row_keys(wrapper: dict[str, Any]) -> list[str]:
-    """Return where a wrapper keeps rows whose fields are not recognised: a usual key, or a list of objects."""
+    """Return where a wrapper keeps rows with unknown fields: a usual key, or a list of objects."""
     usual = [key for key in WRAPPER_KEYS if isinstance(wrapper.get(key), list | dict)]
     lists = {key: value for key, value in wrapper.items() if isinstance(value, list) and len(value) > 1}
     return usual[:1] or [key for key, value in lists.items() if isinstance(value[0], dict)]

@@ -22,7 +22,7 @@ BATCH = 2000
 
 
 class History:
-    """De-duplicated records, by time, then posts before comments, then name. It may be iterated many times."""
+    """De-duplicated records, by time, then posts before comments, then name. It can be iterated again."""
 
     def __init__(self) -> None:
         self.communities: dict[str, int] = {}  # How many items each has.

@@ -69,32 +69,42 @@ class Layout:
 
     def kind(self, row: ItemRow) -> Kind:
         plan, cells = self._plan(row.columns), row.cells
+        post, comment = plan.post, plan.comment
 
-        def cell(columns: dict[str, str], field: str) -> str:
-            return _text(cells[columns[field]]) if field in columns else ""
+        def cell(column: str | None) -> str:
+            return _text(cells[column]) if column else ""
 
-        if row.parent and (cell(plan.comment, "body") or not cell(plan.post, "title")):
+        title = "title" in post and _has_text(cells[post["title"]])
+        if row.parent and (not title or cell(comment.get("body"))):
             return "comment"
-        if stated := values.kind(cell(plan.post, "kind")):
+        if "kind" in post and (stated := values.kind(cells[post["kind"]])):
             return stated
-        # A comment may well say "None", so where no id decides, any text counts.
-        if any(_text(cells[column]) for column in plan.comment_only) or _has_only_text(cells, plan):
+        if plan.comment_only and _fills_comment_columns(cells, plan):
             return "comment"
-        own_id, post_id = cell(plan.comment, "id"), cell(plan.comment, "link_id")
-        if name := values.fullname(cell(plan.comment, "name")) or values.fullname(own_id):
-            return split_name(name)[0]
-        if cell(plan.comment, "parent_id") not in ("", "0", own_id):
+        own_id = cell(comment.get("id"))
+        for name in (cell(comment.get("name")), own_id):
+            if name.startswith(("t1_", "t3_")):
+                return split_name(name)[0]
+        if cell(comment.get("parent_id")) not in ("", "0", own_id):
             return "comment"
+        post_id = cell(comment.get("link_id"))
         if own_id and not own_id.isdigit() and post_id.removeprefix("t3_") == own_id:
             return "post"
-        if not (title := cell(plan.post, "title")):
-            has_post_text = _is_post_text(plan.post.get("selftext", "")) and cell(plan.post, "selftext")
-            return "post" if has_post_text and not (own_id and post_id) else "comment"
-        link = values.permalink(cell(plan.comment, "permalink"))
+        if not title and own_id and post_id:
+            return "comment"
+        return self._kind_by_text(row, own_id, has_title=title)
+
+    def _kind_by_text(self, row: ItemRow, own_id: str, *, has_title: bool) -> Kind:
+        """Return the kind of a row whose ids do not tell it."""
+        post, comment, _ = self._plan(row.columns)
+        if not self._cell(row, "comment", "body"):
+            return "post" if "title" in post or self._cell(row, "post", "selftext") else "comment"
+        if not has_title:
+            return "post" if _is_post_text(comment["body"]) and "selftext" in post else "comment"
+        link = values.permalink(self._cell(row, "comment", "permalink"))
         links_to_itself = link and link.comment and own_id in (link.comment, "")
-        placeholder_title = title == "Comment" and not cell(plan.post, "url")
-        is_comment = links_to_itself or placeholder_title or self._titles_repeat
-        return "comment" if is_comment and cell(plan.comment, "body") else "post"
+        placeholder_title = row.cells[post["title"]] == "Comment" and not self._cell(row, "post", "url")
+        return "comment" if links_to_itself or placeholder_title or self._titles_repeat else "post"
 
     def read(self, row: ItemRow, kind: Kind) -> dict[str, Any]:
         """Return the row's filled fields, parsed. Raise ValueError, naming the column, for a bad value."""
@@ -136,9 +146,11 @@ class Layout:
                 plan[field] = column
         if kind == "comment" and "id" in self._post_columns and "id" in columns:
             plan.setdefault("link_id", "id")
-        for field, column in self._chosen.items():
-            if column in columns and FIELDS[field].only in (None, kind):
-                plan[field] = column
+        plan |= {
+            field: column
+            for field, column in self._chosen.items()
+            if column in columns and FIELDS[field].only in (None, kind)
+        }
         if not re.search("upvote|up_vote|ups$", plan.get("score", "")):
             plan.pop("downvotes", None)
         return plan
@@ -184,9 +196,9 @@ class Layout:
             return None
         for column in dict.fromkeys(column for row in self._sample for column in row.columns):
             is_time = any(match.field == "created_utc" for match in matches(column))
-            if is_time and _owner(column) == _owner(date_column):
-                if any(CLOCK_TIME.fullmatch(str(value).strip()) for value in self.sampled(column)):
-                    return column
+            is_clock = is_time and any(CLOCK_TIME.fullmatch(_text(value)) for value in self.sampled(column))
+            if is_clock and _owner(column) == _owner(date_column):
+                return column
         return None
 
     def _rows_repeat_their_title(self) -> bool:
@@ -235,12 +247,18 @@ def _text(value: object) -> str:
     return "" if is_blank(value) else str(value).strip()
 
 
-def _has_only_text(cells: Cells, plan: Plan) -> bool:
-    """Return whether a comment's text is all that tells it from its post, and the row has one."""
-    body = plan.comment.get("body")
-    return plan.comment_only == [body] and isinstance(cells[body], str) and cells[body] != ""
+def _has_text(value: object) -> bool:
+    """Return whether a cell of free text is filled. Only NaN differs from itself."""
+    return value is not None and value == value and value != ""
 
 
+def _fills_comment_columns(cells: Cells, plan: Plan) -> bool:
+    if plan.comment_only == [plan.comment.get("body")]:  # No id decides, and a comment may well say "None".
+        return _has_text(cells[plan.comment["body"]])
+    return not all(is_blank(cells[column]) for column in plan.comment_only)
+
+
+@lru_cache(maxsize=4096)
 def _owner(column: str) -> Kind | None:
     return next((match.owner for match in matches(column)), None)
 

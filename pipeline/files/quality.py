@@ -122,7 +122,7 @@ class ScoreStatistics:
 
 
 def stretches_of_ones(scores: Iterable[tuple[float, int]]) -> Iterator[Stretch]:
-    """Yield the stretches of a day or more in which nearly every score is 1. Takes (time, score), in order."""
+    """Yield the stretches of a day or more in which nearly every score is 1. Takes (time, score) pairs."""
     for run in _runs_of_ones(scores):
         if run.last - run.first >= DAY:
             yield run

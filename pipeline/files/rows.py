@@ -34,7 +34,7 @@ def read_rows(
     is_wanted: Callable[[str], bool] = lambda _column: True,
     shortcut: Callable[[str], T | None] = lambda _line: None,
 ) -> Iterator[Row | T]:
-    """Yield a file's rows. Unwanted columns may be left out. `shortcut` may turn a JSON line into a result."""
+    """Yield a file's rows. Unwanted columns may be left out. `shortcut` may read a JSON line itself."""
     if source.format == "xlsx":
         yield from xlsx_rows(source)
     elif source.format == "parquet":

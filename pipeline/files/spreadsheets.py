@@ -22,7 +22,8 @@ COLUMNS_WITHOUT_HEADER = ["author", "body", "created_utc", "score"]
 
 Line = tuple[str, Sequence[str]]  # A place in the file, and the cells there.
 
-csv.field_size_limit(MAX_LINE_LENGTH)  # A post's media or crosspost column can pass the default of 128 KB.
+# A post's media or crosspost column can pass the default limit of 128 KB.
+csv.field_size_limit(MAX_LINE_LENGTH)
 
 
 def csv_rows(source: Source, file: TextFile) -> Iterator[Row]:
@@ -30,7 +31,7 @@ def csv_rows(source: Source, file: TextFile) -> Iterator[Row]:
     head = list(islice(lines, 200))
 
     def fit(separator: str) -> tuple[int, int, int]:
-        """Rank a separator by the most known column names, then the most rows of one width, then that width."""
+        """Rank a separator by known column names, then by rows of one width, then by that width."""
         sample = [cells for _, cells in _split(head, separator) if len(cells) > 1] or [[]]
         ((width, count),) = Counter(map(len, sample)).most_common(1)
         return max(map(_count_known, sample)), count, width

@@ -138,7 +138,10 @@ def day_comes_first(value: object) -> bool | None:
 
 
 def moment(value: object, day_first: Callable[[str], bool]) -> float:
-    """Return seconds since 1970. Without a zone it is UTC. `day_first` is asked about dates like 01/02/2024."""
+    """Return seconds since 1970. A time without a zone is UTC.
+
+    `day_first` is asked about dates like 01/02/2024.
+    """
     try:
         seconds = _seconds(value, day_first)
     except (ValueError, OverflowError):
