@@ -76,17 +76,17 @@ def replay(
     `hook_for` is called with each engine, perhaps in another process, and its result after each step.
     """
     with Ledger(data_dir) as ledger:
-        play_in = partial(_play_in, history, settings, ledger.hash_key, hook_for)
+        play_in = partial(_play_in, settings, ledger.hash_key, hook_for)
     in_parallel = jobs > 1 and len(history.communities) > 1
     results = []
     with scratch_folder(data_dir) as scratch:
         if in_parallel:
             folders = Parallel(jobs, return_as="generator")(
-                delayed(play_in)(scratch / str(number), community)
+                delayed(play_in)(scratch / str(number), history.of(community))
                 for number, community in enumerate(sorted(history.communities))
             )
         else:
-            folders = [play_in(scratch, progress=progress)]
+            folders = [play_in(scratch, history, progress=progress)]
         for folder in folders:
             results += _evaluate_and_adopt(folder, data_dir)
             if in_parallel:
@@ -216,16 +216,14 @@ class _Playback:
 
 
 def _play_in(
-    history: History,
     settings: ForecastSettings,
     hash_key: bytes,
     hook_for: Callable[[Engine], StepHook] | None,
     folder: Path,
-    community: str | None = None,
+    records: Iterable[Record],
     progress: Callable[[int], object] = int,
 ) -> Path:
-    """Play one community, or all. Leave a scratch ledger and a forecasts file in `folder`, and return it."""
-    records = history.of(community) if community else history
+    """Play the records. Leave a scratch ledger and a forecasts file in `folder`, and return it."""
     encoder = msgspec.json.Encoder()
     with adoption.scratch_ledger(folder, hash_key) as ledger, (folder / _FORECASTS_FILE).open("wb") as lines:
         engine = Engine(ledger, settings, lambda _forum: hot_rank)  # A file does not say how its site ranks.

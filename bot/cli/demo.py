@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, Subreddits, print_json
+from bot.cli.reading import Columns, print_summary
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import FILE_NAME
 
@@ -32,6 +33,7 @@ def demo(
     exit_at_end: Exit = False,
     as_json: AsJson = False,
     subreddits: Subreddits = None,
+    columns: Columns = None,
     redis_url: RedisUrl = "",
     config_path: ConfigPath = None,
     data_dir: KeptIn = None,
@@ -52,7 +54,7 @@ def demo(
     settings = (load_config(config_path) if config_path else Config()).forecast
     configure_logging("warning")
     conceal_password_in(redis_url)
-    scenario = _scenario(files or [], subreddits or [], continue_after=not exit_at_end)
+    scenario = _scenario(files or [], subreddits or [], columns or [], continue_after=not exit_at_end)
     with TemporaryDirectory(prefix="updraft-demo-") as scratch:
         config = scenario.config(data_dir or Path(scratch), settings)
         runner = DemoRunner(scenario, config, redis_url=redis_url, exit_at_end=exit_at_end)
@@ -65,7 +67,9 @@ def demo(
         raise typer.Exit(130)
 
 
-def _scenario(files: list[Path], subreddits: list[str], *, continue_after: bool) -> "Scenario":
+def _scenario(
+    files: list[Path], subreddits: list[str], columns: list[str], *, continue_after: bool
+) -> "Scenario":
     from bot.demo.scenario import Scenario
     from pipeline.files import open_history
 
@@ -73,7 +77,6 @@ def _scenario(files: list[Path], subreddits: list[str], *, continue_after: bool)
         if subreddits:
             raise UpdraftError("--subreddit chooses among the items of files, and no file was given.")
         return Scenario.generate(continue_after=continue_after)
-    with open_history(files, subreddits) as history:
-        if history.problems:
-            typer.echo(f"Skipped: {history.problems}", err=True)
+    with open_history(files, subreddits, columns=columns) as history:
+        print_summary(history.summary)
         return Scenario.of(list(history))

@@ -13,6 +13,7 @@ from rich.console import Console
 
 from bot.cli.options import print_json
 from bot.cli.output import check_output, replacing
+from bot.cli.reading import print_summary
 from bot.config.root import load_config
 from bot.terminal import printable
 from pipeline.errors import UpdraftError
@@ -106,14 +107,16 @@ class StudyRun:
         from pipeline.files.study_tables import records_in
         from pipeline.files.tables import read_texts
 
-        table, self._problems = read_texts(
+        table, summary = read_texts(
             self.files,
             names,
             extra=extra,
             progress=lambda done, total: self.progress("Reading", done / (total or 1)),
         )
+        print_summary(summary)
+        self._problems = summary.problems
+        self._caveats += summary.warnings
         if self._problems:
-            typer.echo(f"Skipped: {self._problems}", err=True)
             self._caveats.append(f"Unreadable rows left out: {self._problems.count:,}.")
         self.extra = {
             name: dict(table.select("name", name).iter_rows()) for name in extra if name in table.columns

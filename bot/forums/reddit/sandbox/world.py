@@ -11,7 +11,7 @@ from uuid import UUID
 
 from bot.forums.reddit.sandbox.state import Flair, Message, Modmail, Report, Subreddit, Thing
 from pipeline.clock import Clock
-from pipeline.generated import base36
+from pipeline.files.reddit import base36
 from pipeline.items import Item, Kind, Record
 
 BOT = "updraft_bot"
