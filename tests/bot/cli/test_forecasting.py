@@ -74,7 +74,7 @@ def test_a_replay_never_replaces_a_community_that_is_followed_live(tmp_path):
 def test_forecasts_are_never_written_over_an_input_or_the_ledger(tmp_path, name):
     file = dump(tmp_path / "posts.jsonl", days=1)
     Ledger(tmp_path / "data").close()
-    with pytest.raises(UpdraftError, match="one of the inputs|named like a ledger"):
+    with pytest.raises(UpdraftError, match=r"one of the inputs|named like a ledger"):
         updraft("replay", file, "--forecasts", name)
     assert Path(name).stat().st_size
 
