@@ -19,6 +19,7 @@ from bot.cli import (
     demo,
     doctor,
     explain,
+    export,
     forget,
     init,
     models,
@@ -49,6 +50,7 @@ app.command()(dashboard.dashboard)
 app.command()(status.status)
 app.command()(report.report)
 app.command()(explain.explain)
+app.command()(export.export)
 app.command()(models.train)
 app.command()(models.models)
 app.add_typer(study.app, name="study")

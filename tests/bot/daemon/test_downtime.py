@@ -23,7 +23,7 @@ async def test_what_is_first_seen_too_late_to_act_on_is_learned_from_and_not_jud
         await simulation.advance(23 * HOUR)
     after = tally(ledger)
     assert (after.settled - before.settled, after.judged - before.judged) == (3, 1)
-    assert compared(ledger, "sandbox", "post")["score"].tolist() == [1]
+    assert compared(ledger, "sandbox", "post", fields=["final_score"])["final_score"].tolist() == [1]
 
 
 async def test_no_outcome_is_learned_before_what_was_posted_earlier_is_forecast(
