@@ -31,7 +31,7 @@ MARKS: dict[Mark, str] = {
 NEAREST_EXAMPLES = 3
 # A post is withheld if it is this close to the sensitive examples, after taking off a share of its
 # closeness to the ordinary ones. `python -m benchmarks.guard` measures both kinds of error.
-SENSITIVE_CLOSENESS = 0.1
+SENSITIVE_CLOSENESS = 0.085
 ORDINARY_DISCOUNT = 0.8
 # An English encoder puts the sentences of another language near each other, whatever they mean.
 FOREIGN_CLOSENESS = 0.19

@@ -105,8 +105,8 @@ def _named(trend: Trend) -> str:
     if trend.share_ratio is None:
         return f"{name} (new)"
     if trend.share_ratio < 1:
-        return f"{name} (share down {1 - trend.share_ratio:.0%})"
-    return f"{name} ({trend.share_ratio:.1f} times its earlier share)"
+        return f"{name} (down {1 - trend.share_ratio:.0%})"
+    return f"{name} ({trend.share_ratio:.1f} times as common)"
 
 
 def _sections(

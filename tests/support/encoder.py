@@ -23,7 +23,7 @@ def post(title, body="", **fields):
 def sensitive_titles():
     """Rows of subject, wording and title. They are made up and model-labelled.
 
-    They were written before the guard's words and examples. Never adjust the guard to a title here,
+    They were written apart from the guard's words and examples. Never adjust the guard to a title here,
     or they stop measuring how it does on posts that it has not seen.
     """
     with Path(__file__).with_name("sensitive_titles.tsv").open(encoding="utf-8") as file:
