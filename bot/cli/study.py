@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits
-from bot.forums.naming import community_label
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -40,6 +39,7 @@ def thesis(
 ) -> None:
     """Predict popularity from text with Rohlin's six models, and with Updraft's."""
     from bot.cli.study_run import StudyRun
+    from bot.forums.naming import community_label
 
     thresholds = dict(map(_threshold, threshold or []))
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
@@ -193,6 +193,7 @@ def trends(
 ) -> None:
     """Show what is rising and fading or, with --label, classify the rows of a table."""
     from bot.cli.study_run import StudyRun
+    from bot.forums.naming import community_label
 
     if (features or split) and not label:
         raise UpdraftError("--features and --split need --label, the column of classes.")

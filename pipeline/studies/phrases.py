@@ -103,7 +103,7 @@ def study(
     return Result(
         study="phrases",
         title="Phrases that raise and lower the odds of a high score",
-        summary=_summary(raising, lowering, noun),
+        summary=_summary(raising, lowering, noun, float(high[test].mean())),
         notes=[
             f"{len(texts):,} of {len(scored):,} different scored {noun} are in English"
             f"{f' and contain {query!r}' if query else ''}. "
@@ -175,12 +175,12 @@ def _confirmed(weights: Array, test_matrix: csr_array, high: Array) -> list[tupl
     )
 
 
-def _summary(raising: list[Phrase], lowering: list[Phrase], noun: str) -> list[str]:
+def _summary(raising: list[Phrase], lowering: list[Phrase], noun: str, rate: float) -> list[str]:
     def named(phrases: list[Phrase]) -> str:
-        return in_words(f'"{" + ".join(p.words)}" ({p.lift:.1f} times as often)' for p in phrases[:NAMED])
+        return in_words(f'"{" + ".join(p.words)}" ({p.lift * rate:.0%})' for p in phrases[:NAMED])
 
     sentences = [
-        f"{noun.capitalize()} score high {way} often than usual with {named(phrases)}."
+        f"{noun.capitalize()} score high {way} often than the usual {rate:.0%} with {named(phrases)}."
         for way, phrases in (("more", raising), ("less", lowering))
         if phrases
     ]
