@@ -8,7 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from pipeline.files import values
@@ -25,6 +26,7 @@ MIDNIGHT = re.compile(r"[ T]00:00(:00)?$")
 PLACE_IN_THREAD = re.compile(r"\d+(_\d+)+")  # "2_1" is the first reply to the second comment.
 # So many comments must repeat the value of another in their thread before it counts as the post's.
 ENOUGH_REPEATS = 4
+ENOUGH_THREADS = 3
 
 Cells = Mapping[str, object]
 
@@ -202,12 +204,15 @@ class Layout:
         return None
 
     def _rows_repeat_their_title(self) -> bool:
-        """Return whether most rows have the title of the row before, with another text."""
+        """Return whether the rows come in threads: runs with one title and different texts."""
         rows = [row for row in self._sample if self.thread_title(row)]
         if not rows or _is_post_text(self.columns(rows[0], "comment").get("body", "selftext")):
             return False
         texts = [(self.thread_title(row), self._cell(row, "comment", "body")) for row in rows]
-        if len({title for title, _ in texts}) == 1 and self.columns(rows[0], "post")["title"] == "title":
+        titles = len({title for title, _ in texts})
+        runs = sum(1 for _ in groupby(texts, itemgetter(0)))
+        is_named_as_posts = _owner(self.columns(rows[0], "post").get("title", "")) == "post"
+        if runs > titles or (titles < ENOUGH_THREADS and not is_named_as_posts):
             return False
         repeats = sum(one[0] == other[0] and one[1] != other[1] for one, other in pairwise(texts))
         return repeats >= max(ENOUGH_REPEATS, len(rows) / 2)

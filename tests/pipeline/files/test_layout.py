@@ -178,3 +178,11 @@ def test_answers_of_lemmy_and_piefed_are_named_as_the_live_bot_names_them(read):
     assert (post.item.community, post.item.author) == ("tea@near.example", "ann@far.example")
     assert (post.item.body, post.score, post.comments) == ("Good.", 7, 1)
     assert (comment.item.post, comment.item.parent) == (post.item.name, "near.example/comment/33")
+
+
+def test_posts_that_share_a_title_are_still_posts(read):
+    rows = [
+        {"title": f"Daily thread {n % 12 // 4}", "body": f"Day {n}", "score": n, "date": T + n}
+        for n in range(24)
+    ]
+    assert {record.item.kind for record in read(rows)[0]} == {"post"}
