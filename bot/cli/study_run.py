@@ -19,6 +19,7 @@ from bot.terminal import printable
 from pipeline.errors import UpdraftError
 from pipeline.files import Problems
 from pipeline.files.sources import find_files
+from pipeline.files.texts import read_texts
 from pipeline.items import Record
 from pipeline.ledger import Ledger, items, origin
 from pipeline.ledger.texts import kept_records
@@ -104,10 +105,7 @@ class StudyRun:
             typer.echo(f"Wrote {self._html}.", err=True)
 
     def _from_files(self, names: Sequence[str], extra: Sequence[str]) -> list[Record]:
-        from pipeline.files.study_tables import records_in
-        from pipeline.files.tables import read_texts
-
-        table, summary = read_texts(
+        records, self.extra, summary = read_texts(
             self.files,
             names,
             extra=extra,
@@ -118,10 +116,7 @@ class StudyRun:
         self._caveats += summary.warnings
         if self._problems:
             self._caveats.append(f"Unreadable rows left out: {self._problems.count:,}.")
-        self.extra = {
-            name: dict(table.select("name", name).iter_rows()) for name in extra if name in table.columns
-        }
-        return records_in(table)
+        return records
 
     def _from_ledger(self, names: Sequence[str]) -> list[Record]:
         data_dir = self.config.data_dir

@@ -2,7 +2,7 @@
 
 A file goes through `sources` (opening it), `rows` (its format), `layout` (its columns), `entries` (ids and
 threads), `hindsight` and `quality` (what must not be learned) and `store` (sorting). `history` runs them all.
-Tables and loose texts, for the studies, are in `tables`.
+The studies read through `texts` and `tables`.
 """
 
 from pipeline.files.history import History, open_history

@@ -9,9 +9,8 @@ import polars as pl
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.files import values
-from pipeline.files.rows import DateOrder
+from pipeline.files.dates import DateOrder, is_date_column
 from pipeline.files.sources import Source, find_files
-from pipeline.items import Item, Record
 from pipeline.names import community_name
 
 T = TypeVar("T")
@@ -65,8 +64,10 @@ def coded(found: pl.Series, meanings: Mapping[str, T]) -> pl.Series:
 def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> list[tuple[str, int, float]]:
     """Return each row of a table of dated values as a name, a day since the epoch and a value."""
     # The day is the one written. In UTC, a change of the clocks would give one day two rows, or none.
-    dates = as_text(column(table, "date", "day", *values.DATE_COLUMNS)).str.replace(UTC_OFFSET, "$1")
-    day_first = DateOrder(Source(find_files([path])[0]))
+    dates = as_text(column(table, "date", "day", *filter(is_date_column, table.columns))).str.replace(
+        UTC_OFFSET, "$1"
+    )
+    day_first = DateOrder(Source(find_files([path])[0]), dates.name.__eq__)
     try:
         days = {
             date: int(values.moment(date, day_first) // DAY) for date in dates.unique(maintain_order=True)
@@ -105,9 +106,3 @@ def _vote_rows(table: pl.DataFrame) -> pl.DataFrame:
 
 def user_names(names: pl.Series) -> pl.Series:
     return names.str.to_lowercase().str.replace(r"^/?u/", "")
-
-
-def records_in(table: pl.DataFrame) -> list[Record]:
-    """Return the rows of a table from `read_texts`. An item with no time has `created` 0."""
-    columns = table.with_columns(pl.col("created").fill_null(0)).select(*Item.__struct_fields__, "score")
-    return [Record(Item(*fields), score) for *fields, score in columns.iter_rows()]

@@ -10,7 +10,7 @@ import pytest
 
 from pipeline.errors import UpdraftError
 from pipeline.files import open_history
-from pipeline.files.tables import read_texts
+from pipeline.files.texts import read_texts
 
 SAVED = Path(__file__).with_name("saved")
 WITHOUT_COMMUNITY = [
@@ -66,16 +66,21 @@ def test_a_replay_reads_the_right_items(name):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_study_reads_the_same_items(name):
-    table, summary = read_texts([SAVED / name])
-    assert figures(summary, table["score"].sum()) == EXPECTED[name]
+    records, _, summary = read_texts([SAVED / name])
+    assert figures(summary, sum(record.score for record in records)) == EXPECTED[name]
 
 
 def test_top_posts_are_refused_by_a_replay_and_studied_with_a_warning():
     sentence = "look like top posts only: they are sorted by score, and the lowest score is 600"
     with pytest.raises(UpdraftError, match=sentence):
         read("top_of_year.csv")
-    table, summary = read_texts([SAVED / "top_of_year.csv"])
-    assert figures(summary, table["score"].sum()) == (430, 0, "2022-04-23 09:38:00", 682_644)
+    records, _, summary = read_texts([SAVED / "top_of_year.csv"])
+    assert figures(summary, sum(record.score for record in records)) == (
+        430,
+        0,
+        "2022-04-23 09:38:00",
+        682_644,
+    )
     assert sentence in summary.warnings[0]
 
 

@@ -2,7 +2,8 @@ import pytest
 import xlsxwriter
 
 from pipeline.errors import UpdraftError
-from pipeline.files.tables import read_table, read_texts
+from pipeline.files.tables import read_table
+from pipeline.files.texts import read_texts
 
 T = 1_454_263_200
 
@@ -68,7 +69,10 @@ def test_a_workbook_of_comments_needs_no_header_id_or_subreddit(tmp_path, header
         for number, cells in enumerate(header + rows):
             sheet.write_row(number, 0, cells)
     assert read_table(path).select("author", "body", "created_utc", "score").rows() == rows
-    assert read_texts([path]).table.select("kind", "community", "author", "created", "score").rows() == [
+    assert [
+        (r.item.kind, r.item.community, r.item.author, r.item.created, r.score)
+        for r in read_texts([path]).records
+    ] == [
         ("comment", "covid_comments", "ann", T, 300),
         ("comment", "covid_comments", "", T + 1, -4),
     ]
@@ -77,13 +81,13 @@ def test_a_workbook_of_comments_needs_no_header_id_or_subreddit(tmp_path, header
 def test_loose_texts_keep_extra_columns_and_count_bad_rows(tmp_path):
     saved(tmp_path / "a.csv", "id,text,score,Modifier\n1,Ha,5,Funny\n2,Hm,lots,Troll\n3,[removed],1,\n")
     saved(tmp_path / "b.csv", "id,text,score,Modifier\n1,So,1,None\n")
-    table, summary = read_texts([tmp_path], extra=["modifier", "absent"])
-    assert table.select("body", "score", "created", "modifier").rows() == [
-        ("Ha", 5, None, "Funny"),
-        ("", None, None, None),
-        ("So", 1, None, "None"),
+    records, extra, summary = read_texts([tmp_path], extra=["modifier", "absent"])
+    assert [(r.item.body, r.score, r.item.created, extra["modifier"].get(r.item.name)) for r in records] == [
+        ("Ha", 5, 0, "Funny"),
+        ("", None, 0, None),
+        ("So", 1, 0, "None"),
     ]
-    assert "absent" not in table.columns
+    assert "absent" not in extra
     assert [problem.place for problem in summary.problems.listed] == ["line 3"]
 
 
@@ -95,10 +99,10 @@ def test_points_that_may_mark_thousands_are_refused(tmp_path):
 
 def test_a_row_of_totals_is_not_a_text(tmp_path):
     (tmp_path / "tea.csv").write_text("author,body,score\nann,Green,2\nbob,Black,3\nTotal,,5\n")
-    table, summary = read_texts([tmp_path / "tea.csv"])
-    assert (table["score"].to_list(), summary.problems.listed[0].reason) == ([2, 3], "no text")
+    records, _, summary = read_texts([tmp_path / "tea.csv"])
+    assert ([record.score for record in records], summary.problems.listed[0].reason) == ([2, 3], "no text")
 
 
 def test_a_post_with_an_empty_title_keeps_its_text(tmp_path):
     path = saved(tmp_path / "tea.jsonl", '{"title": "", "selftext": "Green", "score": 2}')
-    assert read_texts([path]).table["body"].to_list() == ["Green"]
+    assert [record.item.body for record in read_texts([path]).records] == ["Green"]
