@@ -25,7 +25,7 @@ from rich.console import Console
 from rich.table import Table
 
 from pipeline.clock import DAY, HOUR
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 from pipeline.ledger import Ledger, items
 from pipeline.signals import thresholds
 from pipeline.signals.definitions import BREAKOUT, FRESH_FOR_S, SIGNALS, Signal

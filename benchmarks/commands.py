@@ -17,7 +17,7 @@ import aiohttp
 import polars
 from xlsxwriter import Workbook
 
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 from pipeline.generated import generate, write_dump
 from pipeline.ledger import Ledger, items
 from pipeline.ledger.connection import FILE_NAME

@@ -16,7 +16,7 @@ from statistics import mean
 import typer
 
 from pipeline.encoder import load_encoder
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 from pipeline.guard import Guard
 from pipeline.items import Item
 from tests.support.encoder import ENCODER, post, sensitive_titles

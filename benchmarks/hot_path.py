@@ -21,7 +21,7 @@ from bot.demo.simulation import simulate
 from bot.forums.reddit.sandbox import Sandbox
 from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 from pipeline.items import Item, Record
 from pipeline.ledger import intake
 from pipeline.ledger.tally import tally

@@ -16,7 +16,7 @@ from typing import Any
 import typer
 
 from pipeline.clock import DAY
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 from pipeline.items import Record
 
 

@@ -25,7 +25,7 @@ from msgspec import Struct
 from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.evaluation import Evaluation, evaluate
-from pipeline.files import History
+from pipeline.files.history import History
 from pipeline.files.reddit import hot_rank
 from pipeline.items import STAGES, Forecast, Item, Reading, Record
 from pipeline.ledger import Ledger, adoption, items

@@ -71,7 +71,7 @@ def _scenario(
     files: list[Path], subreddits: list[str], columns: list[str], *, continue_after: bool
 ) -> "Scenario":
     from bot.demo.scenario import Scenario
-    from pipeline.files import open_history
+    from pipeline.files.history import open_history
 
     if not files:
         if subreddits:

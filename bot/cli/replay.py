@@ -47,7 +47,7 @@ def replay(
     """
     from bot.config.root import load_config
     from bot.logs import configure_logging
-    from pipeline.files import open_history
+    from pipeline.files.history import open_history
     from pipeline.files.sources import find_files
     from pipeline.ledger import origin
 

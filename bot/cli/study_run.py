@@ -17,7 +17,7 @@ from bot.cli.reading import print_summary
 from bot.config.root import load_config
 from bot.terminal import printable
 from pipeline.errors import UpdraftError
-from pipeline.files import Problems
+from pipeline.files.problems import Problems
 from pipeline.files.sources import find_files
 from pipeline.files.texts import read_texts
 from pipeline.items import Record

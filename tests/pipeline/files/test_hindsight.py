@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pipeline.errors import UpdraftError
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 
 T = 1_454_263_200
 POST = {"subreddit": "tea", "created_utc": T, "author": "ann", "title": "Hi", "score": 5, "num_comments": 2}

@@ -16,7 +16,8 @@ import pytest
 import xlsxwriter
 
 from pipeline.errors import UpdraftError
-from pipeline.files import documents, open_history, spreadsheets
+from pipeline.files import documents, spreadsheets
+from pipeline.files.history import open_history
 from pipeline.files.sources import zstd
 from pipeline.items import Item, Reading, Record
 
@@ -321,7 +322,7 @@ def test_input_past_a_limit_is_refused(save, monkeypatch, module, limit, name):
 def test_a_killed_reader_leaves_nothing_in_the_temporary_folder(save, tmp_path):
     # Enough text that SQLite's cache spills to disk.
     path = save("a.jsonl", lines(POST | {"id": f"p{n}", "selftext": "tea " * 10_000} for n in range(600)))
-    script = "import sys, pipeline.files as f; h = f.open_history(sys.argv[1:]); print(flush=True); input()"
+    script = "import sys, pipeline.files.history as f; h = f.open_history(sys.argv[1:]); print(flush=True); input()"
     folder = tmp_path / "temporary"
     folder.mkdir()
     with subprocess.Popen(
@@ -350,7 +351,9 @@ def test_a_format_that_needs_the_extra_says_so(save, monkeypatch, name):
 
 
 def test_json_and_csv_are_read_without_the_extra(save):
-    script = "import sys; sys.modules.update(polars=None, fastexcel=None); import pipeline.files as f; "
+    script = (
+        "import sys; sys.modules.update(polars=None, fastexcel=None); import pipeline.files.history as f; "
+    )
     script += "assert len(f.open_history(sys.argv[1:])) == 3"
     paths = [save(name, FILES[name]) for name in ("plain.jsonl", "listing.json", "a.csv")]
     subprocess.run([sys.executable, "-c", script, *paths], check=True)

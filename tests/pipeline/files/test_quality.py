@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from pipeline.errors import UpdraftError
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 
 T, HOUR = 1_454_263_200, 3600
 

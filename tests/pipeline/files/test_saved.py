@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.errors import UpdraftError
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 from pipeline.files.texts import read_texts
 
 SAVED = Path(__file__).with_name("saved")
@@ -135,7 +135,7 @@ def test_a_far_cell_is_refused_without_asking_for_its_memory():
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 
-    script = "import sys, pipeline.files as f; f.open_history(sys.argv[1:])"
+    script = "import sys, pipeline.files.history as f; f.open_history(sys.argv[1:])"
     command = [sys.executable, "-c", script, SAVED / "far_cell.xlsx"]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_memory, check=False)
     assert "has a sheet of over 20,000,000 cells" in result.stderr
