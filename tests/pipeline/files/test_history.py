@@ -322,7 +322,8 @@ def test_input_past_a_limit_is_refused(save, monkeypatch, module, limit, name):
 def test_a_killed_reader_leaves_nothing_in_the_temporary_folder(save, tmp_path):
     # Enough text that SQLite's cache spills to disk.
     path = save("a.jsonl", lines(POST | {"id": f"p{n}", "selftext": "tea " * 10_000} for n in range(600)))
-    script = "import sys, pipeline.files.history as f; h = f.open_history(sys.argv[1:]); print(flush=True); input()"
+    script = "import sys, pipeline.files.history as f; h = f.open_history(sys.argv[1:]); "
+    script += "print(flush=True); input()"
     folder = tmp_path / "temporary"
     folder.mkdir()
     with subprocess.Popen(
