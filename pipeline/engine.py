@@ -3,10 +3,9 @@
 It reads no clock and knows no forum. Every call is idempotent, so work can safely be delivered twice.
 """
 
-import sqlite3
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby, islice
 from operator import attrgetter
 
@@ -16,19 +15,27 @@ from msgspec import Struct
 from pipeline import retention, settling
 from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
+from pipeline.encoder import Encoder
+from pipeline.encoding import Encoding
 from pipeline.features.community import CommunityFeatures
 from pipeline.features.group import Batch
-from pipeline.items import Forecast, HotRank, Item, Kind, Reading, Stage, kind_for
-from pipeline.ledger import Ledger, adoption, erasures, features, forecasts, items, pending, tally
+from pipeline.features.online import OnlineCache
+from pipeline.features.terms import Terms
+from pipeline.features.threads import Node, Thread
+from pipeline.guard import Guard
+from pipeline.items import Forecast, HotRank, Item, Kind, Outcome, Reading, ThreadForecast
+from pipeline.ledger import Ledger, adoption, erasures, features, forecasts, items, pending, tally, vectors
 from pipeline.ledger.pending import AbandonReason, PendingItem
 from pipeline.ledger.registry import TrainingJob
 from pipeline.models import schedule
 from pipeline.models.cache import ModelCache
 from pipeline.models.postprocessing import to_forecasts
 from pipeline.models.reasons import Reason, reasons, reasons_for
+from pipeline.models.thread_forecasts import ThreadForecaster
 from pipeline.settings import ForecastSettings
 
 BATCH_ITEMS = 1000  # Bounds the memory of one feature computation.
+MAX_COMPARED_POSTS = 3000
 
 
 class Explanation(Struct, frozen=True):
@@ -38,20 +45,43 @@ class Explanation(Struct, frozen=True):
 
 
 class Engine:
-    """`hot_rank_of` gives a forum's front-page formula by its name. Without one, a post's rank is unknown."""
-
     def __init__(
         self,
         ledger: Ledger,
         settings: ForecastSettings,
         hot_rank_of: Callable[[str], HotRank | None] = lambda _forum: None,
+        *,
+        wait_for_encoder: bool = True,
+        durable: bool = True,
     ) -> None:
+        """`hot_rank_of` gives a forum's front-page formula by its name. Without one, ranks are unknown.
+
+        Unless `wait_for_encoder`, forecasts go without the encoder until `load_encoder` has succeeded.
+        Unless `durable`, what is learned online is stored only by `checkpoint`, which suits a replay.
+        """
         self.ledger, self.settings = ledger, settings
         self.models = ModelCache(ledger)
         self._hot_rank_of = hot_rank_of
+        self._encoding = Encoding(settings.encoder, on_first_use=wait_for_encoder)
+        self.load_encoder, self.encode = self._encoding.load, self._encoding.encode  # For any thread.
+        self._online = OnlineCache(ledger, durable=durable)
         self._communities: dict[str, CommunityFeatures] = {}
+        self._thread_forecasters: dict[str, tuple[int, ThreadForecaster | None]] = {}  # With its day.
         self._used_in_transaction: set[str] = set()
         self._erasures_seen = erasures.count(ledger)
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self._encoding.encoder
+
+    @property
+    def encoder_fault(self) -> str:
+        """Why the configured encoder is not in use, or "" if nothing is wrong."""
+        return self._encoding.fault
+
+    @property
+    def guard(self) -> Guard:
+        return Guard(self.encoder)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -65,16 +95,17 @@ class Engine:
                 self._drop_erased_communities()
                 yield
         except BaseException:
-            for name in self._used_in_transaction & self._communities.keys():
-                community = self._communities.pop(name)
-                with suppress(sqlite3.Error):  # What it had learned is sound, and worth keeping if possible.
-                    community.save()
+            for name in self._used_in_transaction:
+                self.unload(name)
             raise
 
-    def forecast(self, events: Sequence[Item | Reading], now: float) -> list[Forecast]:
+    def forecast(
+        self, events: Sequence[Item | Reading], now: float, encoded: Mapping[str, Array] | None = None
+    ) -> list[Forecast]:
         """Record new items and early readings, and return forecasts of those that have a model in service.
 
         Each one's features come from what preceded it in time, whatever else is in `events`.
+        `encoded` is the result of an earlier `encode`. Posts that it lacks are encoded here.
         """
         arrived = {event.name: event for event in events if isinstance(event, Item)}
         readings = [event for event in events if isinstance(event, Reading) and event.age_s > 0]
@@ -84,12 +115,12 @@ class Engine:
             new = [arrived[name] for name in arrived.keys() - items.known(self.ledger, arrived)]
             new.sort(key=attrgetter("community", "created", "name"))
             for name, group in groupby(new, attrgetter("community")):
-                made += self._forecast_items(self._community(name), list(group), now)
+                made += self._forecast_items(self._community(name), list(group), now, encoded or {})
             if readings:
                 made += self._forecast_readings(readings, now)
         return made
 
-    def explain(self, item: Item, *, buried: bool = False) -> Explanation | None:
+    def explain(self, item: Item, outcome: Outcome = "popular") -> Explanation | None:
         """Return an item's latest recorded forecast, or else a preview, with its reasons.
 
         Returns None if no model is in service, or if the item was recorded before one was: a forecast
@@ -97,13 +128,15 @@ class Engine:
         """
         if recorded := forecasts.of_item(self.ledger, item.name):
             latest = recorded[-1]
-            return Explanation(latest, reasons_for(self.ledger, self.models, latest, buried=buried), True)
+            return Explanation(
+                latest, reasons_for(self.ledger, self.models, latest, buried=outcome == "buried"), True
+            )
         if items.known(self.ledger, [item.name]):
             return None
-        preview = self.preview(item, buried=buried)
+        preview = self.preview(item, outcome)
         return Explanation(*preview, recorded=False) if preview else None
 
-    def preview(self, item: Item, *, buried: bool = False) -> tuple[Forecast, list[Reason]] | None:
+    def preview(self, item: Item, outcome: Outcome = "popular") -> tuple[Forecast, list[Reason]] | None:
         """Forecast an item, with reasons, but record nothing. Returns None if no model is in service."""
         champion = self.models.champion(item.community, item.kind)
         if champion is None:
@@ -112,11 +145,42 @@ class Engine:
             community = self._community(item.community)
         else:  # Computing a comment's features adds it to its thread, so that is done on a copy.
             community = CommunityFeatures(self.ledger, item.community)
-        batch = self._describe(community, [item], draft=True)
-        (forecast,) = to_forecasts(
-            champion, community.bars.scores[item.kind], [item.name], batch.created, batch.columns
-        )
-        return forecast, reasons(champion.model, batch.columns, buried=buried)
+        batch = self._describe(community, [item], {}, draft=True)
+        (forecast,) = self._forecasts_at_posting(community, batch)
+        return forecast, reasons(champion.model, batch.columns, buried=outcome == "buried")
+
+    def thread_forecasts(self, new: Iterable[Item]) -> list[ThreadForecast]:
+        """Return forecasts of the threads that the comments among these recorded items made grow."""
+        times: dict[tuple[str, int, str], list[float]] = defaultdict(list)
+        for item in new:
+            if item.kind == "comment" and item.post:
+                times[item.community, int(item.created // DAY), item.post].append(item.created)
+        made: list[ThreadForecast] = []
+        for (name, day, post), arrived in sorted(times.items()):
+            thread = self._community(name).threads.get(post)
+            forecaster = self._thread_forecaster(name, day * DAY)
+            if thread and forecaster:
+                made += forecaster.as_it_grows(post, thread, arrived)
+        return sorted(made, key=attrgetter("at"))
+
+    def thread_forecast(self, post: Item, at: float) -> ThreadForecast | None:
+        """Return a forecast of a post's thread at a moment, or None if its community has no busy bar."""
+        forecaster = self._thread_forecaster(post.community, at)
+        thread = self._community(post.community).threads.get(post.name) or Thread(Node(post.created))
+        return forecaster.at(post.name, thread, at) if forecaster else None
+
+    def text_scores(self, texts: Sequence[Item]) -> Columns:
+        """Return the wording model's log-odds for the words of items of one community and kind."""
+        kind = texts[0].kind
+        online = self._online.get(texts[0].community, kind, self.encoder if kind == "post" else None)
+        return online.wording.text_scores(Terms.of(texts))
+
+    def post_vectors(self, community: str) -> tuple[list[str], Array]:
+        """Return the names and vectors of a community's newest posts whose text is still kept."""
+        if self.encoder is None:
+            return [], np.empty((0, 0))
+        fingerprint, dimensions = self.encoder.fingerprint, self.encoder.dimensions
+        return vectors.latest(self.ledger, community, MAX_COMPARED_POSTS, fingerprint, dimensions)
 
     def settle(self, readings: Sequence[Reading], now: float) -> int:
         """Take readings as final, and learn from them. Returns how many items settled.
@@ -131,9 +195,9 @@ class Engine:
                 pending.abandon(self.ledger, late, "late", now)
             due = pending.find(self.ledger, finals)
             # Day by day, because each day's scores help to set a later day's bar.
-            for (name, _, _), group in groupby(due, lambda i: (i.community, i.kind, i.created // DAY)):
+            for _, group in groupby(due, lambda i: (i.community, i.kind, i.created // DAY)):
                 day = list(group)
-                settling.settle(self.ledger, self._community(name), day, [finals[i.name] for i in day], now)
+                self._settle_day(day, [finals[item.name] for item in day], now)
         return len(due)
 
     def abandon(self, names: Sequence[str], reason: AbandonReason, now: float) -> None:
@@ -145,22 +209,24 @@ class Engine:
         return schedule.trainings_due(self.ledger, self.settings, now)
 
     def checkpoint(self) -> None:
-        """Save the weights that learn online."""
+        """Store the online weights whole, in place of the updates that settling has stored since."""
         with self.transaction():
-            for community in self._communities.values():
-                community.save()
+            self._online.checkpoint()
 
     def unload(self, community: str) -> None:
         """Drop a community from memory. Its next use reads whatever another process has stored since."""
         self._communities.pop(community, None)
+        self._thread_forecasters.pop(community, None)
+        self._online.drop(community)
 
-    def expire(self, now: float) -> None:
-        """Drop what is past its retention, from the ledger and from memory."""
+    def expire(self, now: float, communities: Collection[str] | None = None) -> None:
+        """Drop what is past its retention from the ledger and from memory, in some communities or in all."""
         retention_s = self.settings.retention_days * DAY
         with self.ledger.transaction():
-            retention.expire(self.ledger, now, retention_s)
-        for community in self._communities.values():
-            community.expire(now, retention_s)
+            retention.expire(self.ledger, now, retention_s, communities)
+        for name, community in self._communities.items():
+            if communities is None or name in communities:
+                community.expire(now, retention_s)
 
     def _drop_erased_communities(self) -> None:
         """Drop from memory any community that another process has erased, so that it is not written back."""
@@ -169,7 +235,7 @@ class Engine:
             return
         for name in list(self._communities):
             if erasures.happened(self.ledger, name, after_count=self._erasures_seen):
-                del self._communities[name]
+                self.unload(name)
         self.models, self._erasures_seen = ModelCache(self.ledger), count
 
     def _community(self, name: str) -> CommunityFeatures:
@@ -179,7 +245,7 @@ class Engine:
         return self._communities[name]
 
     def _forecast_items(
-        self, community: CommunityFeatures, new: Sequence[Item], now: float
+        self, community: CommunityFeatures, new: Sequence[Item], now: float, encoded: Mapping[str, Array]
     ) -> list[Forecast]:
         # Posts go first, because their forecasts are features of their comments.
         by_kind: dict[Kind, list[Item]] = {"post": [], "comment": []}
@@ -190,20 +256,22 @@ class Engine:
         made: list[Forecast] = []
         for group in by_kind.values():
             for start in range(0, len(group), BATCH_ITEMS):
-                made += self._forecast_item_batch(community, group[start : start + BATCH_ITEMS], now)
+                made += self._forecast_item_batch(community, group[start : start + BATCH_ITEMS], now, encoded)
         return made
 
     def _forecast_item_batch(
-        self, community: CommunityFeatures, new: Sequence[Item], now: float
+        self, community: CommunityFeatures, new: Sequence[Item], now: float, encoded: Mapping[str, Array]
     ) -> list[Forecast]:
         kind = new[0].kind
-        batch = self._describe(community, new)
-        made = self._predict(community, kind, [item.name for item in new], batch.created, batch.columns)
+        batch = self._describe(community, new, encoded)
+        made = self._forecasts_at_posting(community, batch)
 
         seen_at = np.maximum(batch.created, now).tolist()
         block = features.log(self.ledger, community.name, batch.columns)
         keys = [row.tobytes() for row in batch.keys]
         ids = items.record(self.ledger, new, block, seen_at=seen_at, terms=batch.terms.blobs(), keys=keys)
+        if batch.vectors is not None and self.encoder:
+            vectors.save(self.ledger, ids, batch.vectors, self.encoder.fingerprint)
         community.bars.save(kind, batch.created)
         for day, count in Counter((batch.created // DAY).astype(int).tolist()).items():
             tally.add(self.ledger, community.name, kind, day, ingested=count, forecast=count if made else 0)
@@ -244,29 +312,65 @@ class Engine:
             readings, created, at_posting, self._hot_rank_of(posts[0].forum)
         )
         items.record_readings(self.ledger, ids, readings, features.log(self.ledger, community.name, columns))
-        made = self._predict(community, "reading", [post.name for post in posts], created, columns, ages_s)
-        if made:
-            made_at = np.maximum(created + ages_s, now).tolist()
-            forecasts.record(self.ledger, zip(ids, made_at, made, strict=True))
-        return made
-
-    def _describe(self, community: CommunityFeatures, new: Sequence[Item], *, draft: bool = False) -> Batch:
-        """Compute the features of items, with the topics that the champion's training found."""
-        champion = self.models.champion(community.name, "post")
-        if champion and champion.model.topics is not None:
-            community.topics.shares = champion.model.topics
-        return community.describe(new, draft=draft)
-
-    def _predict(
-        self,
-        community: CommunityFeatures,
-        stage: Stage,
-        names: Sequence[str],
-        created: Array,
-        columns: Columns,
-        ages_s: Sequence[float] | None = None,
-    ) -> list[Forecast]:
-        champion = self.models.champion(community.name, stage)
+        champion = self.models.champion(community.name, "reading")
         if champion is None:
             return []
-        return to_forecasts(champion, community.bars.scores[kind_for(stage)], names, created, columns, ages_s)
+        names = [post.name for post in posts]
+        sensitive = [post.sensitive != 0 for post in posts]  # None, if it was never checked, counts as true.
+        made = to_forecasts(
+            champion, community.bars, names, created, columns, ages_s=ages_s, sensitive=sensitive
+        )
+        made_at = np.maximum(created + ages_s, now).tolist()
+        forecasts.record(self.ledger, zip(ids, made_at, made, strict=True))
+        return made
+
+    def _describe(
+        self,
+        community: CommunityFeatures,
+        new: Sequence[Item],
+        ready: Mapping[str, Array],
+        *,
+        draft: bool = False,
+    ) -> Batch:
+        """Compute the features of items of one kind. `ready` holds any vectors that are already encoded."""
+        if new[0].kind == "comment":
+            return community.describe(new, self._online.get(community.name, "comment", None), None)
+        post_vectors = self._encoding.vectors_for(new, ready)
+        online = self._online.get(community.name, "post", self.encoder)
+        champion = self.models.champion(community.name, "post")
+        if champion and champion.model.topics is not None:
+            online.topics.shares = champion.model.topics
+        return community.describe(new, online, post_vectors, draft=draft)
+
+    def _forecasts_at_posting(self, community: CommunityFeatures, batch: Batch) -> list[Forecast]:
+        kind = batch.items[0].kind
+        champion = self.models.champion(community.name, kind)
+        if champion is None:
+            return []
+        sensitive = self._encoding.sensitive(batch.items, batch.vectors) if kind == "post" else None
+        names = [item.name for item in batch.items]
+        return to_forecasts(
+            champion, community.bars, names, batch.created, batch.columns, sensitive=sensitive
+        )
+
+    def _settle_day(self, due: Sequence[PendingItem], finals: Sequence[Reading], now: float) -> None:
+        name, kind = due[0].community, due[0].kind
+        community = self._community(name)
+        settled = settling.settle(self.ledger, community, due, finals, now)
+        if settled is None:
+            return
+        encoder = self.encoder if kind == "post" else None
+        if encoder:
+            ids = [item.id for item in due]
+            settled.vectors = vectors.of_items(self.ledger, ids, encoder.fingerprint, encoder.dimensions)
+        community.learn(kind, settled)
+        self._online.learn(name, kind, encoder, settled)
+
+    def _thread_forecaster(self, name: str, at: float) -> ThreadForecaster | None:
+        """Return the forecaster for a community's threads on a day, or None if it has no busy bar."""
+        day = int(at // DAY)
+        cached_day, forecaster = self._thread_forecasters.get(name, (None, None))
+        if cached_day != day or forecaster is None:
+            forecaster = ThreadForecaster.on(day, self.ledger, self._community(name), self.settings)
+            self._thread_forecasters[name] = day, forecaster
+        return forecaster

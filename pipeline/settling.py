@@ -1,4 +1,4 @@
-"""Settling: labelling items by their final scores, and passing those labels to the features that learn."""
+"""Settling: labelling items by their final scores, and preparing those labels for the features to learn."""
 
 from collections.abc import Sequence
 
@@ -23,8 +23,11 @@ def settle(
     items: Sequence[PendingItem],
     finals: Sequence[Reading],
     now: float,
-) -> None:
-    """Settle items of one kind that were posted on one UTC day. `finals` has a reading for each."""
+) -> SettledBatch | None:
+    """Settle items of one kind that were posted on one UTC day. `finals` has a reading for each.
+
+    Returns what the features can learn from them, or None while the community has no bar.
+    """
     kind, day = items[0].kind, int(items[0].created // DAY)
     created = np.array([item.created for item in items])
     scores = np.array([final.score for final in finals])
@@ -40,9 +43,9 @@ def settle(
         community.bars.comment_counts.add(day, comments[~np.isnan(comments)])
     tally.add(ledger, community.name, kind, day, **_counts(items, popular))
     if np.isnan(percentile).any():
-        return
+        return None
 
-    settled = SettledBatch(
+    return SettledBatch(
         names=[item.name for item in items],
         now=now,
         terms=Terms.from_blobs([item.terms for item in items]),
@@ -53,7 +56,6 @@ def settle(
         secondary=_secondary_target(kind, scores, comments),
         created=created,
     )
-    community.learn(kind, settled)
 
 
 def _labels(bars: CommunityBars, kind: Kind, created: Array, scores: Array, comments: Array) -> Array:

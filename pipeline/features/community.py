@@ -10,15 +10,14 @@ from pipeline.features.groups.similar_titles import SimilarTitles
 from pipeline.features.groups.style import CommentStyle, PostStyle
 from pipeline.features.groups.thread_position import Ancestors, ThreadPosition
 from pipeline.features.groups.timing import Calendar, Competition, RecentActivity, TodaysBar
-from pipeline.features.groups.topics import Topics
 from pipeline.features.groups.track_records import TrackRecords
-from pipeline.features.groups.wording import Wording
 from pipeline.features.keys import keys_of
+from pipeline.features.online import OnlineGroups
 from pipeline.features.readings import MAX_RANKED_POSTS, ReadingFeatures
 from pipeline.features.threads import Threads
 from pipeline.items import HotRank, Item, Kind, Reading
 from pipeline.labels import CommunityBars
-from pipeline.ledger import Ledger, features, items, learned
+from pipeline.ledger import Ledger, features, items
 
 # How many seconds back, and how many items at most, a restart restores.
 RESTORED: dict[Kind, tuple[float, int]] = {"post": (30 * DAY, 10_000), "comment": (arrivals.WINDOW_S, 50_000)}
@@ -30,9 +29,9 @@ class CommunityFeatures:
     def __init__(self, ledger: Ledger, name: str) -> None:
         self.name = name
         self.bars = CommunityBars(ledger, name)
-        self.arrivals, self.threads, self.topics = arrivals.Arrivals(), Threads(), Topics()
+        self.arrivals, self.threads = arrivals.Arrivals(), Threads()
         self._ledger, self._hash_key = ledger, ledger.hash_key
-        # A group may read the columns of those before it.
+        # A group may read the columns of those before it. Next come the online groups, and last `Ancestors`.
         self._groups: dict[Kind, list[FeatureGroup]] = {
             "post": [
                 TodaysBar(self.bars.scores["post"]),
@@ -42,8 +41,6 @@ class CommunityFeatures:
                 Calendar(),
                 Competition(self.arrivals),
                 RecentActivity(),
-                self.topics,
-                Wording("post"),
             ],
             "comment": [
                 TodaysBar(self.bars.scores["comment"]),
@@ -51,21 +48,24 @@ class CommunityFeatures:
                 TrackRecords(ledger, name, "comment"),
                 CommentStyle(),
                 Calendar(),
-                Wording("comment"),
-                Ancestors(self.threads),
             ],
         }
+        self._ancestors = Ancestors(self.threads)
         self._reading_features: ReadingFeatures | None = None
-        self._unsaved: set[Kind] = set()
         for kind in self._groups:
-            self._restore_weights(kind)
-            self._restore_items(kind)
+            self._restore(kind)
 
-    def describe(self, new: Sequence[Item], *, draft: bool = False) -> Batch:
+    def describe(
+        self, new: Sequence[Item], online: OnlineGroups, vectors: Array | None, *, draft: bool = False
+    ) -> Batch:
         """Compute the features of items of one kind, given oldest first. A draft post is not remembered."""
-        batch = Batch(new, keys_of(self._hash_key, new))
-        for group in self._groups[new[0].kind]:
+        kind = new[0].kind
+        batch = Batch(new, keys_of(self._hash_key, new), vectors=vectors)
+        for group in (*self._groups[kind], *online.groups):
             batch.columns |= (group.for_draft() if draft else group).describe(batch)
+        if kind == "comment":
+            batch.columns |= self._ancestors.describe(batch)
+            self.threads.note_newcomers(batch)
         return batch
 
     def describe_readings(
@@ -82,7 +82,6 @@ class CommunityFeatures:
     def learn(self, kind: Kind, settled: SettledBatch) -> None:
         for group in self._groups[kind]:
             group.learn(settled)
-        self._unsaved.add(kind)
 
     def expire(self, now: float, retention_s: float) -> None:
         self.arrivals.expire(now - arrivals.WINDOW_S)
@@ -91,19 +90,7 @@ class CommunityFeatures:
             for group in groups:
                 group.expire(now - retention_s)
 
-    def save(self) -> None:
-        """Store the weights that have changed since they were last stored."""
-        for kind in self._unsaved:
-            learned.save_weights(self._ledger, self.name, kind, self._weights(kind))
-        self._unsaved.clear()
-
-    def _restore_weights(self, kind: Kind) -> None:
-        saved = learned.read_weights(self._ledger, self.name, kind)
-        for name, array in self._weights(kind).items():
-            if name in saved and saved[name].shape == array.shape:  # A changed feature learns afresh.
-                array[...] = saved[name]
-
-    def _restore_items(self, kind: Kind) -> None:
+    def _restore(self, kind: Kind) -> None:
         for recent, columns in features.recent(self._ledger, self.name, kind, *RESTORED[kind]):
             batch = Batch(recent, keys_of(self._hash_key, recent), columns)
             self.arrivals.add(kind, batch.created)
@@ -111,6 +98,6 @@ class CommunityFeatures:
                 group.restore(batch)
             if kind == "post":
                 self.threads.add_posts(batch)
-
-    def _weights(self, kind: Kind) -> dict[str, Array]:
-        return {name: array for group in self._groups[kind] for name, array in group.weights().items()}
+            else:
+                self._ancestors.restore(batch)
+                self.threads.note_newcomers(batch)

@@ -19,6 +19,7 @@ class Batch:
     items: Sequence[Item]
     keys: Array  # A row of keyed hashes for each item. See `keys.py`.
     columns: Columns = field(default_factory=dict)
+    vectors: Array | None = None  # From the encoder, for posts.
 
     @cached_property
     def created(self) -> Array:
@@ -42,6 +43,7 @@ class SettledBatch:
     soft_label: Array  # See `labels.soft_label`.
     secondary: Array  # From 0 to 1: how much a post was discussed, or whether a comment was buried.
     created: Array = field(default_factory=lambda: np.zeros(1))
+    vectors: Array | None = None  # A row is NaN for a post that has no vector.
 
 
 class FeatureGroup:

@@ -2,14 +2,19 @@
 
 from bisect import bisect_left, insort
 from dataclasses import dataclass, field
+from itertools import compress
 from math import nan
 
+import numpy as np
+
 from pipeline.arrays import matrix_of
+from pipeline.clock import DAY, HOUR
 from pipeline.features.group import Batch
 from pipeline.items import Item
 
 MAX_COMMENTS = 300_000  # Held for one community. The threads that have been idle longest are dropped first.
 MAX_ANCESTORS = 12  # How many levels up a reply is counted, which bounds the cost of a very deep thread.
+USUAL_COMMENT_AGE_S, PRIOR_COMMENTS = 6 * HOUR, 50  # The prior for a community's median comment age.
 
 # The columns of a post that become features of its comments.
 POST_COLUMNS = ("forecast.popular", "wording.soft_label", "wording.secondary", "format.self")
@@ -41,6 +46,7 @@ class Thread:
     comments: dict[str, Node] = field(default_factory=dict)
     times: list[float] = field(default_factory=list)  # Of its comments, in order.
     author_times: list[float] = field(default_factory=list)  # Of each author's first comment, in order.
+    newcomer_times: list[float] = field(default_factory=list)  # Of comments by authors with no record.
     comments_by: dict[int, int] = field(default_factory=dict)  # Counts, by author.
     replies_to: dict[int, int] = field(default_factory=dict)
     largest_branch: int = 0  # The most descendants that any top-level comment has.
@@ -93,6 +99,23 @@ class Threads(dict[str, Thread]):
         for item, row in zip(batch.items, matrix_of(batch.columns, POST_COLUMNS).tolist(), strict=True):
             post = self[item.name].post
             post.created, post.author, post.features = item.created, _author_hash(item), tuple(row)
+
+    def note_newcomers(self, batch: Batch) -> None:
+        """Note which of these comments are by authors who have no settled comment on record."""
+        for item in compress(batch.items, (batch.columns["author.count"] == 0).tolist()):
+            insort(self[item.post].newcomer_times, item.created)
+
+    def median_comment_age_s(self, before: float) -> float:
+        """Return the median age at which a thread gets a comment in its first day, as known at a time."""
+        ages_s = [
+            np.subtract(
+                thread.times[: bisect_left(thread.times, thread.post.created + DAY)], thread.post.created
+            )
+            for thread in self.values()
+            if thread.times and thread.post.created + DAY < before
+        ]
+        prior = np.full(PRIOR_COMMENTS, USUAL_COMMENT_AGE_S)
+        return float(np.median(np.concatenate([prior, *ages_s])))
 
     def expire(self, before: float) -> None:
         """Drop the threads that have been idle since before a time, and any beyond `MAX_COMMENTS`."""

@@ -24,6 +24,7 @@ class PendingItem(NamedTuple):
     block: int  # Its logged features are in this block,
     row: int  # at this row.
     p_popular: float | None  # None if no model was in service.
+    sensitive: int | None
 
 
 class Final(NamedTuple):
@@ -41,7 +42,7 @@ def find(ledger: Ledger, names: Iterable[str]) -> list[PendingItem]:
     """Return those of the named items that are pending, by community and kind, oldest first."""
     rows = ledger.rows(
         """SELECT i.community, i.kind, i.created, i.id, i.name, i.forum, p.terms, p.keys, i.block, i.place,
-                  f.p_popular
+                  f.p_popular, f.sensitive
            FROM json_each(?) j CROSS JOIN items i ON i.name = j.value CROSS JOIN pending p ON p.item = i.id
            LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0""",
         [as_list(dict.fromkeys(names))],

@@ -18,6 +18,7 @@ Status = Literal[
     "corrupt",  # Its stored bytes are damaged.
 ]
 Cause = Literal["first", "schedule", "growth", "slipped", "request"]  # See `models.schedule`.
+EVERY_COMMUNITY = "*"  # The lender on a format 1 card, which did not say whose examples were borrowed.
 
 
 class TrainingJob(Struct, frozen=True):
@@ -53,6 +54,8 @@ class ModelCard(Struct, frozen=True, kw_only=True):
     first: float = 0  # When the first and last items used, trial included, were posted.
     through: float = 0
     trials: tuple[TrialResult, ...] = ()  # This model's, the champion's if there was one, and the guess's.
+    # The other communities that it learned from, directly or through the model that it started from.
+    borrowed_from: tuple[str, ...] = ()
 
 
 def add(ledger: Ledger, card: ModelCard, artefact: bytes | None = None) -> ModelCard:
@@ -155,6 +158,26 @@ def mark_corrupt(ledger: Ledger, name: str) -> None:
         ledger.run("UPDATE models SET status = 'corrupt' WHERE name = ?", [name])
         if card.status == "champion":
             _reinstate_latest_retired(ledger, card.community, card.stage)
+
+
+def discard_borrowers(ledger: Ledger, lender: str) -> int:
+    """Erase the models that learned from a community's examples, and return how many there were.
+
+    Where one was the champion, the latest retired model that is still stored replaces it.
+    """
+    with ledger.transaction():
+        borrowers = [card for card in cards(ledger) if {lender, EVERY_COMMUNITY} & set(card.borrowed_from)]
+        erased = 0
+        for card in borrowers:
+            erased += ledger.run(
+                """UPDATE models SET artefact = NULL, status = iif(status = 'champion', 'rejected', status)
+                   WHERE name = ? AND artefact NOTNULL""",
+                [card.name],
+            )
+        for card in borrowers:
+            if card.status == "champion":
+                _reinstate_latest_retired(ledger, card.community, card.stage)
+    return erased
 
 
 def withdraw(ledger: Ledger, community: str, stage: Stage, status: Status) -> None:

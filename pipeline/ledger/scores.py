@@ -18,11 +18,11 @@ from pipeline.ledger.connection import Ledger
 Measure = Literal["post", "comment", "thread"]
 
 
-def histogram(ledger: Ledger, community: str, measure: Measure, first_day: int, end_day: int) -> Array:
-    """Return the histograms of the days from `first_day` up to, but not including, `end_day`, end to end."""
+def histogram(ledger: Ledger, community: str, measure: Measure, start_day: int, end_day: int) -> Array:
+    """Return the histograms of the days from `start_day` up to, but not including, `end_day`, end to end."""
     rows = ledger.rows(
         "SELECT counts FROM scores WHERE community = ? AND kind = ? AND day >= ? AND day < ?",
-        [community, measure, first_day, end_day],
+        [community, measure, start_day, end_day],
     )
     return np.frombuffer(b"".join(counts for (counts,) in rows), "<i8").reshape(-1, 2)
 
@@ -43,6 +43,13 @@ def latest(ledger: Ledger, community: str, measure: Measure, before: float, limi
         [community, kind, before, limit],
     )
     return np.fromiter(chain.from_iterable(rows), np.int64, len(rows))
+
+
+def first_day(ledger: Ledger, community: str, measure: Measure) -> int | None:
+    """Return the first day on which a settled item was posted, or None if none has settled."""
+    query = "SELECT min(day) FROM scores WHERE community = ? AND kind = ?"
+    day: int | None = ledger.value(query, [community, measure])
+    return day
 
 
 def save_bars(

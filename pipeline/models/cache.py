@@ -11,7 +11,7 @@ from pipeline.models.model import CorruptModelError, Model
 
 log = structlog.get_logger()
 
-CACHED_PAST_MODELS = 8  # Models that no longer serve are loaded only to explain their old forecasts.
+MAX_LOADED = 96  # A post model takes under 1 MB, and a few milliseconds to load.
 
 
 class NamedModel(NamedTuple):
@@ -22,28 +22,24 @@ class NamedModel(NamedTuple):
 class ModelCache:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._champions: dict[tuple[str, Stage], NamedModel] = {}
-        self._load_past = lru_cache(CACHED_PAST_MODELS)(self._load)
+        # A name can come back after its community is erased, so the engine then makes a new cache.
+        self._load_cached = lru_cache(MAX_LOADED)(self._load)
 
     def champion(self, community: str, stage: Stage) -> NamedModel | None:
         """Return the model in service now, whichever process put it there. A damaged one is replaced."""
         while name := registry.champion_name(self._ledger, community, stage):
-            cached = self._champions.get((community, stage))
-            if cached and cached.name == name:
-                return cached
-            if model := self._load(name):
-                self._champions[community, stage] = NamedModel(name, model)
-            else:
-                log.error("model.corrupt", model=name)
-                registry.mark_corrupt(self._ledger, name)
+            if model := self.named(name):
+                return NamedModel(name, model)
+            log.error("model.corrupt", model=name)
+            registry.mark_corrupt(self._ledger, name)
         return None
 
     def named(self, name: str) -> Model | None:
         """Return any model that has served, or None if it is damaged or no longer stored."""
-        return dict(self._champions.values()).get(name) or self._load_past(name)
-
-    def _load(self, name: str) -> Model | None:
         try:
-            return Model.from_bytes(registry.artefact_of(self._ledger, name) or b"")
+            return self._load_cached(name)
         except CorruptModelError:
             return None
+
+    def _load(self, name: str) -> Model:
+        return Model.from_bytes(registry.artefact_of(self._ledger, name) or b"")

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.errors import UpdraftError
+from pipeline.items import Outcome
 from pipeline.models.network import Network, Scaler
 
 FORMAT = 2
@@ -20,6 +21,12 @@ FORMAT = 2
 PERCENTILE_CUTS = np.array([0.1, 0.3, 0.5, 0.75, 0.95])
 COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])
 POPULAR_OUTPUT, BREAKOUT_OUTPUT, SECONDARY_OUTPUT = 3, 4, 5
+_OUTPUTS = {
+    "popular": POPULAR_OUTPUT,
+    "breakout": BREAKOUT_OUTPUT,
+    "buried": SECONDARY_OUTPUT,
+    "busy": SECONDARY_OUTPUT + 3,
+}
 
 Parts = tuple[Network, Network]
 
@@ -61,8 +68,9 @@ class Model(Struct, frozen=True):
             percentiles=quantiles(chances, [self.tail, 0.5, 1 - self.tail]),
         )
 
-    def contributions(self, columns: Columns, output: int = POPULAR_OUTPUT) -> Columns:
-        """Return how far each feature moved an output's log-odds from those of an average item."""
+    def contributions(self, columns: Columns, outcome: Outcome = "popular") -> Columns:
+        """Return how far each feature moved an outcome's log-odds from those of an average item."""
+        output = _OUTPUTS[outcome]
         return dict(zip(self.names, self.network.contributions(self._inputs(columns), output).T, strict=True))
 
     def to_bytes(self) -> bytes:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.items import Forecast
-from pipeline.labels import Bars
+from pipeline.labels import CommunityBars
 from pipeline.models.cache import NamedModel
 
 # A post with many votes hardly ever falls, but a young model has seen too few such posts to know it.
@@ -19,11 +19,13 @@ BAR_MARGIN = 3  # A post starts with one point, and a few early votes can be und
 
 def to_forecasts(
     champion: NamedModel,
-    bars: Bars,
+    bars: CommunityBars,
     names: Sequence[str],
     created: Array,
     columns: Columns,
+    *,
     ages_s: Sequence[float] | None = None,
+    sensitive: Sequence[bool] | None = None,
 ) -> list[Forecast]:
     """Return a forecast for each row of the columns. Without `ages_s` they are forecasts at posting."""
     model = champion.model
@@ -32,7 +34,7 @@ def to_forecasts(
     chances = np.array([prediction.p_popular, prediction.p_breakout])
     scores = np.ones(prediction.percentiles.shape, int)
     past_bar = np.zeros(chances.shape, bool)
-    for bar, rows in bars.over(created):
+    for bar, rows in bars.scores["comment" if model.of_comments else "post"].over(created):
         scores[:, rows] = bar.score_at(prediction.percentiles[:, rows])
         past_bar[:, rows] = seen[rows] > bar.popular + BAR_MARGIN, seen[rows] > bar.breakout + BAR_MARGIN
     chances[past_bar] = MIN_CHANCE_PAST_BAR + (1 - MIN_CHANCE_PAST_BAR) * chances[past_bar]
@@ -40,7 +42,14 @@ def to_forecasts(
     scores[:, established] = np.maximum(scores[:, established], np.outer(MIN_GROWTH, seen[established]))
 
     rounded = np.round([*chances, prediction.secondary], 5).tolist()
-    figures = zip(names, ages_s or [0.0] * len(names), *rounded, *scores.tolist(), strict=True)
+    figures = zip(
+        names,
+        ages_s or [0.0] * len(names),
+        sensitive or [None] * len(names),
+        *rounded,
+        *scores.tolist(),
+        strict=True,
+    )
     return [
         Forecast(
             name=name,
@@ -52,7 +61,8 @@ def to_forecasts(
             score_low=low,
             score_high=high,
             comments=None if model.of_comments or isnan(secondary) else round(secondary, 1),
+            sensitive=withheld,
             model=champion.name,
         )
-        for name, age_s, p_popular, p_breakout, secondary, low, median, high in figures
+        for name, age_s, withheld, p_popular, p_breakout, secondary, low, median, high in figures
     ]

@@ -11,7 +11,7 @@ from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.items import Forecast
 from pipeline.ledger import Ledger, features
 from pipeline.models.cache import ModelCache
-from pipeline.models.model import POPULAR_OUTPUT, SECONDARY_OUTPUT, Model
+from pipeline.models.model import Model
 
 Facts = Mapping[str, float]
 MIN_EFFECT = 0.03
@@ -26,7 +26,7 @@ class Reason(Struct, frozen=True):
 def reasons(model: Model, columns: Columns, *, buried: bool = False, most: int = 5) -> list[Reason]:
     """Return the strongest causes of one item's chance of popularity or, for a comment, of being buried."""
     effects: dict[str, float] = defaultdict(float)
-    for name, moves in model.contributions(columns, SECONDARY_OUTPUT if buried else POPULAR_OUTPUT).items():
+    for name, moves in model.contributions(columns, "buried" if buried else "popular").items():
         cause = name.partition(".")[0]
         effects[_MERGED_CAUSES.get(cause, cause)] += float(moves[0])
     facts = defaultdict(lambda: float("nan"), {name: float(values[0]) for name, values in columns.items()})

@@ -39,6 +39,7 @@ class _Recipe(NamedTuple):
     examples: Examples
     weights: Array
     warm_start: bool = False
+    lenders: tuple[str, ...] = ()
 
 
 def train(ledger: Ledger, job: TrainingJob, settings: ForecastSettings) -> ModelCard:
@@ -64,6 +65,8 @@ def train(ledger: Ledger, job: TrainingJob, settings: ForecastSettings) -> Model
     champion_result = result_of(champion_card.name, champion) if champion_card and champion else None
     guess = trial_result("the usual rate", trial, np.full(len(trial), past.outcomes["popular"].mean()))
 
+    inherited = champion_card.borrowed_from if champion_card and recipe.warm_start else ()
+
     refusal = reason_to_refuse(result, champion_result, trial)
     artefact = None if refusal else _with_topics(challenger, champion, ledger, job).to_bytes()
     with ledger.transaction():
@@ -87,6 +90,7 @@ def train(ledger: Ledger, job: TrainingJob, settings: ForecastSettings) -> Model
             first=float(examples.times[0]),
             through=float(examples.times[-1]),
             trials=tuple(filter(None, [result, champion_result, guess])),
+            borrowed_from=tuple(sorted({*recipe.lenders, *inherited})),
         )
         return registry.add(ledger, card, artefact)
 
@@ -112,13 +116,14 @@ def _recipes(
 
     if settings.borrow and len(past.times) < BORROW_BELOW_ITEMS:
         others = [name for name in items.communities(ledger) if name != job.community]
-        pooled = past
+        pooled, lenders = past, []
         for lender in others:
             if lent := Examples.latest(ledger, lender, job.stage, BORROWED_ROWS // len(others) + 1):
                 pooled = pooled.preceded_by(lent)
-        if len(pooled) > len(past):
+                lenders.append(lender)
+        if lenders:
             weights = np.append(np.full(len(pooled) - len(past), BORROWED_WEIGHT), recency)
-            yield _Recipe("own and borrowed history", pooled, weights, warm_start)
+            yield _Recipe("own and borrowed history", pooled, weights, warm_start, tuple(lenders))
 
 
 def _with_topics(model: Model, champion: Model | None, ledger: Ledger, job: TrainingJob) -> Model:

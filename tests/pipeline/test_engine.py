@@ -158,7 +158,7 @@ def test_any_text_can_be_forecast_and_settled(seasoned, text):
 
 def test_text_and_names_go_when_the_retention_window_ends(tmp_path):
     records = month()[:900]
-    played(tmp_path, records, ForecastSettings(retention_days=3))
+    played(tmp_path, records, ForecastSettings(retention_days=3, encoder=""))
     with Ledger(tmp_path) as ledger:
         kept = items.latest(ledger, "sandbox", "comment", len(records))
         assert kept

@@ -71,15 +71,26 @@ class Wording(FeatureGroup):
     """Logistic regression by Adagrad on hashed terms. Its columns are log-odds."""
 
     def __init__(self, kind: Kind) -> None:
-        self._context_columns, self._reset_window = CONTEXT_COLUMNS[kind], RESET_WINDOW_ITEMS[kind]
+        self._context_columns = CONTEXT_COLUMNS[kind]
         size = BUCKETS + len(self._context_columns) * CONTEXT_BINS  # The terms, and then the context.
         self._slopes = np.zeros((size, len(TARGETS)), np.float32)
         self._evidence = np.zeros(size, np.float32)
         self._intercepts = np.array(INITIAL_INTERCEPTS, np.float32)
-        self._recent = np.empty((0, 2))  # For the latest items: the words' log-odds, and the soft label.
+        # For each of the latest items: the words' log-odds, and the soft label.
+        self._recent = np.full((RESET_WINDOW_ITEMS[kind], 2), np.nan, np.float32)
 
     def weights(self) -> dict[str, Array]:
-        return {"slopes": self._slopes, "evidence": self._evidence, "intercepts": self._intercepts}
+        return {
+            "slopes": self._slopes,
+            "evidence": self._evidence,
+            "intercepts": self._intercepts,
+            "recent": self._recent,
+        }
+
+    def text_scores(self, terms: Terms) -> Columns:
+        """Return the log-odds that each item's terms add, whatever its context."""
+        log_odds = _term_matrix(terms) @ self._slopes[:BUCKETS]
+        return {f"wording.{target}": log_odds[:, index] for index, target in enumerate(TARGETS)}
 
     def describe(self, batch: Batch) -> Columns:
         terms, matrix = batch.terms, _term_matrix(batch.terms)
@@ -103,13 +114,13 @@ class Wording(FeatureGroup):
     def _reset_if_reversed(self, settled: SettledBatch) -> None:
         """Forget the terms' weights if they now predict the opposite of what happens. Unlearning is slow."""
         latest = np.column_stack([settled.columns["wording.soft_label"], settled.soft_label])
-        self._recent = np.concatenate([self._recent, latest])[-self._reset_window :]
-        if len(self._recent) < self._reset_window:
+        self._recent[...] = np.concatenate([self._recent, latest])[len(latest) :]
+        if np.isnan(self._recent[0, 0]):
             return
         predicted, actual = (self._recent - self._recent.mean(axis=0)).T
         if predicted @ actual < RESET_CORRELATION * np.linalg.norm(predicted) * np.linalg.norm(actual):
             self._slopes[:BUCKETS] = self._evidence[:BUCKETS] = 0
-            self._recent = self._recent[:0]
+            self._recent[...] = np.nan
 
     def _step(self, inputs: csr_array, targets: Array, items: slice) -> None:
         """Take one gradient step on a slice of the rows."""

@@ -19,6 +19,11 @@ _STATEMENTS = (
     # What has changed in `weights` since it was last written, in rowid order. See `ledger.learned`.
     "CREATE TABLE weight_updates (community TEXT NOT NULL, kind TEXT NOT NULL, arrays BLOB NOT NULL)",
     "CREATE INDEX weight_updates_by_community ON weight_updates (community, kind)",
+    # A model that borrowed, or may have started from one that did, is taken to have borrowed from all.
+    """UPDATE models AS m SET card = json_set(card, '$.borrowed_from', json_array('*'))
+       WHERE version >= (
+           SELECT min(version) FROM models WHERE community = m.community AND stage = m.stage
+           AND json_extract(card, '$.recipe') = 'own and borrowed history' AND artefact NOTNULL)""",
 )
 
 
