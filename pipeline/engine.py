@@ -4,7 +4,7 @@ It reads no clock and knows no forum. Every call is idempotent, so work can safe
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, islice
 from operator import attrgetter
@@ -20,10 +20,11 @@ from pipeline.encoding import Encoding
 from pipeline.features.community import CommunityFeatures
 from pipeline.features.group import Batch
 from pipeline.features.online import OnlineCache
+from pipeline.features.readings import posted_columns
 from pipeline.features.terms import Terms
 from pipeline.features.threads import Node, Thread
 from pipeline.guard import Guard
-from pipeline.items import Forecast, HotRank, Item, Kind, Outcome, Reading, ThreadForecast
+from pipeline.items import Forecast, HotRank, Item, Kind, Outcome, Reading, Stage, ThreadForecast
 from pipeline.ledger import Ledger, adoption, erasures, features, forecasts, items, pending, tally, vectors
 from pipeline.ledger.pending import AbandonReason, PendingItem
 from pipeline.ledger.registry import TrainingJob
@@ -205,8 +206,8 @@ class Engine:
         with self.transaction():
             pending.abandon(self.ledger, names, reason, now)
 
-    def trainings_due(self, now: float) -> list[TrainingJob]:
-        return schedule.trainings_due(self.ledger, self.settings, now)
+    def trainings_due(self, now: float, skip: Container[tuple[str, Stage]] = ()) -> list[TrainingJob]:
+        return schedule.trainings_due(self.ledger, self.settings, now, skip)
 
     def checkpoint(self) -> None:
         """Store the online weights whole, in place of the updates that settling has stored since."""
@@ -308,6 +309,7 @@ class Engine:
         ids, created = [post.id for post in posts], np.array([post.created for post in posts])
         ages_s = [reading.age_s for reading in readings]
         at_posting = features.read(self.ledger, [post.block for post in posts], [post.row for post in posts])
+        at_posting |= posted_columns(posts)
         columns = community.describe_readings(
             readings, created, at_posting, self._hot_rank_of(posts[0].forum)
         )

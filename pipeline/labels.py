@@ -4,7 +4,7 @@ A post is busy if its final comment count beats a bar that is set in the same wa
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ POPULAR_QUANTILE = 0.75
 BREAKOUT_QUANTILE = 0.95
 WINDOW_DAYS = 30
 MIN_WINDOW_ITEMS = 1000  # A window with fewer reaches further back.
+MIN_PROVISIONAL_ITEMS = 50
 CACHED_DAYS = 8
 
 # The soft label is part hard label and part sigmoid of the percentile. Tuned on `benchmarks.quality`'s AUC.
@@ -43,6 +44,7 @@ class Bar:
     popular_share: float  # The share of scores above `popular`. Under a quarter where many tie at the bar.
     scores: Array  # Distinct, ascending.
     shares_below: Array  # The share below each of `scores`, and then 1.
+    provisional: bool = False  # See `Bars`.
 
     @classmethod
     def of(cls, sample: Array, repeats: Array | None = None) -> Self:
@@ -72,14 +74,18 @@ class Bar:
 
 
 class Bars:
-    """The bar of each UTC day. It comes from the 30 days that ended a day earlier, so it is known in time."""
+    """The bar of each UTC day. It comes from the 30 days that ended a day earlier, so it is known in time.
+
+    A community's first two days have no such window. Their bar is provisional: it comes from whatever has
+    settled so far, so that a busy community can be learned from at once.
+    """
 
     def __init__(self, ledger: Ledger, community: str, measure: Measure) -> None:
         self._ledger, self._community, self._measure = ledger, community, measure
         self._cache: dict[int, Bar | None] = {}
 
     def on(self, day: int) -> Bar | None:
-        """Return a day's bar, or None if no earlier item has settled."""
+        """Return a day's bar, or None if too little has settled."""
         if day not in self._cache:
             if len(self._cache) >= CACHED_DAYS:
                 del self._cache[next(iter(self._cache))]
@@ -99,7 +105,11 @@ class Bars:
         merged = _histogram(*np.concatenate([earlier, _histogram(settled)]).T)
         scores.save_histogram(self._ledger, self._community, self._measure, day, merged)
         # They may have settled late, after a bar that should count them was measured.
-        self._cache = {cached: bar for cached, bar in self._cache.items() if cached - 1 <= day}
+        self._cache = {
+            cached: bar
+            for cached, bar in self._cache.items()
+            if cached - 1 <= day and bar and not bar.provisional
+        }
 
     def _compute(self, day: int) -> Bar | None:
         end_day = day - 1
@@ -110,7 +120,12 @@ class Bars:
         if counts.sum() >= MIN_WINDOW_ITEMS:
             return Bar.of(values, counts)
         latest = scores.latest(self._ledger, self._community, self._measure, end_day * DAY, MIN_WINDOW_ITEMS)
-        return Bar.of(latest) if len(latest) else None
+        if len(latest):
+            return Bar.of(latest)
+        values, counts = scores.histogram(self._ledger, self._community, self._measure, 0, day + 1).T
+        if counts.sum() < MIN_PROVISIONAL_ITEMS:
+            return None
+        return replace(Bar.of(values, counts), provisional=True)
 
 
 class CommunityBars:

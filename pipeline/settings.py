@@ -4,9 +4,10 @@ from datetime import timedelta
 from typing import Annotated
 
 import durationpy
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from pipeline.clock import HOUR
+from pipeline.names import community_name
 
 
 def _duration(value: object) -> timedelta:
@@ -20,6 +21,7 @@ def _duration(value: object) -> timedelta:
 
 
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
+_Community = Annotated[str, AfterValidator(community_name)]
 
 
 class Section(BaseModel):
@@ -35,6 +37,12 @@ class ForecastSettings(Section):
     retention_days: int = Field(default=30, ge=1)
     borrow: bool = True
     encoder: str = "Xenova/all-MiniLM-L6-v2"  # A model on the Hugging Face hub, or a folder. Empty for none.
+    moved_from: dict[_Community, _Community] = {}  # For a community that has moved, its former name.
+
+    def former_name(self, community: str) -> str | None:
+        """Return what a community was before it moved. Its key in `moved_from` may leave out its host."""
+        former = self.moved_from.get(community) or self.moved_from.get(community.partition("@")[0])
+        return None if former == community else former
 
     @property
     def settle_after_s(self) -> float:

@@ -32,15 +32,16 @@ def settle(
     created = np.array([item.created for item in items])
     scores = np.array([final.score for final in finals])
     comments = np.array([final.comments for final in finals], float)  # NaN where unknown.
+    # These come first only for the sake of a provisional bar. No other counts its own day.
+    community.bars.scores[kind].add(day, scores)
+    if kind == "post":
+        community.bars.comment_counts.add(day, comments[~np.isnan(comments)])
     labels = _labels(community.bars, kind, created, scores, comments)
     percentile, popular, _, _ = labels
 
     rows = map(Final, scores.tolist(), [final.comments for final in finals], *labels.tolist())
     pending.settle(ledger, [item.id for item in items], rows, now)
     community.bars.save(kind, created)
-    community.bars.scores[kind].add(day, scores)
-    if kind == "post":
-        community.bars.comment_counts.add(day, comments[~np.isnan(comments)])
     tally.add(ledger, community.name, kind, day, **_counts(items, popular))
     if np.isnan(percentile).any():
         return None

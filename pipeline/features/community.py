@@ -9,7 +9,7 @@ from pipeline.features.group import Batch, FeatureGroup, SettledBatch
 from pipeline.features.groups.similar_titles import SimilarTitles
 from pipeline.features.groups.style import CommentStyle, PostStyle
 from pipeline.features.groups.thread_position import Ancestors, ThreadPosition
-from pipeline.features.groups.timing import Calendar, Competition, RecentActivity, TodaysBar
+from pipeline.features.groups.timing import BusyBar, Calendar, Competition, RecentActivity, TodaysBar
 from pipeline.features.groups.track_records import TrackRecords
 from pipeline.features.keys import keys_of
 from pipeline.features.online import OnlineGroups
@@ -35,6 +35,7 @@ class CommunityFeatures:
         self._groups: dict[Kind, list[FeatureGroup]] = {
             "post": [
                 TodaysBar(self.bars.scores["post"]),
+                BusyBar(self.bars),
                 SimilarTitles(),
                 TrackRecords(ledger, name, "post"),
                 PostStyle(),

@@ -6,6 +6,7 @@ from math import nan
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from pipeline.arrays import Array, Columns, columns_of
 from pipeline.clock import HOUR, MINUTE
@@ -13,6 +14,7 @@ from pipeline.features.arrivals import Arrivals
 from pipeline.features.threads import Thread, Threads
 from pipeline.items import HotRank, Reading
 from pipeline.labels import Bars
+from pipeline.ledger.pending import PendingItem
 
 FRONT_PAGE_POSTS = 25
 MAX_RANKED_POSTS = 300  # A post is ranked against so many of those read most recently.
@@ -136,6 +138,13 @@ class ReadingFeatures:
             thread.between(read_at - reading.age_s / 3, read_at),
             thread.times[0] - created if seen else nan,
         )
+
+
+def posted_columns(posts: Sequence[PendingItem]) -> Columns:
+    """Return each post's forecast at posting, with chances as log-odds. NaN where there was none."""
+    forecasts = np.array([(p.p_popular, p.p_breakout, p.expected_comments) for p in posts], float)
+    popular, breakout = logit(forecasts[:, :2].clip(1e-4, 1 - 1e-4)).T
+    return {"posted.popular": popular, "posted.breakout": breakout, "posted.comments": forecasts[:, 2]}
 
 
 def _pace(gained: Array, hours: Array, at_posting: Columns) -> Columns:

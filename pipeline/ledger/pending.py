@@ -23,7 +23,10 @@ class PendingItem(NamedTuple):
     keys: bytes  # Its track records' keys, as little-endian int64.
     block: int  # Its logged features are in this block,
     row: int  # at this row.
-    p_popular: float | None  # None if no model was in service.
+    # Its forecast at posting. These are None if no model was in service.
+    p_popular: float | None
+    p_breakout: float | None
+    expected_comments: float | None
     sensitive: int | None
 
 
@@ -42,7 +45,7 @@ def find(ledger: Ledger, names: Iterable[str]) -> list[PendingItem]:
     """Return those of the named items that are pending, by community and kind, oldest first."""
     rows = ledger.rows(
         """SELECT i.community, i.kind, i.created, i.id, i.name, i.forum, p.terms, p.keys, i.block, i.place,
-                  f.p_popular, f.sensitive
+                  f.p_popular, f.p_breakout, f.comments, f.sensitive
            FROM json_each(?) j CROSS JOIN items i ON i.name = j.value CROSS JOIN pending p ON p.item = i.id
            LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0""",
         [as_list(dict.fromkeys(names))],

@@ -3,34 +3,37 @@
 One recipe serves every community. Its numbers were tuned on the means of `benchmarks.quality`.
 """
 
+from collections.abc import Callable
 from functools import partial
 from math import sqrt
-from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from pipeline import metrics
 from pipeline.arrays import Array
-from pipeline.clock import HOUR
 from pipeline.errors import UpdraftError
+from pipeline.items import Stage
 from pipeline.labels import Bar
-from pipeline.ledger.examples import Examples
+from pipeline.ledger import Ledger
+from pipeline.ledger.examples import Examples, count_since
 from pipeline.ledger.registry import ModelCard, TrainingJob, TrialResult
+from pipeline.models.linear import platt_scaling
 from pipeline.models.model import (
     BREAKOUT_OUTPUT,
     COMMENT_COUNTS,
     PERCENTILE_CUTS,
     POPULAR_OUTPUT,
-    Model,
+    NetworkModel,
     Parts,
     quantiles,
 )
 from pipeline.models.network import Network, Scaler
+from pipeline.settings import ForecastSettings
 
 # The trial. The newest items are also the best to learn from, so it is small. A first model must prove more.
 MIN_ITEMS = 200
+MIN_ITEMS_AFTER_MOVING = 80  # Little more than a trial, since it can learn from its former self.
 MIN_TRIAL_ITEMS, MAX_TRIAL_ITEMS = 60, 1000
 TRIAL_SHARE, FIRST_TRIAL_SHARE = 0.06, 0.25
 
@@ -55,20 +58,24 @@ class TooFewExamplesError(UpdraftError):
     """Too few items have settled for a fair training."""
 
 
-class _Labelled(NamedTuple):
-    inputs: Array  # Scaled.
-    targets: Array  # A column of yes or no for each of the model's outputs.
-    weights: Array
+def min_items(ledger: Ledger, community: str, stage: Stage, settings: ForecastSettings) -> int:
+    """Return how many of a community's items must have settled before it can be trained."""
+    former = settings.former_name(community)
+    if former and count_since(ledger, former, stage, 0, MIN_ITEMS) >= MIN_ITEMS:
+        return MIN_ITEMS_AFTER_MOVING
+    return MIN_ITEMS
 
 
-def split(examples: Examples, job: TrainingJob, champion: ModelCard | None) -> tuple[Examples, Examples]:
+def split(
+    examples: Examples, job: TrainingJob, champion: ModelCard | None, needed: int
+) -> tuple[Examples, Examples]:
     """Return the examples to learn from, and the newest for the trial. One item's rows stay together.
 
     Raises TooFewExamplesError if either part would be too small.
     """
     label, times = f"{job.community}/{job.stage}", examples.times
-    if len(times) < MIN_ITEMS:
-        raise TooFewExamplesError(f"{label} has {len(times)} settled items; training needs {MIN_ITEMS}.")
+    if len(times) < needed:
+        raise TooFewExamplesError(f"{label} has {len(times)} settled items; training needs {needed}.")
     unseen = int(np.sum(times > champion.through)) if champion else len(times)
     if unseen < MIN_TRIAL_ITEMS:
         raise TooFewExamplesError(
@@ -83,34 +90,54 @@ def split(examples: Examples, job: TrainingJob, champion: ModelCard | None) -> t
 
 
 def fit(
-    examples: Examples, trial: Examples, weights: Array, *, of_comments: bool, start: Model | None = None
-) -> Model:
+    examples: Examples,
+    trial: Examples,
+    weights: Array,
+    *,
+    of_comments: bool,
+    start: NetworkModel | None = None,
+) -> NetworkModel:
     """Learn from weighted examples, and calibrate on the later trial. `start` gives a warm start."""
     scaler = Scaler.fit(examples.matrix[:: len(examples) // (4 * SAMPLE_ROWS) + 1])
-
-    def labelled(rows: Examples) -> _Labelled:
-        return _Labelled(scaler.apply(rows.matrix), _targets(rows, of_comments), _age_weights(rows))
-
+    inputs, targets = scaler.apply(examples.matrix), _targets(examples, of_comments)
     earlier = start.parts if start and start.names == examples.names else None
-    parts = _learn(examples, labelled(examples), weights, earlier)
+    parts = _learn(examples, inputs, targets, weights, earlier)
     # Blending shifts the log-odds, so their level is first corrected on what was learned from.
-    network = _calibrated(_blend(*parts), labelled(examples[-SAMPLE_ROWS:]), BLEND_PENALTIES)
-    network = _calibrated(network, labelled(trial), TRIAL_PENALTIES)
-
-    # A busy community's trial may be one odd thread, so the range is also tried on the last few examples.
-    extra = len(examples) // 25
-    recent = trial.preceded_by(examples[-extra:])
-    bar = Bar.of(trial.preceded_by(examples[-1000 - extra :]).outcomes["score"])
-    chances = expit(network.log_odds(scaler.apply(recent.matrix)))
-    return Model(
+    network = _calibrated(_blend(*parts), inputs[-SAMPLE_ROWS:], targets[-SAMPLE_ROWS:], BLEND_PENALTIES)
+    network = _calibrated(network, scaler.apply(trial.matrix), _targets(trial, of_comments), TRIAL_PENALTIES)
+    return NetworkModel(
         names=examples.names,
         of_comments=of_comments,
         scaler=scaler,
         network=network,
         parts=parts,
         secondary_steps=np.ones(1) if of_comments else _comment_steps(examples.outcomes["comments"]),
-        tail=_range_tail(chances, recent, bar),
+        tail=range_tail(examples, trial, lambda rows: expit(network.log_odds(scaler.apply(rows.matrix)))),
     )
+
+
+def percentile_targets(examples: Examples) -> Array:
+    """Return a column of yes or no for each of `PERCENTILE_CUTS`."""
+    outcomes = examples.outcomes
+    above_cuts = outcomes["percentile"][:, None] > PERCENTILE_CUTS[:POPULAR_OUTPUT]
+    return np.column_stack([above_cuts, outcomes["popular"] == 1, outcomes["breakout"] == 1])
+
+
+def range_tail(examples: Examples, trial: Examples, chances_of: Callable[[Examples], Array]) -> float:
+    """Return the chance to leave outside each end of the score range, so that it holds 80% of scores.
+
+    Scores are whole numbers, so a plain 10% can cover far more.
+    """
+    # A busy community's trial may be one odd thread, so the range is also tried on the last few examples.
+    extra = len(examples) // 25 + 1
+    recent = trial.preceded_by(examples[-extra:])
+    chances, scores = chances_of(recent), recent.outcomes["score"]
+    bar = Bar.of(np.append(examples.outcomes["score"][-1000 - extra :], trial.outcomes["score"]))
+    tails = np.linspace(0.04, 0.3, 27)
+    low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))
+    coverage = np.mean((low <= scores) & (scores <= high), axis=1)
+    best = tails[np.abs(coverage - RANGE_COVERAGE).argmin()]
+    return float(np.average([best, 0.1], weights=[len(scores), RANGE_PRIOR_ROWS]))
 
 
 def trial_result(name: str, trial: Examples, p_popular: Array) -> TrialResult:
@@ -141,28 +168,19 @@ def _z_score(result: TrialResult, trial: Examples) -> float:
 
 def _targets(examples: Examples, of_comments: bool) -> Array:
     outcomes = examples.outcomes
-    above_cuts = outcomes["percentile"][:, None] > PERCENTILE_CUTS[:POPULAR_OUTPUT]
     secondary = outcomes["score"] <= 0 if of_comments else outcomes["comments"][:, None] >= COMMENT_COUNTS
-    return np.column_stack([above_cuts, outcomes["popular"] == 1, outcomes["breakout"] == 1, secondary])
+    return np.column_stack([percentile_targets(examples), secondary])
 
 
-def _age_weights(examples: Examples) -> Array:
-    """Return weights, averaging 1, that favour early readings. Late ones are easy, and no warning."""
-    age_s = examples.columns.get("votes.age_s", np.zeros(len(examples)))
-    weights: Array = (1 + age_s / HOUR) ** -2
-    weights /= weights.mean()
-    return weights
-
-
-def _learn(examples: Examples, data: _Labelled, weights: Array, earlier: Parts | None) -> Parts:
-    percentile, popular = examples.outcomes["percentile"], data.targets[:, POPULAR_OUTPUT]
+def _learn(examples: Examples, inputs: Array, targets: Array, weights: Array, earlier: Parts | None) -> Parts:
+    percentile, popular = examples.outcomes["percentile"], targets[:, POPULAR_OUTPUT]
     below, above = NEAR_MISS_PERCENTILES
     near_misses = np.column_stack([percentile > below, popular, popular, percentile > above])
-    learn = partial(Network.fit, data.inputs, items=len(examples.times))
+    learn = partial(Network.fit, inputs, items=len(examples.times))
     specialist, generalist = earlier or (None, None)
     return (
-        learn(near_misses, weights * data.weights, seed=0, start=specialist),
-        learn(data.targets, weights, seed=1, effort=GENERALIST_EFFORT, start=generalist),
+        learn(near_misses, weights, seed=0, start=specialist),
+        learn(targets, weights, seed=1, effort=GENERALIST_EFFORT, start=generalist),
     )
 
 
@@ -175,32 +193,11 @@ def _blend(specialist: Network, generalist: Network) -> Network:
     return Network.joined([(specialist, from_specialist), (generalist, from_generalist)])
 
 
-def _calibrated(network: Network, data: _Labelled, penalties: tuple[float, float]) -> Network:
-    """Apply Platt scaling to each output, with its intercept and slope penalised for changing."""
-    unchanged = np.array([0.0, 1.0])
-
-    def loss_and_gradient(line: Array, log_odds: Array, truth: Array) -> tuple[float, Array]:
-        scaled, change = line[0] + line[1] * log_odds, line - unchanged
-        errors = data.weights * (expit(scaled) - truth)
-        loss = data.weights @ (np.logaddexp(0, scaled) - truth * scaled) + penalties @ change**2 / 2
-        return loss, np.array([errors.sum(), errors @ log_odds]) + penalties * change
-
-    bounds = [(None, None), (0.05, None)]  # It may flatten a ranking, but never reverse it.
-    outputs = zip(network.log_odds(data.inputs).T, data.targets.T, strict=True)
-    lines = [minimize(loss_and_gradient, unchanged, output, jac=True, bounds=bounds).x for output in outputs]
+def _calibrated(network: Network, inputs: Array, targets: Array, penalties: tuple[float, float]) -> Network:
+    """Apply Platt scaling to each output."""
+    outputs = zip(network.log_odds(inputs).T, targets.T, strict=True)
+    lines = [platt_scaling(log_odds, truth, np.ones(len(truth)), penalties) for log_odds, truth in outputs]
     return network.rescaled(*np.transpose(lines))
-
-
-def _range_tail(chances: Array, examples: Examples, bar: Bar) -> float:
-    """Return the chance to leave outside each end of the score range, so that it holds 80% of scores.
-
-    Scores are whole numbers, so a plain 10% can cover far more.
-    """
-    tails, scores = np.linspace(0.04, 0.3, 27), examples.outcomes["score"]
-    low, high = (bar.score_at(quantiles(chances, levels.tolist())) for levels in (tails, 1 - tails))
-    coverage = np.average((low <= scores) & (scores <= high), axis=1, weights=_age_weights(examples))
-    best = tails[np.abs(coverage - RANGE_COVERAGE).argmin()]
-    return float(np.average([best, 0.1], weights=[len(scores), RANGE_PRIOR_ROWS]))
 
 
 def _comment_steps(comments: Array) -> Array:

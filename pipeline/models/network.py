@@ -125,15 +125,15 @@ class Network(Struct, frozen=True):
         odds: Array = np.maximum(inputs @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
         return odds
 
-    def contributions(self, inputs: Array, output: int) -> Array:
-        """Return each input's integrated gradient on one output.
+    def contributions(self, inputs: Array, mix: Array) -> Array:
+        """Return each input's integrated gradient on a weighted sum of the outputs, given for each row.
 
         With one hidden layer these are exact: they sum to the change from an all-average item.
         """
         weighted = inputs @ self.hidden
         change = np.maximum(weighted + self.hidden_bias, 0) - np.maximum(self.hidden_bias, 0)
         active = np.divide(change, weighted, out=np.zeros_like(weighted), where=weighted != 0)
-        shares: Array = inputs * ((active * self.output[:, output]) @ self.hidden.T)
+        shares: Array = inputs * ((active * (mix @ self.output.T)) @ self.hidden.T)
         return shares
 
 

@@ -1,8 +1,10 @@
 """When to train: for a first model, on schedule, as history grows, and early when forecasts slip."""
 
+from collections.abc import Container
 from itertools import product
 
 import numpy as np
+from scipy.special import logit, ndtr
 
 from pipeline import metrics
 from pipeline.arrays import Array
@@ -11,7 +13,7 @@ from pipeline.items import STAGES, Stage
 from pipeline.ledger import Ledger, communities, items, registry, results
 from pipeline.ledger.examples import MAX_ROWS, count_since
 from pipeline.ledger.registry import Cause, ModelCard, TrainingJob
-from pipeline.models.fitting import MIN_ITEMS, MIN_TRIAL_ITEMS
+from pipeline.models.fitting import MIN_TRIAL_ITEMS, min_items
 from pipeline.settings import ForecastSettings
 
 GROWTH = 0.33  # Retrain when the history has grown by this share.
@@ -21,15 +23,19 @@ MIN_INTERVAL_S = DAY  # Between trainings, once a champion serves.
 # A champion has slipped if its recent AUC or mean forecast is off by this much more than chance explains.
 AUC_SLIP = 0.05
 RATE_SLIP = 0.05
+ROUGH_AUC_ERROR = 0.03
 MIN_MONITORED_ROWS, MAX_MONITORED_ROWS = 150, 1000
 # Comments in one thread, and readings of one post, are not independent, so their standard errors are larger.
 ERROR_FACTORS: dict[Stage, float] = {"post": 1, "reading": 2, "comment": 3}
 
 
-def trainings_due(ledger: Ledger, settings: ForecastSettings, now: float) -> list[TrainingJob]:
+def trainings_due(
+    ledger: Ledger, settings: ForecastSettings, now: float, skip: Container[tuple[str, Stage]] = ()
+) -> list[TrainingJob]:
+    """Return the trainings that should run now, except for the communities and stages in `skip`."""
     jobs = []
     for community, stage in product(items.communities(ledger), STAGES):
-        cause = _cause(ledger, community, stage, settings, now)
+        cause = None if (community, stage) in skip else _cause(ledger, community, stage, settings, now)
         if cause:
             jobs.append(TrainingJob(community, stage, now, cause))
     return jobs
@@ -45,7 +51,7 @@ def _cause(
 
     last = next(iter(registry.cards(ledger, community, stage, latest=1)), None)
     if last is None:
-        return "first" if has_settled(MIN_ITEMS, since=0) else None
+        return "first" if has_settled(min_items(ledger, community, stage, settings), since=0) else None
     champion = last if last.status == "champion" else registry.champion(ledger, community, stage)
     interval_s, waited_s = settings.retrain_every.total_seconds(), now - last.trained_at
     if champion and waited_s < min(MIN_INTERVAL_S, interval_s):
@@ -91,7 +97,17 @@ def _falls_short(rows: Array, champion: ModelCard) -> bool:
     rate_error = factor * np.sqrt(np.sum(chances * (1 - chances))) / len(rows)
     if abs(truth.mean() - chances.mean()) > RATE_SLIP + 3 * rate_error:
         return True
-    trial_auc, auc = champion.trials[0].auc, metrics.auc(truth, chances)
-    if trial_auc is None or auc is None:
+    trial_auc = champion.trials[0].auc
+    if trial_auc is None or truth.all() or not truth.any():
         return False
-    return auc < trial_auc - AUC_SLIP - 2 * factor * metrics.auc_error(truth)
+    lowest_auc = trial_auc - AUC_SLIP - 2 * factor * metrics.auc_error(truth)
+    if _rough_auc(truth == 1, chances) > lowest_auc + ROUGH_AUC_ERROR:
+        return False
+    return (metrics.auc(truth, chances) or 0) < lowest_auc
+
+
+def _rough_auc(truth: Array, chances: Array) -> float:
+    """Return what the AUC would be if the log-odds were normal. It is far quicker than the exact one."""
+    log_odds = logit(chances.clip(0.001, 0.999))
+    yes, no = log_odds[truth], log_odds[~truth]
+    return float(ndtr((yes.mean() - no.mean()) / np.sqrt(yes.var() + no.var() + 1e-9)))

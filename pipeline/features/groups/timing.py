@@ -13,7 +13,7 @@ from pipeline.features.arrivals import Arrivals
 from pipeline.features.group import Batch, FeatureGroup
 from pipeline.features.keys import NO_KEY, SUBJECTS
 from pipeline.items import Kind
-from pipeline.labels import Bars
+from pipeline.labels import Bars, CommunityBars
 
 WEEK = 7 * DAY
 
@@ -45,6 +45,16 @@ class TodaysBar(FeatureGroup):
         for bar, rows in self._bars.over(batch.created):
             score[rows], shortfall[rows] = bar.popular, max(self.USUAL_SHARE - bar.popular_share, 0)
         return {"bar.score": score, "bar.shortfall": shortfall}
+
+
+class BusyBar(FeatureGroup):
+    """The comment count that a post must beat to be busy."""
+
+    def __init__(self, bars: CommunityBars) -> None:
+        self._bars = bars
+
+    def describe(self, batch: Batch) -> Columns:
+        return {"busy_bar.comments": self._bars.busy(batch.created)}
 
 
 class Competition(FeatureGroup):

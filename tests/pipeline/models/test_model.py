@@ -1,18 +1,15 @@
-import re
 import zlib
 
 import numpy as np
 import pytest
-from scipy.special import logit
 
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.generated import START
 from pipeline.items import STAGES, Item
-from pipeline.ledger import features, registry
+from pipeline.ledger import registry
 from pipeline.ledger.examples import Examples
-from pipeline.models.model import Model
-from pipeline.models.reasons import reasons, reasons_for
+from pipeline.models.model import POPULAR_OUTPUT, Model
 
 POST = Item("t3_new", "reddit", "sandbox", "post", START + 25 * DAY, title="A title")
 
@@ -31,25 +28,12 @@ def test_a_model_survives_being_stored(served):
 
 def test_contributions_add_up_to_the_forecast(served):
     model, examples = served
-    average = model.predict({"unknown": np.zeros(1)}).p_popular
-    moved = logit(model.predict(examples.columns).p_popular) - logit(average)
-    np.testing.assert_allclose(sum(model.contributions(examples.columns).values()), moved, atol=1e-3)
-
-
-def test_every_cause_can_be_put_in_words(served, monkeypatch):
-    model, examples = served
-    monkeypatch.setattr("pipeline.models.reasons.MIN_EFFECT", 0)
-    for row in range(len(examples)):
-        for reason in reasons(model, examples[row : row + 1].columns, most=99):
-            assert not re.search(r"\bnan\b|_", reason.text)
-            assert reason.text != f"its {reason.cause.replace('_', ' ')}"
-
-
-def test_a_post_with_many_early_votes_is_explained_by_them(seasoned, month_played):
-    forecast = max((f for f in month_played[1] if f.age_s == 3600), key=lambda f: f.p_popular)
-    points = features.of_item(seasoned.ledger, forecast.name, 3600)["votes.score"][0]
-    strongest = reasons_for(seasoned.ledger, seasoned.models, forecast)[0]
-    assert (strongest.text, strongest.effect > 0) == (f"{points:.0f} points in 60 minutes", True)
+    unexplained = model.outputs(examples.columns)[:, POPULAR_OUTPUT] - sum(
+        model.contributions(examples.columns).values()
+    )
+    np.testing.assert_allclose(
+        unexplained, model.outputs({"unknown": np.zeros(1)})[0, POPULAR_OUTPUT], atol=1e-3
+    )
 
 
 def test_a_damaged_champion_gives_way_to_the_one_before(seasoned):

@@ -57,5 +57,6 @@ def _upgraded_model(artefact: bytes) -> bytes:
     except (zlib.error, msgspec.DecodeError):
         return artefact
     model["names"] = [_renamed(name) for name in model["names"]]
+    model["type"] = "network"
     model["secondary_steps"] = model.pop("side_steps")
     return zlib.compress(bytes([_MODEL_FORMAT]) + msgspec.msgpack.encode(model), 1)
