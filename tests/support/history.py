@@ -10,7 +10,7 @@ from pipeline.ledger import Ledger
 from pipeline.replay import play
 from pipeline.settings import ForecastSettings
 
-SETTINGS = ForecastSettings()
+SETTINGS = ForecastSettings(encoder="")
 
 
 def played(data_dir, records, settings=SETTINGS):
