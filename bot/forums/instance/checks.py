@@ -75,7 +75,7 @@ def _account(instance: Instance) -> Iterator[Finding]:
         return
     account = instance.session.account
     yield Finding("ok", check, f"signed in as {names.mention(account.person.full_name(instance.name))}")
-    if account.hides_items or not account.person.bot_account:
+    if not instance.session.is_account_set_up:
         detail = "`updraft run` will mark it as a bot, and set it to see every item, NSFW ones included"
         yield Finding("warning", check, detail, "Use an account that is the bot's alone: a bot cannot vote.")
     if account.has_blocks:

@@ -13,7 +13,7 @@ from bot.forums.base import Message, Priority, RefusedError, UnavailableError, r
 from bot.forums.instance import names
 from bot.forums.instance.paging import read_entries
 from bot.forums.instance.reading import ItemReader
-from bot.forums.instance.schema import InboxEntry, PersonAnswer
+from bot.forums.instance.schema import InboxEntry, Marker, PersonAnswer
 from bot.forums.instance.session import Session, before_writing
 from pipeline.files.instance import Name, Person
 
@@ -42,13 +42,11 @@ class InstanceMessenger:
             async for entry in read_entries(
                 session, route, InboxEntry, Priority.POLL, most_pages=_MOST_PAGES
             ):
-                about = entry.data or entry
-                content = about.private_message or about.comment
-                sent_at = content.published.timestamp() if content else session.clock.now()
+                sent_at = _marker(entry)[1].published.timestamp()
                 if sent_at < since:
                     break
                 found[_message_from(entry, session.host)] = sent_at
-        return sorted(found, key=found.__getitem__)
+        return sorted(found, key=found.__getitem__, reverse=True)[::-1]  # Ties were listed newest first.
 
     async def mark_read(self, entries: Sequence[str]) -> None:
         for name in entries:
@@ -127,14 +125,19 @@ class InstanceModmail:
         return {sent.recipient.id: sent.name for sent in listed if _is_same_text(sent.subject, subject)}
 
 
+def _marker(entry: InboxEntry) -> tuple[str, Marker]:
+    """Return the record by which an entry is marked as read, and its kind."""
+    if entry.notification:
+        return "notification", entry.notification
+    if entry.person_mention:
+        return "mention", entry.person_mention
+    return "message", require(entry.private_message)
+
+
 def _message_from(entry: InboxEntry, host: str) -> Message:
     """A notification that is neither a message nor a comment has no author or text, and needs no answer."""
-    if entry.notification:
-        name = Name(host, "notification", entry.notification.id)
-    elif entry.person_mention:
-        name = Name(host, "mention", entry.person_mention.id)
-    else:
-        name = Name(host, "message", require(entry.private_message).id)
+    kind, marker = _marker(entry)
+    name = Name(host, kind, marker.id)
     entry = entry.data or entry
     author = text = community = parent = ""
     if entry.creator and entry.private_message:

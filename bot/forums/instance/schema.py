@@ -75,16 +75,15 @@ class PersonAnswer(Struct):
     person_view: PersonView
 
 
-class PrivateMessage(Struct):
-    id: int
-    content: str
-    published: Time
-
-
 class Marker(Struct):
     """The record that says whether the bot has read something."""
 
     id: int
+    published: Time
+
+
+class PrivateMessage(Marker):
+    content: str
 
 
 class InboxEntry(Struct):
@@ -121,7 +120,7 @@ class Account(Struct):
     """The signed-in account."""
 
     local_user_view: LocalUserView
-    discussion_languages: list[int] = []  # Empty for all.
+    discussion_languages: list[int] = []  # For all, Lemmy 0.19 lists none, and 1.0 every one.
     person_blocks: list[Any] = []
     community_blocks: list[Any] = []
     instance_blocks: list[Any] = []
@@ -133,12 +132,12 @@ class Account(Struct):
     def person(self) -> Person:
         return self.local_user_view.person
 
-    @property
-    def hides_items(self) -> bool:
-        """Whether its settings leave some items out of listings."""
+    def hides_items(self, site: "Site") -> bool:
+        """Return whether its settings leave some items out of listings."""
         own = self.local_user_view.local_user
         shows_all = own.show_nsfw and own.show_nsfl and own.show_bot_accounts and own.show_read_posts
-        return not shows_all or own.ai_visibility == "Hide" or bool(self.discussion_languages)
+        lacks_languages = 0 < len(self.discussion_languages) < len(site.all_languages)
+        return not shows_all or own.ai_visibility == "Hide" or lacks_languages
 
     @property
     def has_blocks(self) -> bool:
@@ -167,3 +166,4 @@ class SiteView(Struct):
 
 class Site(Struct):
     site_view: SiteView | None = None  # PieFed publishes neither its limits nor its front page's order.
+    all_languages: list[Any] = []

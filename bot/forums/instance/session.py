@@ -60,6 +60,10 @@ class Session:
             raise DeferredError("not signed in", 0)
         return self._account
 
+    @property
+    def is_account_set_up(self) -> bool:
+        return self.account.person.bot_account and not self.account.hides_items(self.site)
+
     async def open(self) -> Dialect:
         """Return the server's dialect, after any requests that it takes to learn it and to sign in."""
         async with self._opening:
@@ -97,7 +101,7 @@ class Session:
 
     async def set_up_account(self) -> None:
         """Mark the account as a bot, and undo any setting that hides items from it."""
-        if self.account.hides_items or not self.account.person.bot_account:
+        if not self.is_account_set_up:
             await self.write(self.dialect.set_up_account, object)
             self._account = await self.read(self.dialect.account, Account, Priority.ACT)
             log.info("account.set_up", forum=self.host)

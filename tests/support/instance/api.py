@@ -114,6 +114,7 @@ class Api(Views):
     def save_settings(self, given):
         self.me.bot = given[self.pick("bot", "bot_account")]
         self.me.show_nsfw = self.pick(given.get("nsfw_visibility") == "Show", given.get("show_nsfw"))
+        self.me.languages = given.get("discussion_languages", self.me.languages)
         self.me.show_bots = self.pick(given.get("bot_visibility") == "Show", given.get("show_bot_accounts"))
         return {}
 
@@ -276,7 +277,7 @@ class Api(Views):
             notice for notice in reversed(self.state.notices) if me in {notice.sender, notice.recipient}
         ]
         if only:
-            notices = [notice for notice in notices if bool(notice.comment) == (only == "mention")]
+            notices = [notice for notice in notices if (notice.comment if only == "mention" else notice.text)]
         if given.get("unread_only") == "true":
             notices = [notice for notice in notices if notice.recipient is self.me and not notice.read]
         return self._page(key, notices, given, self.notice, by_cursor=self.server == LEMMY_1)

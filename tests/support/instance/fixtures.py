@@ -14,6 +14,7 @@ from pipeline.generated import START
 from tests.support.instance.people import People
 from tests.support.instance.server import StandIn
 from tests.support.instance.state import PASSWORD
+from tests.support.instance.views import LEMMY_1
 
 REAL = "real"
 REAL_URL = os.environ.get("TEST_INSTANCE_URL", "")
@@ -44,6 +45,8 @@ async def open_instance(server, token_file=None):
             bot, moderator, member = (
                 (person.name, PASSWORD) for person in (stand_in.bot, stand_in.moderator, stand_in.member)
             )
+            if server == LEMMY_1:  # It tells the bot of its appointment.
+                stand_in.state.add_notice(stand_in.moderator, stand_in.bot)
         settings = InstanceSettings(url=url, operator="contract tests")
         yield SimpleNamespace(
             forum=await stack.enter_async_context(Instance(settings, *bot, clock, token_file)),

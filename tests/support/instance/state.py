@@ -16,6 +16,7 @@ class Person:
     deleted: bool = False
     show_nsfw: bool = False
     show_bots: bool = True
+    languages: list = field(default_factory=list)  # Empty for all.
     blocks: list = field(default_factory=list)
 
 
@@ -72,7 +73,7 @@ class Thing:
 
 @dataclass(eq=False, kw_only=True)
 class Notice:
-    """A private message, or a mention in `comment`."""
+    """A private message in `text`, a mention in `comment`, or with neither, news of a moderator's act."""
 
     id: int
     sender: Person

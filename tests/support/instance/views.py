@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 PIEFED, LEMMY_19, LEMMY_1 = "piefed-1.6.27", "lemmy-0.19.20", "lemmy-1.0.0-beta.1"
 SERVERS = (PIEFED, LEMMY_19, LEMMY_1)
+LANGUAGES = list(range(184))
 
 
 class Views:
@@ -66,18 +67,21 @@ class Views:
         return view
 
     def notice(self, notice):
+        marker = {"id": notice.id} | self._time("published", notice.created)
         if notice.comment:
             entry = self.view(notice.comment)
-            marker = self.pick(
-                {"comment_reply": {"id": notice.comment.id}}, {"person_mention": {"id": notice.id}}
-            )
-        else:
-            message = {"id": notice.id, "content": notice.text} | self._time("published", notice.created)
+        elif notice.text:
             people = {"creator": self.person(notice.sender), "recipient": self.person(notice.recipient)}
-            entry, marker = {"private_message": message} | people, {}
+            entry = {"private_message": marker | {"content": notice.text}} | people
+        else:
+            entry = {"type_": "mod_action"}
         if self.server == LEMMY_1:
-            return {"notification": {"id": notice.id}, "data": entry}
-        return entry | marker
+            return {"notification": marker, "data": entry}
+        if notice.comment:
+            entry |= self.pick(
+                {"comment_reply": marker | {"id": notice.comment.id}}, {"person_mention": marker}
+            )
+        return entry
 
     def account(self):
         person = self.viewer
@@ -89,7 +93,7 @@ class Views:
         return {
             "local_user_view": {"person": self.person(person), "local_user": settings},
             "person_blocks": [self.person(blocked) for blocked in person.blocks],
-            "discussion_languages": [],
+            "discussion_languages": person.languages or self.pick([], [], LANGUAGES),
         }
 
     def site(self, limits):
@@ -107,6 +111,7 @@ class Views:
             {"default_post_listing_type": "local", "default_post_sort_type": "active"},
         )
         site = {"site_view": {"local_site": order, "local_site_rate_limit": published}}
+        site["all_languages"] = [{"id": language} for language in LANGUAGES]
         if self.server == LEMMY_19 and self.viewer:
             site["my_user"] = self.account()
         return site

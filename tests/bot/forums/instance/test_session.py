@@ -144,3 +144,13 @@ async def test_an_error_shows_no_more_than_the_first_line_of_a_reason(server, fo
     server.faults["GET post/list"].append(web.json_response(reason, status=400))
     with pytest.raises(UnavailableError, match=r"^Deadlock$"):
         await poll(forum)
+
+
+@pytest.mark.parametrize("server", [LEMMY_19, LEMMY_1], indirect=True)
+async def test_the_accounts_settings_are_saved_only_when_they_hide_something(server, forum):
+    for languages in ([], [37], []):
+        server.bot.languages = languages
+        async with Instance(server.settings, server.bot.name, PASSWORD, server.clock) as restarted:
+            await restarted.sign_in()
+        assert server.bot.languages == []
+    assert sum(request.startswith("PUT") for request in server.requests) == 1
