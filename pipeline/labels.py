@@ -35,6 +35,12 @@ def soft_label(percentile: Array, popular: Array) -> Array:
     return label
 
 
+def soft_busy(comments: Array, bar: Array) -> Array:
+    """Return how near each comment count came to its busy bar, from 0 to 1. It is a half at the bar."""
+    squared_ratio = ((1 + comments.clip(0)) / (1 + bar)) ** 2
+    return np.nan_to_num(squared_ratio / (1 + squared_ratio))
+
+
 @dataclass(frozen=True)
 class Bar:
     """The scores to beat, and the distribution of scores that they were drawn from."""

@@ -10,7 +10,7 @@ from pipeline.features.community import CommunityFeatures
 from pipeline.features.group import SettledBatch
 from pipeline.features.terms import Terms
 from pipeline.items import Kind, Reading
-from pipeline.labels import CommunityBars, soft_label
+from pipeline.labels import CommunityBars, soft_busy, soft_label
 from pipeline.ledger import Ledger, features, pending, tally
 from pipeline.ledger.pending import Final, PendingItem
 
@@ -56,6 +56,7 @@ def settle(
         soft_label=soft_label(percentile, popular),
         secondary=_secondary_target(kind, scores, comments),
         created=created,
+        soft_busy=soft_busy(comments, community.bars.busy(created)) if kind == "post" else None,
     )
 
 

@@ -43,6 +43,7 @@ class SettledBatch:
     soft_label: Array  # See `labels.soft_label`.
     secondary: Array  # From 0 to 1: how much a post was discussed, or whether a comment was buried.
     created: Array = field(default_factory=lambda: np.zeros(1))
+    soft_busy: Array | None = None  # For posts. See `labels.soft_busy`.
     vectors: Array | None = None  # A row is NaN for a post that has no vector.
 
 

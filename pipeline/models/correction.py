@@ -14,6 +14,8 @@ from pipeline.ledger.examples import Examples
 from pipeline.models.fitting import percentile_targets, range_tail
 from pipeline.models.linear import fit_linear, fit_logistic, platt_scaling
 from pipeline.models.model import (
+    BREAKOUT_OUTPUT,
+    POSTED,
     SECONDARY_OUTPUT,
     CorrectionModel,
     busy_margin,
@@ -43,25 +45,22 @@ def fit_correction(examples: Examples, trial: Examples, weights: Array) -> Corre
     scaler = Scaler.fit(matrix)
     inputs, offsets = correction_inputs(scaler.apply(matrix), columns), correction_offsets(columns)
 
-    def penalties(of_features: list[float], of_posted: float) -> Array:
-        return np.array([FREE, *[*of_features, of_posted] * 2])
-
     # Early readings count for more: they give warning, and late ones are easy.
     earliness = 1 / (1 + columns["votes.age_s"] / HOUR)
     score_weights = weights * earliness**2 / np.mean(earliness**2)
-    score_penalties = penalties(
-        [SCORE_PENALTY if n.startswith(NEWS) else EXCLUDED for n in names], SCORE_PENALTY
-    )
-    coefficients = [
-        fit_logistic(inputs, targets, score_weights, score_penalties, offsets[:, output])
-        for output, targets in enumerate(percentile_targets(examples).T)
-    ]
+    of_features: list[float] = [SCORE_PENALTY if name.startswith(NEWS) else EXCLUDED for name in names]
+    coefficients = []
+    for output, targets in enumerate(percentile_targets(examples).T):
+        # An output may rescale its own log-odds at posting, as news makes them matter less.
+        of_posted = [EXCLUDED, SCORE_PENALTY] if output == BREAKOUT_OUTPUT else [SCORE_PENALTY, EXCLUDED]
+        penalties = _penalties(of_features + of_posted)
+        coefficients.append(fit_logistic(inputs, targets, score_weights, penalties, offsets[:, output]))
 
     final, so_far = examples.outcomes["comments"], columns["discussion.comments"]
     counted = ~np.isnan(final)  # A dump may hold no counts.
     to_come = np.fmax(final - so_far, 0)
     count_weights = counted * weights * earliness / earliness.mean()
-    count_penalties = penalties([COMMENTS_PENALTY] * len(names), COMMENTS_PENALTY)
+    count_penalties = _penalties([COMMENTS_PENALTY] * (len(names) + len(POSTED)))
     for_counts = fit_linear(inputs, np.log1p(to_come), count_weights, count_penalties)
     log_to_come = inputs @ for_counts
 
@@ -79,6 +78,11 @@ def fit_correction(examples: Examples, trial: Examples, weights: Array) -> Corre
     )
     tail = range_tail(examples, trial, lambda rows: expit(model.outputs(rows.columns)[:, :SECONDARY_OUTPUT]))
     return replace(model, tail=tail)
+
+
+def _penalties(of_features: list[float]) -> Array:
+    """Return a penalty for each column of `correction_inputs`."""
+    return np.array([FREE, *of_features, *of_features], float)
 
 
 def _busy_line(examples: Examples, log_to_come: Array, weights: Array) -> tuple[float, float]:

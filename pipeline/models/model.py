@@ -32,7 +32,8 @@ OUTPUTS: dict[Outcome, int] = {
     "busy": SECONDARY_OUTPUT,
 }
 COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])  # A post's network has an output for reaching each.
-USUAL_LOG_ODDS = np.array([-1.3, -3.2])  # Of a typical post being popular, and a breakout.
+POSTED = ("posted.popular", "posted.breakout")  # The columns that hold a post's log-odds at posting,
+USUAL_LOG_ODDS = np.array([-1.3, -3.2])  # and their values for a typical post.
 
 Parts = tuple[Network, Network]
 
@@ -156,10 +157,10 @@ class CorrectionModel(Model, frozen=True, kw_only=True, tag="correction"):
         output = OUTPUTS[outcome]
         terms = correction_inputs(self._scaled(columns), columns) * self.coefficients[:, output]
         plain, by_age = np.hsplit(terms[:, 1:], 2)
-        moves = dict(zip([*self.names, "posted.popular"], (plain + by_age).T, strict=True))
+        moves = dict(zip([*self.names, *POSTED], (plain + by_age).T, strict=True))
         if outcome != "busy":
-            moves["posted.popular"] += _posted_log_odds(columns)[:, output - POPULAR_OUTPUT]
-            moves["posted.popular"] -= USUAL_LOG_ODDS[output - POPULAR_OUTPUT]
+            offsets = dict(zip(POSTED, (_posted_log_odds(columns) - USUAL_LOG_ODDS).T, strict=True))
+            moves[f"posted.{outcome}"] += offsets[f"posted.{outcome}"]
             return moves
         # The comments so far count directly as well, by leaving fewer to go.
         from_nothing = busy_margin(np.zeros(1), columns | {"discussion.comments": np.zeros(len(terms))})
@@ -175,7 +176,7 @@ class CorrectionModel(Model, frozen=True, kw_only=True, tag="correction"):
 
 def correction_inputs(scaled: Array, columns: Columns) -> Array:
     """Return a 1, the features and the log-odds at posting, and then the last two times the reading's age."""
-    features = np.column_stack([scaled, _posted_log_odds(columns)[:, 0] - USUAL_LOG_ODDS[0]])
+    features = np.column_stack([scaled, _posted_log_odds(columns) - USUAL_LOG_ODDS])
     age_s = np.nan_to_num(matrix_of(columns, ["votes.age_s"]), nan=0)
     age = np.log1p(age_s / (10 * MINUTE)) / 2 - 0.9  # From about -0.5 at ten minutes to 0.5 at three hours.
     return np.hstack([np.ones_like(age), features, features * age], dtype=np.float32)
@@ -209,7 +210,7 @@ def quantiles(chances: Array, levels: Sequence[float]) -> Array:
 
 def _posted_log_odds(columns: Columns) -> Array:
     """Return the log-odds of popular and breakout at posting. The online model stands in for no forecast."""
-    logged = matrix_of(columns, ["posted.popular", "posted.breakout"])
+    logged = matrix_of(columns, POSTED)
     online = matrix_of(columns, ["wording.soft_label", "context.soft_label"]).sum(axis=1, keepdims=True)
     stand_in = np.nan_to_num(online - USUAL_LOG_ODDS[0]) + USUAL_LOG_ODDS
     return np.where(np.isnan(logged), stand_in, logged)

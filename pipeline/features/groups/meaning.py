@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.arrays import Array, Columns
 from pipeline.features.group import Batch, FeatureGroup, SettledBatch
 
-TARGETS = ("soft_label", "percentile", "secondary")  # In `SettledBatch`.
+TARGETS = ("soft_label", "percentile", "secondary", "soft_busy")  # In `SettledBatch`.
 # Each step fits a few posts, with this penalty on moving the weights. It grows with the posts seen, up to a
 # limit, so that the weights can still follow a change of taste. Tuned on the AUC of the small streams.
 PENALTY, PENALTY_PER_POST, MAX_POSTS = 5, 0.002, 20_000
