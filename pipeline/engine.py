@@ -129,9 +129,7 @@ class Engine:
         """
         if recorded := forecasts.of_item(self.ledger, item.name):
             latest = recorded[-1]
-            return Explanation(
-                latest, reasons_for(self.ledger, self.models, latest, buried=outcome == "buried"), True
-            )
+            return Explanation(latest, reasons_for(self.ledger, self.models, latest, outcome=outcome), True)
         if items.known(self.ledger, [item.name]):
             return None
         preview = self.preview(item, outcome)
@@ -148,7 +146,7 @@ class Engine:
             community = CommunityFeatures(self.ledger, item.community)
         batch = self._describe(community, [item], {}, draft=True)
         (forecast,) = self._forecasts_at_posting(community, batch)
-        return forecast, reasons(champion.model, batch.columns, buried=outcome == "buried")
+        return forecast, reasons(champion.model, batch.columns, outcome=outcome)
 
     def thread_forecasts(self, new: Iterable[Item]) -> list[ThreadForecast]:
         """Return forecasts of the threads that the comments among these recorded items made grow."""
