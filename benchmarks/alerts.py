@@ -8,8 +8,7 @@ the items posted that day. Caps are left out, and so are days without a threshol
 counts what those days missed.
 
 Lead time runs from a right alert until the outcome was seen: at the first reading past the
-breakout bar, or else at settling. A replay keeps only early readings, which flatters the lead. With
---history, the file's later readings count too. The item's age at the alert needs no such allowance.
+breakout bar. A replay keeps only early readings. With --history, the file's later ones count too.
 """
 
 import argparse
@@ -47,7 +46,7 @@ def everything(
     whole = SignalHistory.load(ledger, community, signal, fresh_for_s=window_s, most=EVERYTHING)
     if signal is BREAKOUT:
         rows = whole.rows[["item", "known_s"]].tolist()
-        whole.rows["known_s"] = [min(known_s, passed_s.get(item, math.inf)) for item, known_s in rows]
+        whole.rows["known_s"] = [np.fmin(known_s, passed_s.get(item, math.nan)) for item, known_s in rows]
     return whole
 
 
@@ -61,7 +60,7 @@ def passings(ledger: Ledger, path: Path) -> dict[int, float]:
     with open_history([path], []) as history:
         for record in (record for record in history if record.item.name in breakouts):
             item, bar = breakouts[record.item.name]
-            passed_s[item] = min((r.age_s for r in record.readings if (r.score or 0) > bar), default=math.inf)
+            passed_s[item] = min((r.age_s for r in record.readings if (r.score or 0) > bar), default=math.nan)
     return passed_s
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from typing import TYPE_CHECKING
 
 from bot.logs import conceal
@@ -10,7 +11,7 @@ from pipeline.errors import UpdraftError
 if TYPE_CHECKING:
     from apprise import Apprise
 
-_LONGEST_S = 20
+_TIMEOUT_S = 20
 
 
 def check(urls: list[str], variable: str) -> None:
@@ -26,18 +27,23 @@ def check(urls: list[str], variable: str) -> None:
 async def send(url: str, title: str, body: str) -> bool:
     """Send plain text, once. False if that was not confirmed, though it may still have arrived."""
     try:
-        async with asyncio.timeout(_LONGEST_S):
+        async with asyncio.timeout(_TIMEOUT_S):
             return await asyncio.to_thread(_send, url, title, body)
     except TimeoutError:
         return False
 
 
 def _send(url: str, title: str, body: str) -> bool:
-    return bool(_services(url).notify(body=body, title=title, body_format="text"))
+    services = _services(url)
+    if any(
+        service.service_name == "Discord" for service in services
+    ):  # It reads even plain text as Markdown.
+        body = re.sub(r"[\\*_~`|]", r"\\\g<0>", body)
+    return bool(services.notify(body=body, title=title, body_format="text"))
 
 
 def _services(url: str) -> "Apprise":
-    from apprise import Apprise, AppriseAsset  # Slow to load, and most operators have no use for it.
+    from apprise import Apprise, AppriseAsset, OverflowMode  # Slow to load, and seldom needed.
 
     conceal(url)
     for name in ("apprise", "urllib3"):  # Their logs quote parts of URLs, which `conceal` would miss.
@@ -47,4 +53,6 @@ def _services(url: str) -> "Apprise":
     services.add(url)
     for service in services:
         service.retry = 0  # A failed request may have been delivered.
+        if service.overflow_mode == OverflowMode.UPSTREAM:  # The service would refuse a long message.
+            service.overflow_mode = OverflowMode.TRUNCATE
     return services

@@ -1,131 +1,222 @@
-"""Deciding on alerts: at most one for an item, within the caps, from the thresholds in force."""
+"""Deciding on alerts: one of each signal for an item, within the caps, from the thresholds in force."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
 
-from bot.actions import templates, withheld
+from bot.actions import busy, templates, withheld
+from bot.actions.decisions import Policy
+from bot.actions.pausing import is_paused
 from bot.config.alerts import AlertSettings
 from bot.config.community import CommunitySettings
 from bot.forums import naming
 from pipeline.clock import DAY, HOUR
-from pipeline.engine import Engine
-from pipeline.items import Forecast, Item
-from pipeline.ledger import Ledger, actions, forecasts, signals, thresholds
-from pipeline.ledger.actions import Intent, PastAlert
+from pipeline.items import Forecast, Item, ThreadForecast
+from pipeline.ledger import Ledger, actions, forecasts, items, signals, thresholds
+from pipeline.ledger.actions import REVIVAL, THREAD, Intent, PastAlert
 from pipeline.ledger.thresholds import Threshold
-from pipeline.signals.definitions import OVERLOOKED, SIGNALS, TROUBLE, Signal
+from pipeline.signals.definitions import BREAKOUT, BUSY, OVERLOOKED, SIGNALS, TROUBLE, Signal
 from pipeline.signals.history import SignalHistory
 from pipeline.signals.thresholds import find_threshold
 
 NOWHERE = "nowhere"  # The channel of an alert whose signal is sent to none.
-THREAD = "thread"  # The occasion of the alert that speaks for a whole thread.
-THREAD_ALERT_AT = 3  # So many troubled comments within a day make a troubled thread.
+THREAD_ALERT_AT = 3  # So many Trouble alerts in one thread within a day become one for the thread.
+
+# For a post that may be about a death or a crisis, where "May take off" would be callous.
+NEUTRAL_TITLE = "A post to look at"
+_NEUTRAL_TEXTS = {
+    BREAKOUT: "This post may get a lot of attention. Expect about $comments comments.",
+    TROUBLE: "This comment may be badly received.",
+    OVERLOOKED: "This post has had almost no response so far.",
+    BUSY: "This thread is getting a lot of attention: $activity.",
+}
+# A post that was called overlooked is not then called a breakout, nor the reverse.
+_ABOUT_VOTES = (BREAKOUT.name, OVERLOOKED.name)
+
+
+def max_age_s(signal: Signal, settings: AlertSettings) -> float:
+    """Return the greatest age at which an item can raise the signal."""
+    return math.inf if signal is BUSY else settings.stale_after.total_seconds()
+
+
+def is_stale(signal: str, settings: CommunitySettings, item: Item, noticed_at: float, now: float) -> bool:
+    """Return whether an alert would come too late. A thread can be busy at any age."""
+    since = noticed_at if signal == BUSY.name else item.created
+    return now - since > settings.alerts[signal].stale_after.total_seconds()
 
 
 def current_threshold(ledger: Ledger, community: str, signal: Signal, settings: AlertSettings) -> Threshold:
     """Return the threshold that meets the settings on the signal's history as it stands."""
-    history = SignalHistory.load(ledger, community, signal, fresh_for_s=settings.stale_after.total_seconds())
+    history = SignalHistory.load(ledger, community, signal, fresh_for_s=max_age_s(signal, settings))
     return find_threshold(history, precision=settings.precision, per_day=settings.per_day)
 
 
-@dataclass(frozen=True)
-class AlertPolicy:
-    engine: Engine
-    community: str
-    settings: CommunitySettings
-    now: float
-    paused: bool
+def cap_reached(settings: AlertSettings, past: Sequence[PastAlert], now: float) -> str | None:
+    """Return the cap that the alerts in `past` have filled, if any."""
+    if sum(alert.at > now - HOUR for alert in past) >= settings.per_hour:
+        return withheld.HOURLY_CAP
+    if sum(alert.at > now - DAY for alert in past) >= settings.per_day:
+        return withheld.DAILY_CAP
+    return None
 
-    def decide(self, pairs: Sequence[tuple[Item, Forecast]]) -> list[int]:
+
+class _Candidate(NamedTuple):
+    """A forecast that has reached a signal's threshold."""
+
+    item: Item
+    forecast: Forecast | ThreadForecast
+    chance: float
+    made_at: float
+
+
+class AlertPolicy(Policy):
+    def decide(
+        self, pairs: Sequence[tuple[Item, Forecast]], threads: Sequence[ThreadForecast] = ()
+    ) -> list[int]:
+        """Record the alerts that the forecasts call for. Return the ids of the new intents."""
         ledger, intents = self.engine.ledger, []
-        in_force = thresholds.current(ledger, self.community)
-        by_kind: dict[str, dict[tuple[str, float], tuple[Item, Forecast]]] = defaultdict(dict)
-        for pair in pairs:
-            by_kind[pair[0].kind][pair[0].name, pair[1].age_s] = pair
-        for name, alert_settings in self.settings.alerts.items():
-            if name not in in_force or (threshold := in_force[name].value) is None:
+        for name, threshold in thresholds.current(ledger, self.community).items():
+            if threshold.value is None:
                 continue
             signal = SIGNALS[name]
-            own = by_kind[signal.kind]
-            chances = signals.reaching(ledger, signal.name, (name for name, _ in own), threshold)
-            if not (keys := sorted(own.keys() & chances.keys(), key=lambda key: (-chances[key], key))):
+            candidates = self._item_candidates(signal, threshold.value, pairs)
+            if signal is BUSY:
+                candidates += self._thread_candidates(threshold.value, threads)
+            if not candidates:
                 continue
-            history = actions.alerts_since(ledger, self.community, name, self.now - DAY)
-            for key in keys:  # Strongest first, so that the caps cost the least.
-                intents += self._record(signal, alert_settings, *own[key], chances[key], threshold, history)
+            # Of those that come at once, the likeliest go first, so that the caps cost the least.
+            candidates.sort(key=lambda each: (self.decision_time(each.made_at), -each.chance, each.item.name))
+            past = actions.alerts_since(
+                ledger, self.community, name, self.decision_time(candidates[0].made_at) - DAY
+            )
+            for candidate in candidates:
+                intents += self._record_alert(signal, threshold.value, candidate, past)
         return intents
 
-    def _record(
-        self,
-        signal: Signal,
-        alert_settings: AlertSettings,
-        item: Item,
-        forecast: Forecast,
-        chance: float,
-        threshold: float,
-        history: list[PastAlert],
-    ) -> list[int]:
-        ledger = self.engine.ledger
-        earlier = [action for action in actions.of_items(ledger, [item.name]) if action.purpose in SIGNALS]
-        if any(action.purpose == signal.name for action in earlier):
+    def _item_candidates(
+        self, signal: Signal, threshold: float, pairs: Sequence[tuple[Item, Forecast]]
+    ) -> list[_Candidate]:
+        names = {item.name for item, _ in pairs if item.kind == signal.kind}
+        chances = signals.reaching(self.engine.ledger, signal.name, names, threshold) if names else {}
+        if not chances:
             return []
-        in_thread = [alert for alert in history if alert.post == item.post] if item.post else []
-        # While a signal is off, what it would have sent counts, so that its record obeys the same rules.
-        counted = [
-            alert
-            for alert in history
-            if alert.why == ("" if alert_settings.send_to else withheld.SWITCHED_OFF)
+        return [
+            _Candidate(item, forecast, chances[item.name, forecast.age_s], item.created + forecast.age_s)
+            for item, forecast in pairs
+            if (item.name, forecast.age_s) in chances
         ]
-        if any(action.status != "withheld" for action in earlier):
-            reason: str | None = withheld.ALREADY_ALERTED
-        else:
-            reason = self._reason_to_withhold(alert_settings, item, counted)
-        occasion = THREAD if len(in_thread) + 1 >= THREAD_ALERT_AT else ""
-        if reason:
-            text = ""  # Reasons are slow to work out, and a flood must stay cheap.
-        elif occasion:
-            values = {"count": len(in_thread) + 1, "subreddit": self.community}
-            text = templates.fill(self.settings.trouble.thread_text, values)
-        else:
-            text = self._text(signal, alert_settings, item, forecast, chance)
-        reason = reason or (None if alert_settings.send_to else withheld.SWITCHED_OFF)
-        history.append(PastAlert(self.now, item.post, occasion, reason or ""))
+
+    def _thread_candidates(self, threshold: float, threads: Sequence[ThreadForecast]) -> list[_Candidate]:
+        """The threshold was not tested on these forecasts, so each must also meet the precision by itself."""
+        least = max(threshold, self.settings.busy.precision)
+        likely = [thread for thread in threads if thread.p_busy >= least]
+        posts = items.find(self.engine.ledger, {thread.name for thread in likely}) if likely else {}
+        return [_Candidate(posts[t.name], t, t.p_busy, t.at) for t in likely if t.name in posts]
+
+    def _record_alert(
+        self, signal: Signal, threshold: float, candidate: _Candidate, past: list[PastAlert]
+    ) -> list[int]:
+        """Record an alert on each of the signal's channels, and add it to `past`."""
+        item, send_to = candidate.item, self.settings.alerts[signal.name].send_to
+        at = self.decision_time(candidate.made_at)
+        in_thread = 1 + sum(alert.post == item.post and alert.at > at - DAY for alert in past)
+        occasion = _occasion(candidate, in_thread)
+        earlier = actions.of_items(self.engine.ledger, [item.name])
+        if any(a.purpose == signal.name and (signal is not BUSY or a.occasion == occasion) for a in earlier):
+            return []
+        reason = self._reason_to_withhold(signal, candidate, earlier, past)
+        title, text = signal.title, ""  # Reasons are slow to work out, and a flood must stay cheap.
+        if not reason:
+            title, text = self._message(signal, candidate, in_thread)
+        past.append(PastAlert(at, item.post, occasion, reason or self._mark_of_raised(signal)))
         intents = []
-        for channel in alert_settings.send_to or [NOWHERE]:
+        for channel in send_to or [NOWHERE]:
             intent = Intent(
                 community=self.community,
                 name=item.name,
                 channel=channel,
                 purpose=signal.name,
                 occasion=occasion,
-                cause=f"a chance of {chance:.0%}, and the threshold is {threshold:.0%}",
-                label=f"{signal.title}{' in a thread' if occasion else ''} ({naming.short_id(item.name)})",
+                cause=f"a chance of {min(candidate.chance, 0.99):.0%}, and the threshold is {threshold:.0%}",
+                label=f"{title} ({naming.short_id(item.name)})",
                 text=text,
             )
-            intents += actions.record(ledger, intent, reason, self.now)
+            intents += self.record(intent, reason or (None if send_to else withheld.SWITCHED_OFF), at)
         return intents
 
-    def _reason_to_withhold(
-        self, alert_settings: AlertSettings, item: Item, counted: list[PastAlert]
-    ) -> str | None:
-        if self.now - item.created > alert_settings.stale_after.total_seconds():
-            return withheld.STALE
-        if self.paused:
-            return withheld.PAUSED
-        if any(alert.occasion == THREAD and alert.post == item.post for alert in counted):
-            return withheld.THREAD_ALREADY_ALERTED
-        if sum(alert.at > self.now - HOUR for alert in counted) >= alert_settings.per_hour:
-            return withheld.HOURLY_CAP
-        return withheld.DAILY_CAP if len(counted) >= alert_settings.per_day else None
+    def _mark_of_raised(self, signal: Signal) -> str:
+        """Return the `why` of the alerts that count towards the caps.
 
-    def _text(
-        self, signal: Signal, alert_settings: AlertSettings, item: Item, forecast: Forecast, chance: float
-    ) -> str:
-        ledger = self.engine.ledger
-        bar = signals.breakout_bar(ledger, self.community, item.kind, item.created // DAY)
-        explained = forecasts.of_item(ledger, item.name)[0] if signal is OVERLOOKED else forecast
-        reasons = templates.reasons_clause(self.engine, explained, buried=signal is TROUBLE)
+        While nothing is sent, those that would have been sent count, so that the record obeys the same rules.
+        """
+        if not self.settings.alerts[signal.name].send_to:
+            return withheld.SWITCHED_OFF
+        return withheld.DRY_RUN if self.is_dry_run else ""
+
+    def _reason_to_withhold(
+        self, signal: Signal, candidate: _Candidate, earlier: list[actions.Action], past: list[PastAlert]
+    ) -> str | None:
+        item, settings = candidate.item, self.settings.alerts[signal.name]
+        at = self.decision_time(candidate.made_at)
+        if signal.name in _ABOUT_VOTES and any(
+            action.purpose in _ABOUT_VOTES and withheld.went_ahead(action) for action in earlier
+        ):
+            return withheld.ALREADY_ALERTED
+        if is_stale(signal.name, self.settings, item, candidate.made_at, at):
+            return withheld.STALE
+        if all(is_paused(self.pauses, channel, signal.name) for channel in settings.send_to or [NOWHERE]):
+            return withheld.PAUSED
+        mark = self._mark_of_raised(signal)
+        raised = [alert for alert in past if alert.why == mark and alert.at > at - DAY]
+        if any(alert.occasion == THREAD and alert.post == item.post for alert in raised):
+            return withheld.THREAD_ALREADY_ALERTED
+        return cap_reached(settings, raised, at)
+
+    def _message(self, signal: Signal, candidate: _Candidate, in_thread: int) -> tuple[str, str]:
+        """Return an alert's title and text."""
+        item, forecast = candidate.item, candidate.forecast
+        if isinstance(forecast, ThreadForecast):
+            return self._busy_message(item, forecast)
+        if signal is BUSY:
+            return self._busy_message(item, busy.thread_at_reading(self.engine, item, forecast))
+        if signal is TROUBLE and in_thread >= THREAD_ALERT_AT:
+            values = templates.community_values(self.community) | {"count": in_thread}
+            return f"{signal.title} in a thread", templates.fill(self.settings.trouble.thread_text, values)
+        title, template = signal.title, self.settings.alerts[signal.name].text
+        if forecast.sensitive:
+            title, template = NEUTRAL_TITLE, _NEUTRAL_TEXTS[signal]
+        return title, self._fill(template, signal, item, forecast, candidate.chance)
+
+    def _fill(self, template: str, signal: Signal, item: Item, forecast: Forecast, chance: float) -> str:
+        ledger, wanted = self.engine.ledger, templates.placeholders(template)
         values = templates.forecast_values(self.community, forecast, chance)
-        return templates.fill(alert_settings.text, values | {"bar": math.floor(bar) + 1, "reasons": reasons})
+        if "bar" in wanted:
+            values["bar"] = math.floor(signals.breakout_bar(ledger, self.community, item.created // DAY)) + 1
+        if "reasons" in wanted:
+            explained = forecasts.of_item(ledger, item.name)[0] if signal is OVERLOOKED else forecast
+            values["reasons"] = templates.reasons_clause(self.engine, explained, signal.outcome)
+        return templates.fill(template, values)
+
+    def _busy_message(self, post: Item, thread: ThreadForecast) -> tuple[str, str]:
+        is_sensitive = any(made.sensitive for made in forecasts.of_item(self.engine.ledger, post.name))
+        template = _NEUTRAL_TEXTS[BUSY] if is_sensitive else self.settings.busy.text
+        values = templates.chance_values(self.community, thread.p_busy) | {
+            "activity": busy.activity(thread),
+            "comments": round(thread.comments_so_far + thread.more_expected),
+        }
+        # Modmail is found again by its subject, so each revival needs its own.
+        title = (
+            f"{BUSY.title}, again on {datetime.fromtimestamp(thread.at, UTC):%d %b}"
+            if thread.revived
+            else BUSY.title
+        )
+        return title, templates.fill(template, values)
+
+
+def _occasion(candidate: _Candidate, in_thread: int) -> str:
+    if isinstance(candidate.forecast, ThreadForecast) and candidate.forecast.revived:
+        return f"{REVIVAL} {candidate.forecast.comments_since // DAY:.0f}"
+    if candidate.item.kind == "comment" and in_thread >= THREAD_ALERT_AT:
+        return THREAD
+    return ""

@@ -1,56 +1,99 @@
-"""Reading what a moderator asks of the bot, and wording the forecast that they summon."""
+"""Parsing what a moderator asks of the bot."""
 
 import re
 from typing import Literal, NamedTuple
 
+import durationpy
+
+from bot.actions.pausing import SCOPES
 from bot.forums import naming
 from bot.forums.base import Message
-from pipeline.items import Forecast
-from pipeline.models.reasons import Reason, span
+from pipeline.clock import DAY
 
-HELP = (
-    "Send me a link to a post or comment for its forecast, or mention me in a reply to it. "
-    'Begin with "pause r/name" to silence me in a subreddit, and with "resume r/name" to undo that.'
+MAX_PAUSE_S = 365 * DAY
+_MAX_COMMAND_LENGTH = 200
+
+Verb = Literal["pause", "resume", "status", "dashboard", "forecast", "help"]
+_VERBS: dict[str, Verb] = {verb: verb for verb in ("pause", "resume", "status", "dashboard", "help")}
+
+_SCOPE_WORDS = {scope: scope for scope in SCOPES} | {
+    "flairs": "flair",
+    "tags": "flair",
+    "replies": "reply",
+    "messages": "modmail",
+    "reports": "report",
+    "chat": "apprise",
+    "alert": "alerts",
+}
+_FILLER_WORDS = {
+    "please",
+    "thanks",
+    "now",
+    "the",
+    "bot",
+    "in",
+    "on",
+    "for",
+    "and",
+    "here",
+    "everything",
+    "all",
+}
+
+_VERB = re.compile(rf"\W*(?:please\W+)?({'|'.join(_VERBS)})\b(.*)")
+_SENTENCE_END = re.compile(r"[.!?;](?:\s|$)")
+_MARKDOWN_LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")  # Editors make one of a community's name.
+_SPAN = re.compile(
+    r"""(?:(?<=\s)|(?<=\d[hdw])) (?: (\d+(?:\.\d+)?)[ ]? | \b(?:an?|one)[ ] )
+        ( m(?:in(?:ute)?s?)? | h(?:(?:ou)?rs?)? | d(?:ays?)? | w(?:eeks?)? ) (?![a-z@_])""",
+    re.VERBOSE,
 )
-
-_SWITCH = re.compile(r"\W*(?:please\W+)?(pause|resume)\b(?:\s+/?r/(\w+)|[ \t]+(\w+)\W*$)?")
 
 
 class Command(NamedTuple):
-    verb: Literal["pause", "resume", "forecast", "help"]
-    target: str = ""  # A subreddit, or an item's name.
+    verb: Verb
+    scopes: tuple[str, ...] = ()  # What to pause or resume. Empty for everything.
+    duration_s: float | None = None  # Of a pause.
+    other_words: tuple[str, ...] = ()  # They should name communities.
 
 
 def parse(message: Message, account: str) -> Command | None:
-    """None for what is not addressed to the bot, such as a mere reply to one of its comments."""
-    mention = re.compile(rf"/?\bu/{re.escape(account.lower())}(?![\w-])")
-    written = message.text.lower().replace("\\", "")  # Reddit's editor escapes underscores.
-    if message.community and not mention.search(written):
+    """Return None for what is not addressed to the bot, such as a mere reply to one of its comments."""
+    if message.community and not naming.is_mentioned(message.text, account):
         return None
-    text, subject = mention.sub("", written).strip(), message.subject.lower()
-    if switch := _SWITCH.match(text) or (not message.community and _SWITCH.match(subject)):
-        target = switch[2] or message.community or switch[3] or ""
-        return Command("pause" if switch[1] == "pause" else "resume", target)
-    if name := naming.linked_item(text):
-        return Command("forecast", name)
-    if message.community:
-        return Command("forecast", message.parent)
-    return None if subject.startswith("re:") else Command("help")  # Or two bots could talk for ever.
+    text = naming.without_mention(message.text, account)
+    command = _parse_line(text)
+    if command is None and not message.community:
+        command = _parse_line(message.subject)
+    if command and command.verb in ("pause", "resume"):
+        return command
+    if naming.has_link(text) and not (command and command.other_words):
+        return Command("forecast")
+    if command:
+        return command
+    return Command("forecast" if message.community else "help")
 
 
-def describe(forecast: Forecast, reasons: list[Reason]) -> str:
-    side = (
-        f"Expect about {forecast.comments or 0:,.0f} comments."
-        if forecast.p_buried is None
-        else f"Chance of being buried: {forecast.p_buried:.0%}."
+def _parse_line(text: str) -> Command | None:
+    """Parse the first sentence of the first line, if it begins with a verb."""
+    found = _VERB.match(text.strip()[:_MAX_COMMAND_LENGTH].lower().replace("\\", ""))
+    if not found:
+        return None
+    rest = _SENTENCE_END.split(_MARKDOWN_LINK.sub(r"\1", found[2]))[0]
+    spans = "".join(f"{number or 1}{unit[0]}" for number, unit in _SPAN.findall(rest))
+    words = [word.strip("\"'`*:") for word in _SPAN.sub(" ", rest).replace(",", " ").split()]
+    return Command(
+        verb=_VERBS[found[1]],
+        scopes=tuple(dict.fromkeys(_SCOPE_WORDS[word] for word in words if word in _SCOPE_WORDS)),
+        duration_s=_seconds(spans),
+        other_words=tuple(word for word in words if word and word not in {*_SCOPE_WORDS, *_FILLER_WORDS}),
     )
-    lines = [
-        f"Forecast {f'after {span(forecast.age_s)}' if forecast.age_s else 'at posting'}: "
-        f"{forecast.p_popular:.0%} likely to reach the top quarter, "
-        f"and {forecast.p_breakout:.0%} the top 5%. "
-        f"About {forecast.score:,} points (likely {forecast.score_low:,} to {forecast.score_high:,}). {side}"
-    ]
-    for side, sign in (("For", 1), ("Against", -1)):
-        if own := [reason.text for reason in reasons if sign * reason.effect > 0]:
-            lines.append(f"{side}: {'; '.join(own)}.")
-    return "\n\n".join(lines)
+
+
+def _seconds(spans: str) -> float | None:
+    """Return the length of a text such as "1h30m", or None if it is empty, zero or over a year."""
+    try:
+        seconds: float = durationpy.from_str(spans or "0").total_seconds()
+    except (durationpy.DurationError, OverflowError):
+        return None
+    return seconds if 0 < seconds <= MAX_PAUSE_S else None

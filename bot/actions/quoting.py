@@ -1,24 +1,35 @@
-"""Reddit's text, made safe for any chat service, Markdown page or terminal."""
+"""Quoting users' text so that it reads the same, but can ping nobody and carry no link or markup."""
 
 import re
-import unicodedata
 
-from pipeline.items import Item
+from bot.terminal import printable
 
-LONGEST_QUOTE = 200
+MAX_QUOTE_LENGTH = 200
 
-# Each service has its own escapes, and some have none, so what is active in any becomes a lookalike.
-_LOOKALIKES = {ord(mark): ord(mark) + 0xFEE0 for mark in "@#&*_~`|\\[]{}<>^$"} | {ord("/"): 0x2215}
-_JOINING = {".": "\N{ONE DOT LEADER}", ":": "\N{RATIO}"}  # Inside a word, these make links and emoji.
+# The places at which a chat service would begin a mention, link, tag, emoji or formatting.
+_ACTIVE_IN_CHAT = re.compile(r"(?<=[@<&\]#])(?=\S)|(?<=:)(?=[/a-z])|(?<=\w\.)(?=[^\W\d_]{2})", re.IGNORECASE)
 
 
-def disarm(text: str, most: int = LONGEST_QUOTE) -> str:
-    """One line that reads the same, but can hold no mention, link, markup or control character."""
-    shown = (" " if unicodedata.category(letter)[0] in "CZ" else letter for letter in text[: 2 * most])
-    line = " ".join("".join(shown).split())
-    line = line if len(line) <= most else f"{line[: most - 1]}…"
-    return re.sub(r"[.:](?=[^\s.])", lambda mark: _JOINING[mark[0]], line).translate(_LOOKALIKES)
+def one_line(text: str, max_length: int = MAX_QUOTE_LENGTH) -> str:
+    """Return the start of the text on one line, without control characters."""
+    line = " ".join(printable(text[: 2 * max_length]).split())
+    return line if len(line) <= max_length else f"{line[: max_length - 1]}…"
 
 
-def quote(item: Item) -> str:
-    return f"“{disarm(item.title or item.body)}”" if item.title or item.body else "(no text kept)"
+def for_terminal(text: str) -> str:
+    return f"“{one_line(text)}”"
+
+
+def for_markdown(text: str) -> str:
+    """Return a code span. Unlike backslashes, it stops links and mentions in every forum's Markdown."""
+    line = one_line(text)
+    longest_run = max(map(len, re.findall("`+", line)), default=0)
+    if not longest_run:
+        return f"`{line}`" if line else ""
+    fence = "`" * (longest_run + 1)
+    return f"{fence} {line} {fence}"
+
+
+def for_chat(text: str) -> str:
+    """Break whatever a chat service would act on with a zero-width space, since they share no escapes."""
+    return "“" + _ACTIVE_IN_CHAT.sub("\N{ZERO WIDTH SPACE}", one_line(text)) + "”"

@@ -1,37 +1,62 @@
-"""The settings of the public channels: flair and replies."""
+"""The settings of the public channels, flair and replies, and of the posts that they must leave alone.
+
+Titles and descriptions are shown to moderators on the dashboard's settings page.
+"""
 
 from datetime import timedelta
 from itertools import pairwise
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from bot.config.templates import POST_PLACEHOLDERS, template_validator
+from bot.config.templates import POST_PLACEHOLDERS, template_field
 from pipeline.settings import Duration, Section
 
 _MAX_FLAIR_LENGTH = 64  # Reddit silently drops longer flair.
 _FLAIR_PLACEHOLDERS = tuple(name for name in POST_PLACEHOLDERS if name != "reasons")
 
-FlairText = Annotated[str, template_validator(_FLAIR_PLACEHOLDERS, _MAX_FLAIR_LENGTH)]
+FlairText = Annotated[str, template_field(_FLAIR_PLACEHOLDERS, _MAX_FLAIR_LENGTH, "Up to 64 characters.")]
+_Chance = Annotated[
+    float,
+    Field(
+        ge=0,
+        le=1,
+        title="Least chance",
+        description="How likely a post must be to reach the top quarter by score.",
+    ),
+]
+_TemplateId = Annotated[
+    str,
+    Field(
+        title="Flair template",
+        description="On Reddit, the id of a template for its colours. Use one that people do not pick.",
+    ),
+]
+_Entry = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+_Entries = Annotated[tuple[_Entry, ...], Field(max_length=1000)]
 
 
 class PublicChannelSettings(Section):
-    enabled: bool = False
-    threshold: float = Field(default=0.6, ge=0, le=1)
-    stale_after: Duration = timedelta(minutes=90)
+    enabled: bool = Field(False, title="Turned on", description="Everyone who reads the post will see it.")
+    threshold: _Chance = 0.6
+    stale_after: Duration = Field(
+        timedelta(minutes=90), title="Oldest post", description="Nothing is started on an older post."
+    )
 
 
 class Tier(Section):
-    threshold: float = Field(ge=0, le=1)
+    threshold: _Chance
     text: FlairText
-    template_id: str = ""
+    template_id: _TemplateId = ""
 
 
 class FlairSettings(PublicChannelSettings):
     text: FlairText = "Likely popular"
-    template_id: str = ""
-    tiers: tuple[Tier, ...] = ()  # Above the lowest tier, which the fields before this one describe.
-    clear: bool = False
+    template_id: _TemplateId = ""
+    tiers: tuple[Tier, ...] = Field((), title="Higher tiers", description="Other flair for higher chances.")
+    clear: bool = Field(
+        False, title="Remove it later", description="Take the flair off once the post's score is final."
+    )
 
     @model_validator(mode="after")
     def _tiers_ascend(self) -> Self:
@@ -47,12 +72,28 @@ class FlairSettings(PublicChannelSettings):
 
 
 class ReplySettings(PublicChannelSettings):
-    threshold: float = Field(default=0.7, ge=0, le=1)
-    text: Annotated[str, template_validator(POST_PLACEHOLDERS, 8000)] = (
-        "This post's chance of reaching the top quarter of r/$subreddit is $percent%. "
+    threshold: _Chance = 0.7
+    text: Annotated[
+        str, template_field(POST_PLACEHOLDERS, 8000, "A line saying that it is a bot is added.")
+    ] = (
+        "This post's chance of reaching the top quarter of $community is $percent%. "
         "Expect about $score points (likely $score_low to $score_high)."
     )
-    outcome_text: Annotated[str, template_validator(("points", "verdict"), 1000)] = (
-        "Outcome: $points points, $verdict."
+    outcome_text: Annotated[
+        str,
+        template_field(
+            ("points", "verdict"), 1000, "Added once the score is final.", title="Text of the outcome"
+        ),
+    ] = "Outcome: $points points, $verdict."
+    sticky: bool = Field(
+        False, title="Pin it", description="On Reddit, pin the reply unless another comment is pinned."
     )
-    sticky: bool = False
+
+
+class ExcludeSettings(Section):
+    words: _Entries = Field(
+        (), title="Words", description="Whole words or phrases in the title or text. A * matches any ending."
+    )
+    flairs: _Entries = Field((), title="Flairs", description="Posts with one of these flairs or tags.")
+    authors: _Entries = Field((), title="Authors", description="Posts by these people.")
+    sites: _Entries = Field((), title="Sites", description="Links to these sites, such as example.com.")

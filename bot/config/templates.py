@@ -2,36 +2,57 @@
 
 import re
 from string import Template
+from typing import Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
-ITEM_PLACEHOLDERS = ("percent", "odds", "score", "score_low", "score_high", "subreddit", "reasons")
+ITEM_PLACEHOLDERS = (
+    "percent",
+    "odds",
+    "score",
+    "score_low",
+    "score_high",
+    "community",
+    "subreddit",
+    "reasons",
+)
 POST_PLACEHOLDERS = (*ITEM_PLACEHOLDERS, "comments")
+BUSY_PLACEHOLDERS = ("percent", "odds", "activity", "comments", "community", "subreddit")
 
 # The most characters that a placeholder can expand to. Those not listed are numbers.
-_WIDTHS = {"percent": 2, "odds": 7, "subreddit": 21, "reasons": 200, "verdict": 24}
+_WIDTHS = {
+    "percent": 2,
+    "odds": 7,
+    "community": 23,
+    "subreddit": 21,
+    "activity": 250,
+    "reasons": 200,
+    "verdict": 24,
+}
 _NUMBER_WIDTH = 6
 
 
-def template_validator(placeholders: tuple[str, ...], max_length: int) -> AfterValidator:
-    """Return a validator for a template that may use these placeholders and expand to `max_length`."""
+def template_field(placeholders: tuple[str, ...], max_length: int, about: str, *, title: str = "Text") -> Any:
+    """Return the annotation of a template that may use these placeholders and expand to `max_length`."""
+    field = Field(title=title, description=f"{about} It can use ${', $'.join(placeholders)}.")
+    field.metadata.append(AfterValidator(lambda text: _validated(text, placeholders, max_length)))
+    return field
 
-    def validate(text: str) -> str:
-        template = Template(text.strip())
-        if not template.template:
-            raise ValueError("it is empty")
-        if not template.is_valid():
-            raise ValueError("write a dollar sign as $$")
-        unknown = [name for name in template.get_identifiers() if name not in placeholders]
-        if unknown:
-            raise ValueError(f"${unknown[0]} is not one of ${', $'.join(placeholders)}")
-        braced = re.search(rf"(?<!\$)\{{({'|'.join(placeholders)})\}}", text)
-        if braced:
-            raise ValueError(f"write {braced[0]} as ${braced[1]}")
-        widest = {name: "x" * _WIDTHS.get(name, _NUMBER_WIDTH) for name in placeholders}
-        length = len(template.substitute(widest))
-        if length > max_length:
-            raise ValueError(f"it can come to {length} characters, and the limit is {max_length}")
-        return template.template
 
-    return AfterValidator(validate)
+def _validated(text: str, placeholders: tuple[str, ...], max_length: int) -> str:
+    template = Template(text.strip())
+    if not template.template:
+        raise ValueError("it is empty")
+    if not template.is_valid():
+        raise ValueError("write a dollar sign as $$")
+    unknown = [name for name in template.get_identifiers() if name not in placeholders]
+    if unknown:
+        raise ValueError(f"${unknown[0]} is not one of ${', $'.join(placeholders)}")
+    braced = re.search(rf"(?<!\$)\{{({'|'.join(placeholders)})\}}", text)
+    if braced:
+        raise ValueError(f"write {braced[0]} as ${braced[1]}")
+    widest = {name: "x" * _WIDTHS.get(name, _NUMBER_WIDTH) for name in placeholders}
+    length = len(template.substitute(widest))
+    if length > max_length:
+        raise ValueError(f"it can come to {length} characters, and the limit is {max_length}")
+    return template.template

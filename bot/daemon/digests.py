@@ -1,4 +1,4 @@
-"""Sends each community's digest when its week ends. The text quotes posts, so it is never stored."""
+"""Sends each community's digest when its period ends. The text quotes posts, so it is never stored."""
 
 import asyncio
 import sys
@@ -6,17 +6,21 @@ from datetime import UTC, datetime
 from functools import partial
 
 from bot.actions.channels import CHANNELS
+from bot.actions.channels.private import WIKI_PAGE
 from bot.actions.delivery import Delivery
 from bot.actions.withheld import WithheldError
+from bot.config.community import CommunitySettings
+from bot.config.overrides import effective_settings
 from bot.daemon.context import Context
 from bot.daemon.dispatcher import Dispatcher
+from bot.forums import naming
 from bot.forums.base import UnavailableError
 from pipeline.clock import DAY, MINUTE
 from pipeline.ledger import actions, backups, digest
 from pipeline.ledger.actions import DIGEST, Intent
 
-_FIRST_MONDAY = 4 * DAY
-_LONGEST_S = 10 * MINUTE
+_FIRST_MONDAY = 4 * DAY  # Of the Unix epoch. Periods are counted from it, so that weeks end on Mondays.
+_TIMEOUT_S = 10 * MINUTE
 
 
 class DigestSender:
@@ -25,7 +29,8 @@ class DigestSender:
 
     async def run_once(self) -> None:
         context = self._context
-        for community, settings in context.config.followed.items():
+        for community in context.config.followed:
+            settings = effective_settings(context.config, context.ledger, community)
             self._plan(community, settings.digest.send_to, settings.digest.every.total_seconds())
         written: dict[str, str] = {}
         for action in actions.due(context.ledger, context.clock.now()):
@@ -47,27 +52,32 @@ class DigestSender:
                     occasion=date,
                     cause="the digest was due",
                     label=f"Updraft digest, {date}",
+                    text=naming.wiki_link(community, WIKI_PAGE) if channel == "wiki" else "",
                 )
                 actions.record(ledger, intent, None, now)
 
     async def _deliver(self, written: dict[str, str], delivery: Delivery) -> None:
-        community = delivery.action.community
-        if community not in written and not delivery.reason_to_withhold():
-            written[community] = await self._write(community)
+        """`written` holds this run's digests, by community, so that two channels get the same one."""
+        community, settings = delivery.action.community, delivery.settings
+        reason = delivery.reason_to_withhold()
+        if reason:
+            raise WithheldError(reason)
         if community not in written:
-            raise WithheldError(delivery.reason_to_withhold())
+            written[community] = await self._write(community, settings)
         delivery.text = written[community]
+        if delivery.action.channel != "wiki" and "wiki" in settings.digest.send_to:
+            delivery.text += f"\nThis digest is also at {naming.wiki_link(community, WIKI_PAGE)}\n"
         await CHANNELS[delivery.action.channel](delivery)
 
-    async def _write(self, community: str) -> str:
-        """In a process of its own, because the studies' libraries are too heavy for the daemon to hold."""
-        config = self._context.config
-        arguments = config.data_dir, community, config.followed[community].digest.every.total_seconds()
+    async def _write(self, community: str, settings: CommunitySettings) -> str:
+        """Use another process, since finding topics takes seconds, and memory that the daemon would keep."""
+        days = settings.digest.every.total_seconds() / DAY
+        arguments = self._context.config.data_dir, community, days, settings.time_zone
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-m", "bot.digest", *map(str, arguments), stdout=asyncio.subprocess.PIPE
         )
         try:
-            async with asyncio.timeout(_LONGEST_S):
+            async with asyncio.timeout(_TIMEOUT_S):
                 text, _ = await process.communicate()
         finally:
             if process.returncode is None:

@@ -1,77 +1,90 @@
-"""Keeps each signal's threshold current as items settle, and says when a wanted precision is out of reach."""
+"""Keeps each signal's threshold current, and tells moderators when a wanted precision is out of reach."""
 
 import asyncio
+from typing import NamedTuple
 
 import structlog
 
 from bot.actions.alerts import current_threshold
-from bot.actions.withheld import PAUSED
+from bot.actions.decisions import Policy
 from bot.config.alerts import AlertSettings
+from bot.config.community import CommunitySettings
+from bot.config.overrides import effective_settings
 from bot.daemon.context import Context
 from pipeline.clock import DAY
 from pipeline.ledger import Ledger, actions, pauses, signals, thresholds
 from pipeline.ledger.actions import NOTICE, Intent
 from pipeline.ledger.thresholds import Threshold
-from pipeline.signals.definitions import SIGNALS
-from pipeline.signals.history import MOST_ITEMS
+from pipeline.signals.definitions import SIGNALS, Signal
+from pipeline.signals.thresholds import needs_update
 
 log = structlog.get_logger()
 
-_GROWTH = 0.03  # Of a record. Less would hardly move its threshold.
 _NOTICES_APART_S = 28 * DAY
+
+
+class _Basis(NamedTuple):
+    """What a threshold was found from."""
+
+    settings: AlertSettings
+    judged: int
 
 
 class ThresholdUpdater:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._updated_at: dict[tuple[str, str], float] = {}  # In items judged.
+        self._bases: dict[tuple[str, str], _Basis] = {}  # By community and signal.
 
     async def run_once(self) -> None:
+        """Find each threshold whose settings have changed, or whose history has grown."""
         context = self._context
-        for community, followed in context.config.followed.items():
-            for name, settings in followed.alerts.items():
-                judged = signals.judged_count(context.ledger, community, SIGNALS[name].kind)
-                if self._is_due(community, name, judged):
-                    threshold = await asyncio.to_thread(self._find, community, name, settings)
-                    self._adopt(community, name, settings, threshold)
-                    self._updated_at[community, name] = judged
+        for community in context.config.followed:
+            settings = effective_settings(context.config, context.ledger, community)
+            judged = signals.judged_counts(context.ledger, community)
+            for name, alerts in settings.alerts.items():
+                signal, last = SIGNALS[name], self._bases.get((community, name))
+                basis = _Basis(alerts, judged[signal.kind])
+                if last and last.settings == alerts and not needs_update(signal, last.judged, basis.judged):
+                    continue
+                threshold = await asyncio.to_thread(self._find, community, signal, alerts)
+                self._adopt(community, signal, settings, threshold)
+                self._bases[community, name] = basis
 
-    def _is_due(self, community: str, name: str, judged: float) -> bool:
-        if (before := self._updated_at.get((community, name))) is None:
-            return True
-        forgotten = judged < before
-        return forgotten or judged - before >= max(1, _GROWTH * min(before, MOST_ITEMS[SIGNALS[name].kind]))
-
-    def _find(self, community: str, name: str, settings: AlertSettings) -> Threshold:
+    def _find(self, community: str, signal: Signal, alerts: AlertSettings) -> Threshold:
         with Ledger(self._context.config.data_dir) as ledger:
-            return current_threshold(ledger, community, SIGNALS[name], settings)
+            return current_threshold(ledger, community, signal, alerts)
 
-    def _adopt(self, community: str, name: str, settings: AlertSettings, threshold: Threshold) -> None:
+    def _adopt(self, community: str, signal: Signal, settings: CommunitySettings, new: Threshold) -> None:
         ledger = self._context.ledger
-        before = thresholds.current(ledger, community).get(name)
-        thresholds.record(ledger, community, name, threshold)
-        if before is None or before.status != threshold.status:
-            log.info("threshold.changed", community=community, signal=name, state=str(threshold))
-        if threshold.status == "out of reach":
-            self._give_notice(community, name, settings, threshold)
+        old = thresholds.current(ledger, community).get(signal.name)
+        thresholds.record(ledger, community, signal.name, new)
+        if old is None or old.status != new.status:
+            log.info("threshold.changed", community=community, signal=signal.name, state=str(new))
+        if new.status == "out of reach":
+            self._give_notice(community, signal, settings, new)
 
-    def _give_notice(self, community: str, name: str, settings: AlertSettings, threshold: Threshold) -> None:
-        ledger, now, title = self._context.ledger, self._context.clock.now(), SIGNALS[name].title
-        cause = f"{name} cannot be right {settings.precision:.0%} of the time"
-        if any(
-            a.cause == cause for a in actions.of_purpose(ledger, community, NOTICE, now - _NOTICES_APART_S)
-        ):
+    def _give_notice(
+        self, community: str, signal: Signal, settings: CommunitySettings, threshold: Threshold
+    ) -> None:
+        context, ledger, now = self._context, self._context.ledger, self._context.clock.now()
+        alerts = settings.alerts[signal.name]
+        cause = f"{signal.name} cannot be right {alerts.precision:.0%} of the time"
+        recent = actions.of_purpose(ledger, community, NOTICE, now - _NOTICES_APART_S)
+        if any(notice.cause == cause for notice in recent):
             return
+        policy = Policy(context.engine, community, settings, now, pauses.in_force(ledger, community, now))
         with ledger.transaction():
-            for channel in (channel for channel in settings.send_to if channel != "report"):
+            for channel in alerts.send_to:
+                if channel == "report":  # It needs an item.
+                    continue
                 intent = Intent(
                     community=community,
                     channel=channel,
                     purpose=NOTICE,
-                    occasion=f"{name} at {now:.0f}",
+                    occasion=f"{signal.name} at {now:.0f}",
                     cause=cause,
-                    label=f"{title}: {settings.precision:.0%} right is out of reach",
+                    label=f"{signal.title}: {alerts.precision:.0%} right is out of reach",
                     text=f"No such alerts are being sent: {threshold.note}. "
                     "They will start when the record allows it, or when a lower precision is set.",
                 )
-                actions.record(ledger, intent, PAUSED if community in pauses.current(ledger) else None, now)
+                policy.record(intent, None, now)

@@ -1,15 +1,18 @@
-"""Takes a data directory, a community and a span in seconds, and writes that digest to stdout."""
+"""Takes a data directory, a community, a number of days and a time zone, and writes that digest to stdout."""
 
 import sys
 from pathlib import Path
 
+from bot.config.community import CommunitySettings
 from bot.digest.contents import gather
-from bot.digest.text import write
+from bot.digest.text import MARKDOWN, write
 from bot.logs import configure_logging
 from pipeline.ledger import Ledger
 
 if __name__ == "__main__":
-    data_dir, community, span_s = sys.argv[1:]
+    data_dir, community, days, time_zone = sys.argv[1:]
     configure_logging("warning")
     with Ledger(Path(data_dir), create=False) as ledger:
-        sys.stdout.buffer.write(write(gather(ledger, community, float(span_s))).encode())
+        # The other settings are needed only where no daemon has set the thresholds.
+        digest = gather(ledger, community, float(days), CommunitySettings(time_zone=time_zone))
+    sys.stdout.buffer.write(write(digest, MARKDOWN, time_zone).encode())

@@ -1,65 +1,72 @@
 """What a digest says about one community."""
 
-import math
-
 from msgspec import Struct
+from msgspec.structs import asdict
 
+from bot.actions import outcomes
 from bot.actions.alerts import current_threshold
-from bot.actions.quoting import disarm
+from bot.actions.outcomes import ActionCounts
 from bot.config.community import CommunitySettings
 from bot.forums.naming import link
-from pipeline.clock import DAY
 from pipeline.evaluation import Evaluation, evaluate
-from pipeline.items import STAGES, Item
-from pipeline.ledger import Ledger, digest, pauses, signals, thresholds
+from pipeline.items import STAGES
+from pipeline.ledger import Ledger, digest, items, pauses, signals, thresholds
+from pipeline.ledger.actions import PUBLIC
+from pipeline.ledger.signals import JudgedAction
 from pipeline.ledger.thresholds import Threshold
+from pipeline.periods import Period, last_days
 from pipeline.signals.comparison import Comparison, compare
 from pipeline.signals.definitions import SIGNALS
 from pipeline.studies.highlights import rising_and_fading, telling_phrases
+from pipeline.workload import Workload, workload
 
-_LISTED = 3
-_SLOT_HOURS = 3
-_HOURS_OVER_S = 90 * DAY
-_CLEAR_BY = 2.5  # Standard errors. Of eight slots, one would often pass two by luck.
+_POSTS_LISTED = 3
 
 
-class Call(Struct, frozen=True):
+class Post(Struct, frozen=True):
     title: str
     link: str
-    p_popular: float  # At posting.
+    p_popular: float | None  # At posting.
     score: int
+    comments: int | None
 
 
-class Slot(Struct, frozen=True):
-    from_hour: int  # UTC.
-    to_hour: int
-    popular: float
-    usual: float
+class Message(Struct, frozen=True, kw_only=True):
+    """An alert, flair or reply that was sent or would have been, and how its item ended."""
+
+    at: float
+    kind: str  # The name of a signal, or "flair" or "reply".
+    sent: bool
+    text: str
+    quotation: str  # The item's title or text. Empty once that is no longer kept.
+    link: str
+    right: bool | None  # None until the item has settled.
+    score: int | None
+    comments: int | None
 
 
-class SignalSummary(Struct, frozen=True):
-    """A signal's threshold, and what became of its alerts."""
-
+class SignalSummary(ActionCounts, frozen=True):
     threshold: Threshold
-    sent: int
-    withheld: int
-    settled: int  # Of those sent.
-    right: int
 
 
 class Digest(Struct, frozen=True, kw_only=True):
-    """Users' words in here have been disarmed."""
+    """Users' words in here are as they were written, so quote them before they are shown."""
 
     community: str
     since: float
     until: float
     paused: bool
-    evaluations: list[Evaluation]
-    hits: list[Call]
-    false_alarms: list[Call]
-    surprises: list[Call]
+    posts: int
+    comments: int
+    busiest: list[Post]
+    workload: Workload | None
     signals: dict[str, SignalSummary]
-    best_hours: list[Slot]
+    public: dict[str, ActionCounts]  # By channel.
+    messages: list[Message]  # Newest first.
+    evaluations: list[Evaluation]
+    hits: list[Post]
+    false_alarms: list[Post]
+    surprises: list[Post]
     rising: list[str]
     fading: list[str]
     raising: list[str]
@@ -67,54 +74,79 @@ class Digest(Struct, frozen=True, kw_only=True):
     comparison: Comparison
 
 
-def gather(
-    ledger: Ledger, community: str, span_s: float, settings: CommunitySettings | None = None
-) -> Digest:
-    """The span ends with the last item to have settled, so that no day falls between two digests.
-
-    `settings` give the thresholds where no daemon has set any, as after a replay.
-    """
-    until = digest.last_settled(ledger, community)
-    since, in_force = until - span_s, thresholds.current(ledger, community)
+def gather(ledger: Ledger, community: str, days: float, settings: CommunitySettings) -> Digest:
+    """Return the digest of the last days up to the newest settled item."""
+    period = last_days(ledger, community, days)
+    judged = _judged_by_kind(ledger, community, settings, period)
+    in_force = thresholds.current(ledger, community)
     summaries = {}
-    for name, alert_settings in (settings or CommunitySettings()).alerts.items():
-        threshold = in_force.get(name) or current_threshold(ledger, community, SIGNALS[name], alert_settings)
-        summaries[name] = SignalSummary(threshold, *signals.alert_counts(ledger, community, name, since))
+    for name, alerts in settings.alerts.items():
+        threshold = in_force.get(name) or current_threshold(ledger, community, SIGNALS[name], alerts)
+        summaries[name] = SignalSummary(**asdict(outcomes.count_actions(judged[name])), threshold=threshold)
+    posts, comments = digest.item_counts(ledger, community, period.since, period.until)
+    evaluations = (evaluate(ledger, community, stage, since=period.since) for stage in STAGES)
     rising, fading = rising_and_fading(ledger, community)
     raising, lowering = telling_phrases(ledger, community)
     return Digest(
         community=community,
-        since=since,
-        until=until,
+        since=period.since,
+        until=period.until,
         paused=community in pauses.current(ledger),
-        evaluations=[found for stage in STAGES if (found := evaluate(ledger, community, stage, since=since))],
-        hits=_calls(ledger, community, since, "hits"),
-        false_alarms=_calls(ledger, community, since, "false alarms"),
-        surprises=_calls(ledger, community, since, "surprises"),
+        posts=posts,
+        comments=comments,
+        busiest=_posts(ledger, community, period, "busiest"),
+        workload=workload(ledger, community, settings.time_zone, period.until) if period.until else None,
         signals=summaries,
-        best_hours=_best_hours(ledger, community, until),
-        rising=[f"{disarm(trend.name, 60)} ({trend.kind})" for trend in rising],
-        fading=[f"{disarm(trend.name, 60)} ({trend.kind})" for trend in fading],
-        raising=[disarm(" + ".join(phrase.words), 60) for phrase in raising],
-        lowering=[disarm(" + ".join(phrase.words), 60) for phrase in lowering],
+        public={channel: outcomes.count_actions(judged[channel]) for channel in settings.channels},
+        messages=_messages(ledger, judged),
+        evaluations=[evaluation for evaluation in evaluations if evaluation],
+        hits=_posts(ledger, community, period, "hits"),
+        false_alarms=_posts(ledger, community, period, "false alarms"),
+        surprises=_posts(ledger, community, period, "surprises"),
+        rising=[f"{trend.name} ({trend.kind})" for trend in rising],
+        fading=[f"{trend.name} ({trend.kind})" for trend in fading],
+        raising=[" + ".join(phrase.words) for phrase in raising],
+        lowering=[" + ".join(phrase.words) for phrase in lowering],
         comparison=compare(ledger, community),
     )
 
 
-def _calls(ledger: Ledger, community: str, since: float, which: digest.Notable) -> list[Call]:
-    rows = digest.notable_posts(ledger, community, which, since, _LISTED)
-    return [
-        Call(disarm(title, 100), link(Item(name, forum, community, "post", 0)), *rest)
-        for name, forum, title, *rest in rows
+def _judged_by_kind(
+    ledger: Ledger, community: str, settings: CommunitySettings, period: Period
+) -> dict[str, list[JudgedAction]]:
+    """Return the period's actions, by signal or public channel."""
+    judged = {
+        purpose: signals.judged_actions(ledger, community, purpose, period.since, period.until)
+        for purpose in (*settings.alerts, PUBLIC)
+    }
+    public = judged.pop(PUBLIC)
+    return judged | {channel: [a for a in public if a.channel == channel] for channel in settings.channels}
+
+
+def _messages(ledger: Ledger, judged: dict[str, list[JudgedAction]]) -> list[Message]:
+    raised = [(kind, action) for kind, actions in judged.items() for action in outcomes.raised(actions)]
+    found = items.find(ledger, {action.name for _, action in raised})
+    messages = [
+        Message(
+            at=action.decided_at,
+            kind=kind,
+            sent=action.status == "done",
+            text=action.text,
+            quotation=found[action.name].title or found[action.name].body,
+            link=link(found[action.name]),
+            right=None if action.right is None else bool(action.right),
+            score=action.score,
+            comments=action.comments,
+        )
+        for kind, action in raised
     ]
+    return sorted(messages, key=lambda message: -message.at)
 
 
-def _best_hours(ledger: Ledger, community: str, until: float) -> list[Slot]:
-    """The times of day whose posts are popular more often than chance explains, best first."""
-    rows = digest.popularity_by_slot(ledger, community, until - _HOURS_OVER_S, _SLOT_HOURS)
-    usual = sum(posts * rate for _, posts, rate in rows) / max(1, sum(posts for _, posts, _ in rows))
+def _posts(ledger: Ledger, community: str, period: Period, which: digest.Notable) -> list[Post]:
+    notable = digest.notable_posts(ledger, community, which, period.since, period.until, _POSTS_LISTED)
+    found = items.find(ledger, [post.name for post in notable])
     return [
-        Slot(slot * _SLOT_HOURS, (slot + 1) * _SLOT_HOURS, rate, usual)
-        for slot, posts, rate in rows
-        if posts >= 10 and rate > usual + _CLEAR_BY * math.sqrt(usual * (1 - usual) / posts)
+        Post(found[post.name].title, link(found[post.name]), post.p_popular, post.score, post.comments)
+        for post in notable
     ]

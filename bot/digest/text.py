@@ -1,71 +1,166 @@
-"""A digest as Markdown, plain enough to read in a terminal too."""
+"""A digest in words: Markdown for a forum, or plain text for a terminal."""
 
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+import calendar
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
-from bot.digest.contents import Call, Digest, SignalSummary
+from bot.actions import quoting
+from bot.actions.outcomes import ActionCounts
+from bot.digest.contents import Digest, Message, Post
 from bot.forums.naming import community_label
 from pipeline.evaluation import Evaluation
+from pipeline.periods import Period
 from pipeline.signals.definitions import SIGNALS
+from pipeline.wording import count
 
-_MOMENTS = {"post": "Posts, at posting", "reading": "Posts, at early readings", "comment": "Comments"}
+_QUOTE_LENGTH = 100
+_PUBLIC_TITLES = {"flair": "Flair", "reply": "Replies"}
+_STAGE_TITLES = {"post": "New posts", "reading": "Posts, later forecasts", "comment": "Comments"}
 
 
-def write(digest: Digest) -> str:
+class Style(NamedTuple):
+    heading: str  # A format with one field.
+    link: str  # Likewise.
+    quote: Callable[[str], str]
+    messages_listed: int  # Of alerts, and again of flair and replies.
+
+
+# Modmail and private messages hold 10,000 characters, so they list no messages. Moderators had those anyway.
+MARKDOWN = Style("**{}**\n", "([open]({}))", quoting.for_markdown, messages_listed=0)
+TERMINAL = Style("{}", "{}", quoting.for_terminal, messages_listed=10)
+
+
+def write(digest: Digest, style: Style, time_zone: str) -> str:
+    label = community_label(digest.community)
     if not digest.until:
-        return f"Nothing has settled in {community_label(digest.community)} yet.\n"
+        return f"Nothing has settled in {label} yet.\n"
+    alerts = [message for message in digest.messages if message.kind in SIGNALS]
+    public = [message for message in digest.messages if message.kind not in SIGNALS]
+    was_silent = not any(message.sent for message in alerts)
     sections: dict[str, Iterable[str]] = {
-        "Accuracy": [*map(_accuracy, digest.evaluations)]
-        or ["No forecast has settled. The bot is learning."],
-        "Hits": map(_call, digest.hits),
-        "Misses: expected to do well, and did not": map(_call, digest.false_alarms),
-        "Misses: took off unexpectedly": map(_call, digest.surprises),
-        "Alerts": (_summary(name, summary) for name, summary in digest.signals.items()),
-        "Best hours to post": _hours(digest),
-        "Topics and phrases": [*_words(digest)] or ["Nothing stands out."],
-        "Does the bot move votes?": _comparison(digest),
+        "Busiest threads": (
+            _post(post, style, count(post.comments or 0, "comment")) for post in digest.busiest
+        ),
+        f"When to have cover ({time_zone})": _workload(digest),
+        "Alerts": _signals(digest),
+        "What it would have told you" if was_silent else "What it told you": _messages(
+            alerts, style, time_zone
+        ),
+        "Flair and replies": [*_public_counts(digest), *_messages(public, style, time_zone)],
+        "Does the bot change votes?": _comparison(digest),
+        "Topics and phrases": _words(digest, style),
+        "Took off unexpectedly": (_forecast(post, style) for post in digest.surprises),
+        "Did well, as expected": (_forecast(post, style) for post in digest.hits),
+        "Expected to do well, and did not": (_forecast(post, style) for post in digest.false_alarms),
+        "Forecasts of the top quarter by score": [*map(_accuracy, digest.evaluations)]
+        or ["No forecast has been checked yet. The bot is learning."],
     }
-    since, until = (f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}" for at in (digest.since, digest.until))
-    parts = [
-        f"{community_label(digest.community)}, {since} to {until}. Popular means in the top quarter by score."
-    ]
+    volume = count(digest.posts, "post") + (
+        f" and {count(digest.comments, 'comment')}" if digest.comments else ""
+    )
+    parts = [f"{label}, {Period(digest.since, digest.until)}: {volume}."]
     if digest.paused:
-        parts.append("A moderator has paused the bot here.")
+        parts.append("The bot is paused here, until a moderator sends it resume.")
     for heading, lines in sections.items():
-        if listed := "\n".join(f"- {line}" for line in lines):
-            parts.append(f"**{heading}**\n\n{listed}")
+        listed = "\n".join(f"- {line}" for line in lines)
+        if listed:
+            parts.append(f"{style.heading.format(heading)}\n{listed}")
     return "\n\n".join(parts) + "\n"
+
+
+def _quote(text: str, style: Style) -> str:
+    return style.quote(quoting.one_line(text, _QUOTE_LENGTH))
+
+
+def _item(text: str, link: str, style: Style) -> str:
+    parts = _quote(text, style) if text else "", style.link.format(link) if link else ""
+    return " ".join(filter(None, parts))
+
+
+def _post(post: Post, style: Style, remark: str) -> str:
+    return f"{remark}: {_item(post.title, post.link, style)}"
+
+
+def _forecast(post: Post, style: Style) -> str:
+    return _post(
+        post, style, f"{count(post.score, 'point')}, after a {post.p_popular:.0%} chance of the top quarter"
+    )
+
+
+def _workload(digest: Digest) -> Iterator[str]:
+    load = digest.workload
+    if load is None:
+        return
+    for stretch in load.busiest:
+        hours = (stretch.to_hour - stretch.from_hour) % 24
+        yield f"{stretch}: usually about {count(max(1, stretch.per_hour * hours), load.kind)}."
+    by_day = ", ".join(
+        f"{day} {sum(hours):,.0f}" for day, hours in zip(calendar.day_abbr, load.week, strict=True)
+    )
+    yield f"{load.kind.capitalize()}s on a usual day: {by_day}."
+
+
+def _counts(counts: ActionCounts) -> str:
+    numbers = {"sent": counts.sent, "would have been sent": counts.would_have_sent}
+    raised = " and ".join(f"{number:,} {what}" for what, number in numbers.items() if number)
+    sentences = [f"{raised or 'none'}."]
+    if counts.settled:
+        sentences.append(f"Right: {counts.right:,} of {counts.settled:,}.")
+    if counts.withheld:
+        sentences.append(f"Held back: {counts.withheld:,}.")
+    return " ".join(sentences)
+
+
+def _signals(digest: Digest) -> Iterator[str]:
+    for name, summary in digest.signals.items():
+        if SIGNALS[name].kind == "comment" and not digest.comments:
+            continue
+        silent = f" Silent for now: {summary.threshold.note}." if summary.threshold.value is None else ""
+        yield f"{SIGNALS[name].title}: {_counts(summary)}{silent}"
+
+
+def _public_counts(digest: Digest) -> Iterator[str]:
+    for channel, counts in digest.public.items():
+        if counts.sent or counts.would_have_sent:
+            yield f"{_PUBLIC_TITLES[channel]}: {_counts(counts)}"
+
+
+def _messages(messages: list[Message], style: Style, time_zone: str) -> Iterator[str]:
+    listed = messages[: style.messages_listed]
+    for message in listed:
+        at = datetime.fromtimestamp(message.at, ZoneInfo(time_zone))
+        prefix = "" if message.kind in SIGNALS else f"{message.kind}: "
+        text = quoting.one_line(message.text.partition("\n\n")[0], max_length=1000)
+        lines = [
+            f"{at.day} {at:%b %H:%M}, {prefix}{text}",
+            _item(message.quotation, message.link, style),
+            _outcome(message),
+        ]
+        yield "\n  ".join(filter(None, lines))
+    if listed and len(messages) > len(listed):
+        yield f"And {len(messages) - len(listed):,} more. To list them all: updraft export --actions FILE.csv"
+
+
+def _outcome(message: Message) -> str:
+    if message.right is None or message.score is None:
+        return "How it ended is not known."
+    ending = count(message.score, "point")
+    if message.comments is not None:
+        ending += f" and {count(message.comments, 'comment')}"
+    return f"{'Right' if message.right else 'Wrong'}: it ended with {ending}."
 
 
 def _accuracy(evaluation: Evaluation) -> str:
     calls = evaluation.calls
     return (
-        f"{_MOMENTS[evaluation.stage]}: {calls.accuracy:.0%} of {calls.n:,} calls were right. "
+        f"{_STAGE_TITLES[evaluation.stage]}: {calls.accuracy:.0%} of {calls.n:,} calls were right. "
         f"Always giving the same answer would score {calls.majority_accuracy:.0%}."
     )
 
 
-def _call(call: Call) -> str:
-    return f"[{call.title}]({call.link}): given {call.p_popular:.0%}, and scored {call.score:,}"
-
-
-def _summary(name: str, summary: SignalSummary) -> str:
-    right = f" ({summary.right} right of {summary.settled} settled)" if summary.settled else ""
-    return (
-        f"{SIGNALS[name].title}: {summary.sent} sent{right}, {summary.withheld} withheld. "
-        f"Now: {summary.threshold}."
-    )
-
-
-def _hours(digest: Digest) -> list[str]:
-    return [
-        f"{slot.from_hour:02}:00 to {slot.to_hour:02}:00 UTC: {slot.popular:.0%} of posts are popular, "
-        f"against {slot.usual:.0%} over the whole day."
-        for slot in digest.best_hours
-    ] or ["No time of day is clearly better."]
-
-
-def _words(digest: Digest) -> Iterator[str]:
+def _words(digest: Digest, style: Style) -> Iterator[str]:
     for label, names in (
         ("Rising", digest.rising),
         ("Fading", digest.fading),
@@ -73,13 +168,14 @@ def _words(digest: Digest) -> Iterator[str]:
         ("Words that go with doing poorly", digest.lowering),
     ):
         if names:
-            yield f"{label}: {'; '.join(names)}"
+            yield f"{label}: {', '.join(_quote(name, style) for name in names)}"
 
 
 def _comparison(digest: Digest) -> Iterator[str]:
     comparison = digest.comparison
-    for label, group in (("Given flair or a reply", comparison.shown), ("Left unshown", comparison.unshown)):
+    for label, group in (("Given flair or a reply", comparison.shown), ("Left alone", comparison.unshown)):
         if group.posts:
-            yield f"{label}: {group.popular:.0%} of {group.posts:,} posts were popular."
+            posts = count(group.posts, "post")
+            yield f"{label}, since the start: {group.popular:.0%} of {posts} reached the top quarter."
     if comparison.shown.posts or comparison.unshown.posts:
         yield comparison.verdict

@@ -1,5 +1,6 @@
 """Actions, and the steps that carry them out."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -12,9 +13,14 @@ Status = Literal["intended", "done", "withheld", "failed"]
 
 # The purposes of actions other than alerts. An alert's purpose is the name of its signal.
 PUBLIC = "public"  # Flair or a reply.
+FRONT_PAGE = "front page"  # Tells moderators that a post has reached the whole forum's front page.
 NOTICE = "notice"  # Tells moderators that a signal's precision is out of reach.
 DIGEST = "digest"
 COMMAND = "command"  # Answers a moderator's command.
+
+# The occasions of alerts that are not simply an item's first.
+THREAD = "thread"  # It speaks for all the troubled comments of a thread.
+REVIVAL = "revived on day"  # With a number. An old thread has become busy again.
 
 
 class Intent(Struct, frozen=True, kw_only=True):
@@ -91,6 +97,13 @@ def page(ledger: Ledger, community: str, status: str, *, before: int, most: int)
     return _select(ledger, clauses, [community, status, before, most])
 
 
+def by_ids(ledger: Ledger, ids: Iterable[int]) -> list[Action]:
+    """Newest first."""
+    return _select(
+        ledger, "WHERE a.id IN (SELECT value FROM json_each(?)) ORDER BY a.id DESC", [as_list(ids)]
+    )
+
+
 def of_items(ledger: Ledger, names: Iterable[str]) -> list[Action]:
     """Oldest first."""
     return _select(
@@ -117,13 +130,18 @@ def alerts_since(ledger: Ledger, community: str, purpose: str, since: float) -> 
     return list(map(PastAlert._make, rows))
 
 
-def take_awaiting(ledger: Ledger, community: str) -> list[Action]:
-    """The closed actions whose items have since settled. Each is given only once."""
+def awaiting_communities(ledger: Ledger) -> set[str]:
+    """Return the communities that have flair or replies still to be followed up."""
+    return {name for (name,) in ledger.rows("SELECT DISTINCT community FROM actions WHERE awaiting")}
+
+
+def take_awaiting(ledger: Ledger, community: str, channel: str) -> list[Action]:
+    """Return a channel's closed actions whose items have since settled. Each is returned only once."""
     found = _select(
         ledger,
         """WHERE a.id IN (SELECT id FROM actions WHERE awaiting AND community = ?)
-           AND a.status != 'intended' AND i.state != 'pending'""",
-        [community],
+           AND a.channel = ? AND a.status != 'intended' AND i.state != 'pending'""",
+        [community, channel],
     )
     ledger.run_many("UPDATE actions SET awaiting = 0 WHERE id = ?", ([action.id] for action in found))
     return found
@@ -158,9 +176,16 @@ def count(ledger: Ledger) -> dict[tuple[str, Status], int]:
     return {(channel, status): number for channel, status, number in rows}
 
 
-def postpone(ledger: Ledger, action: int, until: float, why: str) -> None:
-    query = "UPDATE actions SET due_at = max(due_at, ?), why = ?, attempts = attempts + 1 WHERE id = ?"
-    ledger.run(query, [until, why, action])
+def count_since(ledger: Ledger, community: str, since: float) -> Counter[Status]:
+    """Return how many of a community's actions were decided after a time, by status."""
+    query = "SELECT status, count(*) FROM actions WHERE community = ? AND decided_at > ? GROUP BY status"
+    return Counter(dict(ledger.rows(query, [community, since])))
+
+
+def postpone(ledger: Ledger, action: int, until: float, why: str, *, failed: bool) -> None:
+    """Put an intent off. `failed` counts an attempt, where a mere wait does not."""
+    query = "UPDATE actions SET due_at = max(due_at, ?), why = ?, attempts = attempts + ? WHERE id = ?"
+    ledger.run(query, [until, why, failed, action])
 
 
 def close(ledger: Ledger, action: int, status: Status, why: str, now: float) -> None:
@@ -177,11 +202,15 @@ def has_written(ledger: Ledger, action: int) -> bool:
     return any(result is not None for result in steps(ledger, action).values())
 
 
-def begin_step(ledger: Ledger, action: int, name: str, check_at: float) -> None:
+def begin_step(ledger: Ledger, action: int, name: str, now: float, *, check_at: float) -> None:
     """Should nothing more be recorded, the action is taken up again at `check_at`."""
     with ledger.transaction():
-        ledger.run("INSERT OR REPLACE INTO steps VALUES (?, ?, NULL)", [action, name])
+        ledger.run("INSERT OR REPLACE INTO steps VALUES (?, ?, NULL, ?)", [action, name, now])
         ledger.run("UPDATE actions SET due_at = ? WHERE id = ?", [check_at, action])
+
+
+def step_sent_at(ledger: Ledger, action: int, name: str) -> float:
+    return float(ledger.value("SELECT sent_at FROM steps WHERE action = ? AND name = ?", [action, name]))
 
 
 def finish_step(ledger: Ledger, action: int, name: str, result: str) -> None:

@@ -1,24 +1,26 @@
-"""The queries behind the moderators' digest."""
+"""The queries behind the moderators' digest. Each covers the items posted after `since`, up to `until`."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from pipeline.clock import DAY, HOUR
+from pipeline.clock import DAY
 from pipeline.ledger.connection import Ledger
 
-Notable = Literal["hits", "false alarms", "surprises"]
+Notable = Literal["busiest", "hits", "false alarms", "surprises"]
 
-# The condition on a post and its forecast at posting, and the order of the chances.
+# The condition on a post `i` and its forecast at posting `f`, and the order.
 _NOTABLE: dict[Notable, tuple[str, str]] = {
-    "hits": ("i.popular AND f.p_popular >= 0.5", "DESC"),
-    "false alarms": ("NOT i.popular AND f.p_popular >= 0.5", "DESC"),
-    "surprises": ("i.breakout AND f.p_popular < 0.5", "ASC"),
+    "busiest": ("i.comments > 0", "i.comments DESC"),
+    "hits": ("i.popular AND f.p_popular >= 0.5", "f.p_popular DESC"),
+    "false alarms": ("NOT i.popular AND f.p_popular >= 0.5", "f.p_popular DESC"),
+    "surprises": ("i.breakout AND f.p_popular < 0.5", "f.p_popular"),
 }
 
 
-def last_settled(ledger: Ledger, community: str) -> float:
-    """Return the posting time of the newest item that has a final score, or 0."""
-    query = "SELECT created FROM items WHERE community = ? AND kind = ? AND score NOTNULL ORDER BY 1 DESC"
-    return max(ledger.value(query, [community, kind]) or 0 for kind in ("post", "comment"))
+class NotablePost(NamedTuple):
+    name: str
+    p_popular: float | None  # At posting.
+    score: int
+    comments: int | None
 
 
 def any_settled(ledger: Ledger, community: str, since: float, until: float) -> bool:
@@ -27,28 +29,25 @@ def any_settled(ledger: Ledger, community: str, since: float, until: float) -> b
     return bool(ledger.value(query, [community, since // DAY, until // DAY]))
 
 
+def item_counts(ledger: Ledger, community: str, since: float, until: float) -> tuple[int, int]:
+    """Return the number of posts and of comments."""
+    query = "SELECT count(*) FROM items WHERE community = ? AND kind = ? AND created > ? AND created <= ?"
+    posts, comments = (ledger.value(query, [community, kind, since, until]) for kind in ("post", "comment"))
+    return posts, comments
+
+
 def notable_posts(
-    ledger: Ledger, community: str, which: Notable, since: float, limit: int
-) -> list[tuple[str, str, str, float, int]]:
-    """Return the name, forum, title, chance at posting and score of the most striking such posts."""
+    ledger: Ledger, community: str, which: Notable, since: float, until: float, limit: int
+) -> list[NotablePost]:
+    """Return the most striking such posts, among the settled ones whose text is still kept."""
     condition, order = _NOTABLE[which]
-    return ledger.rows(
-        f"""SELECT i.name, i.forum, t.title, f.p_popular, i.score
-            FROM items i CROSS JOIN forecasts f ON f.item = i.id AND f.age_s = 0
-                 CROSS JOIN texts t ON t.item = i.id
-            WHERE i.community = ? AND i.kind = 'post' AND i.created > ? AND {condition}
-            ORDER BY f.p_popular {order} LIMIT ?""",
-        [community, since, limit],
+    rows = ledger.rows(
+        f"""SELECT i.name, f.p_popular, i.score, i.comments
+            FROM items i CROSS JOIN texts t ON t.item = i.id
+                 LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0
+            WHERE i.community = ? AND i.kind = 'post' AND i.created > ? AND i.created <= ?
+                  AND i.score NOTNULL AND {condition}
+            ORDER BY {order} LIMIT ?""",
+        [community, since, until, limit],
     )
-
-
-def popularity_by_slot(
-    ledger: Ledger, community: str, since: float, slot_hours: int
-) -> list[tuple[int, int, float]]:
-    """Return each slot of the UTC day with its number of posts and the share popular, best first."""
-    return ledger.rows(
-        """SELECT CAST(created AS INTEGER) % ?1 / ?2, count(*), avg(popular) FROM items
-           WHERE community = ?3 AND kind = 'post' AND created > ?4 AND popular NOTNULL
-           GROUP BY 1 ORDER BY 3 DESC""",
-        [DAY, slot_hours * HOUR, community, since],
-    )
+    return list(map(NotablePost._make, rows))

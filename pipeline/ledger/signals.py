@@ -1,10 +1,12 @@
 """The queries behind the signals. Each signal's rule is written once, for live and settled items alike."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pipeline.clock import MINUTE
 from pipeline.items import Kind
+from pipeline.ledger.actions import PUBLIC, REVIVAL, THREAD
 from pipeline.ledger.connection import Ledger, as_list
 
 OVERLOOKED_AFTER_S = 30 * MINUTE  # Before this age, no post counts as overlooked.
@@ -19,6 +21,7 @@ class _Rule(NamedTuple):
 
 
 _RULES = {
+    "busy": _Rule(chance="f.p_busy", right="i.busy"),
     "breakout": _Rule(
         chance="f.p_breakout",
         right="i.breakout",
@@ -36,6 +39,25 @@ _RULES = {
     ),
     "trouble": _Rule(chance="f.p_buried", right="i.score <= 0"),
 }
+
+_RIGHT_BY_PURPOSE = " ".join(f"WHEN '{name}' THEN {rule.right}" for name, rule in _RULES.items())
+# Over `a`, an action, and `i`, its item. NULL until the item has settled, and for what claims nothing.
+ACTION_WAS_RIGHT = f"""iif(i.popular ISNULL OR a.occasion LIKE '{REVIVAL}%', NULL,
+                           CASE a.purpose WHEN '{PUBLIC}' THEN i.popular {_RIGHT_BY_PURPOSE} END)"""
+
+
+class JudgedAction(NamedTuple):
+    """An action, with how its item ended. The last three fields are None until it has settled."""
+
+    name: str  # The item's.
+    channel: str
+    decided_at: float
+    status: str
+    why: str
+    text: str
+    right: bool | None
+    score: int | None
+    comments: int | None
 
 
 def reaching(
@@ -61,46 +83,65 @@ def settled_forecasts(
     until: float,
     max_items: int,
     max_age_s: float,
-    settle_after_s: float,
-) -> Iterator[tuple[int, float, float, float | None, int, float]]:
+) -> Iterator[tuple[int, float, float, float | None, int, float | None]]:
     """Yield a row for each forecast of the latest items posted after `since` and settled by `until`.
 
     A row holds the item's id and posting time, the forecast's age and chance, whether an alert would have
-    been right, and if so the age at which that became known.
+    been right, and if so the age at which a reading showed that, if one did.
     """
     rule = _RULES[signal]
     return ledger.db.execute(
         f"""SELECT i.id, i.created, f.age_s, {rule.chance}, {rule.right},
-                   iif({rule.right}, ifnull({rule.evident_at}, ?7), 0)
-            FROM (SELECT id, community, created, score, percentile, breakout FROM items
+                   iif({rule.right}, {rule.evident_at}, NULL)
+            FROM (SELECT id, community, created, score, percentile, breakout, busy FROM items
                   WHERE community = ?1 AND kind = ?2 AND created > ?3 AND created < ?4
                         AND settled_at <= ?4 AND popular NOTNULL
                   ORDER BY created DESC LIMIT ?5) i
             CROSS JOIN forecasts f ON f.item = i.id AND f.age_s <= ?6""",
-        [community, kind, since, until, max_items, max_age_s, settle_after_s],
+        [community, kind, since, until, max_items, max_age_s],
     )
 
 
-def judged_count(ledger: Ledger, community: str, kind: Kind) -> int:
-    """Return how many items were forecast at posting and have settled against a bar."""
-    query = "SELECT total(judged) FROM tallies WHERE community = ? AND kind = ?"
-    return int(ledger.value(query, [community, kind]))
+def judged_counts(ledger: Ledger, community: str) -> Counter[Kind]:
+    """Return how many items of each kind were forecast at posting and have settled against a bar."""
+    query = "SELECT kind, sum(judged) FROM tallies WHERE community = ? GROUP BY kind"
+    return Counter(dict(ledger.rows(query, [community])))
 
 
-def breakout_bar(ledger: Ledger, community: str, kind: Kind, day: float) -> float:
-    """Return the score that an item posted on a UTC day had to beat to break out, or 0 if there is none."""
-    query = "SELECT breakout FROM bars WHERE community = ? AND kind = ? AND day <= ? ORDER BY day DESC"
-    return float(ledger.value(query, [community, kind, day]) or 0)
-
-
-def alert_counts(ledger: Ledger, community: str, signal: str, since: float) -> list[int]:
-    """Return how many alerts were sent and withheld, and how many of those sent settled and were right."""
-    (counts,) = ledger.rows(
-        f"""SELECT total(sent), total(NOT sent), total(sent AND i.popular NOTNULL),
-                   total(sent AND i.popular NOTNULL AND {_RULES[signal].right})
-            FROM (SELECT item, max(status = 'done') AS sent FROM actions
-                  WHERE community = ? AND purpose = ? AND decided_at > ? GROUP BY item) a
-            CROSS JOIN items i ON i.id = a.item""",
-        [community, signal, since],
+def comments_at(ledger: Ledger, post: str, age_s: float) -> int:
+    """Return a post's number of comments at one of its readings, or 0."""
+    query = (
+        "SELECT r.comments FROM items i CROSS JOIN readings r ON r.item = i.id WHERE name = ? AND age_s = ?"
     )
-    return list(map(int, counts))
+    return int(ledger.value(query, [post, age_s]) or 0)
+
+
+def breakout_bar(ledger: Ledger, community: str, day: float) -> float:
+    """Return the score that a post of a UTC day had to beat to break out, or 0 if there is none."""
+    query = "SELECT breakout FROM bars WHERE community = ? AND kind = 'post' AND day <= ? ORDER BY day DESC"
+    return float(ledger.value(query, [community, day]) or 0)
+
+
+def judged_actions(
+    ledger: Ledger, community: str, purpose: str, since: float, until: float
+) -> list[JudgedAction]:
+    """Return the actions on items posted after `since`, up to `until`, without later updates to them."""
+    rows = ledger.rows(
+        f"""SELECT i.name, a.channel, a.decided_at, a.status, a.why, a.text,
+                   {ACTION_WAS_RIGHT}, i.score, i.comments
+            FROM actions a INDEXED BY actions_by_time CROSS JOIN items i ON i.id = a.item
+            WHERE a.community = ?1 AND a.purpose = ?2 AND a.decided_at > ?3 AND a.occasion IN ('', '{THREAD}')
+                  AND i.created > ?3 AND i.created <= ?4""",
+        [community, purpose, since, until],
+    )
+    return list(map(JudgedAction._make, rows))
+
+
+def were_right(ledger: Ledger, action_ids: Iterable[int]) -> dict[int, bool]:
+    """Return whether each action turned out right, by id. Those that cannot be judged are left out."""
+    rows = ledger.rows(
+        f"""SELECT a.id, {ACTION_WAS_RIGHT} FROM actions a CROSS JOIN items i ON i.id = a.item
+            WHERE a.id IN (SELECT value FROM json_each(?))""",
+        [as_list(action_ids)],
+    )
+    return {action: bool(right) for action, right in rows if right is not None}

@@ -27,8 +27,7 @@ class WhatIf(Struct, frozen=True, kw_only=True):
     per_day: float
     precision: float | None
     recall: float | None
-    # Medians over the right alerts: the item's age, and how much longer it took for the outcome to be
-    # seen, at a reading or else at settling.
+    # Medians over the right alerts: the item's age, and how much later a reading showed the outcome.
     age_s: float | None
     lead_s: float | None
 
@@ -48,7 +47,6 @@ class SignalHistory:
         since: float = 0,
         until: float = math.inf,
         fresh_for_s: float = FRESH_FOR_S,
-        settle_after_s: float = DAY,
         most: int | None = None,
     ) -> Self:
         """Load the latest items that were posted after `since` and had settled by `until`."""
@@ -61,15 +59,25 @@ class SignalHistory:
             until=until,
             max_items=most or MOST_ITEMS[signal.kind],
             max_age_s=fresh_for_s,
-            settle_after_s=settle_after_s,
         )
         rows = np.fromiter(cursor, _ROW)
         return cls(signal, rows[np.lexsort((rows["age_s"], rows["item"]))])
 
+    def extended(self, newer: Self) -> Self:
+        """Return this history with that of later items added, less the oldest items beyond the limit."""
+        rows = np.concatenate([self.rows, newer.rows])
+        starts = _starts(rows)
+        kept_from = starts[-MOST_ITEMS[self.signal.kind] :][0] if len(starts) else 0
+        return type(self)(self.signal, rows[kept_from:])
+
+    @property
+    def items(self) -> int:
+        return len(_starts(self.rows))
+
     @cached_property
     def days(self) -> float:
         """The length of the history in days, leaving out long gaps."""
-        gaps_s = np.diff(np.sort(self.rows["created"]))
+        gaps_s = np.diff(np.sort(self.rows["created"], kind="stable"))
         return max(float(gaps_s.clip(max=_MAX_GAP_S).sum()) / DAY, 1 / 24)
 
     @cached_property
@@ -88,6 +96,7 @@ class SignalHistory:
 
     def judge(self, alerts: NDArray[Any], threshold: float) -> WhatIf:
         hits, wanted = alerts[alerts["right"] == 1], float(self.peaks["right"].sum())
+        leads_s = (hits["known_s"] - hits["age_s"])[hits["known_s"] >= 0].clip(0)
         return WhatIf(
             threshold=threshold,
             alerts=len(alerts),
@@ -96,8 +105,13 @@ class SignalHistory:
             precision=len(hits) / len(alerts) if len(alerts) else None,
             recall=len(hits) / wanted if wanted else None,
             age_s=float(np.median(hits["age_s"])) if len(hits) else None,
-            lead_s=float(np.median((hits["known_s"] - hits["age_s"]).clip(0))) if len(hits) else None,
+            lead_s=float(np.median(leads_s)) if len(leads_s) else None,
         )
+
+
+def _starts(rows: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the index of each item's first row, given rows that are grouped by item."""
+    return np.flatnonzero(np.diff(rows["item"], prepend=-1))
 
 
 def _first_of_each(rows: NDArray[Any]) -> NDArray[Any]:

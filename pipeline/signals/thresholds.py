@@ -4,10 +4,14 @@ import math
 
 import numpy as np
 
+from pipeline.arrays import Array
 from pipeline.clock import DAY
 from pipeline.ledger.thresholds import Threshold
-from pipeline.signals.history import SignalHistory
+from pipeline.signals.definitions import BUSY, Signal
+from pipeline.signals.history import MOST_ITEMS, SignalHistory
+from pipeline.wording import rate
 
+# `benchmarks/alerts.py` shows how these move precision and the number of alerts.
 FEWEST_ITEMS = 100  # Settled with a forecast, before any threshold is set.
 FEWEST_ALERTS = 30  # Behind a promise of precision.
 # In standard errors. The best-looking of many thresholds is partly lucky, and its luck will not last.
@@ -16,44 +20,71 @@ ALERTS_PER_SAMPLE = {"post": 1, "comment": 3}  # One quarrel buries several comm
 # Of the daily number. Days vary, and aiming at the cap itself would leave no room on half of them.
 TARGET_SHARE = 0.75
 _RATE_DAYS = 28  # Traffic and models change, so the daily number rests on recent days alone.
+_GROWTH = 0.03  # Of a history. Less would hardly move its threshold.
+
+
+def needs_update(signal: Signal, judged_then: int, judged_now: int) -> bool:
+    """Return whether enough items have been judged, or any forgotten, since a threshold was found."""
+    enough = max(1, _GROWTH * min(judged_then, MOST_ITEMS[signal.kind]))
+    return not 0 <= judged_now - judged_then < enough
 
 
 def find_threshold(history: SignalHistory, *, precision: float = 0, per_day: float = math.inf) -> Threshold:
     """Return the lowest threshold that should meet the precision within `per_day` alerts a day."""
-    if (items := len(np.unique(history.rows["item"]))) < FEWEST_ITEMS:
-        return Threshold("learning", f"{items} of the {FEWEST_ITEMS} forecasts that it needs have settled")
-    value = max(history.signal.floor, _threshold_for_rate(history, TARGET_SHARE * per_day))
+    threshold = _from_history(history, precision, per_day)
+    if threshold.value is None and history.signal is BUSY:
+        # A thread that is near the bar already is a safe call, even with no history to prove it.
+        return Threshold(
+            "set", "only threads that are clearly busy, until there are more past cases", (1 + precision) / 2
+        )
+    return threshold
+
+
+def _from_history(history: SignalHistory, precision: float, per_day: float) -> Threshold:
+    signal = history.signal
+    if history.items < FEWEST_ITEMS:
+        return Threshold(
+            "learning", f"{history.items} of the {FEWEST_ITEMS} forecasts that it needs have been checked"
+        )
+    # Nothing below the floor can raise an alert, and leaving it out makes the sorting far quicker.
+    peaks = SignalHistory(signal, history.rows[history.rows["chance"] >= signal.floor]).peaks
+    value = max(signal.floor, _threshold_for_rate(history, peaks, TARGET_SHARE * per_day))
     if precision:
-        chances, lower_bounds = _precision_bounds(history)
+        chances, lower_bounds = _precision_bounds(peaks, ALERTS_PER_SAMPLE[signal.kind])
         if not (lower_bounds >= precision).any():
-            return Threshold("out of reach", _shortfall(precision, lower_bounds))
+            return _unmet(precision, lower_bounds)
         value = max(value, float(chances[lower_bounds >= precision][-1]))
-    past = history.what_if(value)
-    record = f"{past.right:,} of {past.alerts:,} would have been right, at {past.per_day:.1f} a day"
-    return Threshold("set", record if past.alerts else "no settled item has reached it yet", value)
+    right = peaks["right"][peaks["chance"] >= value]
+    if not len(right):
+        return Threshold("set", "no past item has reached it yet", value)
+    record = (
+        f"{right.sum():,.0f} of {len(right):,} would have been right, at {rate(len(right) / history.days)}"
+    )
+    return Threshold("set", record, value)
 
 
-def _threshold_for_rate(history: SignalHistory, per_day: float) -> float:
+def _threshold_for_rate(history: SignalHistory, peaks: Array, per_day: float) -> float:
     since = history.rows["created"].max() - _RATE_DAYS * DAY
-    recent = SignalHistory(history.signal, history.rows[history.rows["created"] >= since])
-    if (allowed := per_day * recent.days) >= len(recent.peaks):
+    allowed = per_day * SignalHistory(history.signal, history.rows[history.rows["created"] >= since]).days
+    chances = peaks["chance"][peaks["created"] >= since]
+    if allowed >= len(chances):
         return 0
-    return math.nextafter(recent.peaks["chance"][int(allowed)], 2)
+    return math.nextafter(chances[int(allowed)], 2)
 
 
-def _precision_bounds(history: SignalHistory) -> tuple[np.ndarray, np.ndarray]:
+def _precision_bounds(peaks: Array, alerts_per_sample: int) -> tuple[Array, Array]:
     """Return each usable threshold, highest first, and the Wilson lower bound of its precision."""
-    chances, alerts = history.peaks["chance"], np.arange(1, len(history.peaks) + 1)
-    rate, n = np.cumsum(history.peaks["right"]) / alerts, alerts / ALERTS_PER_SAMPLE[history.signal.kind]
-    spread = Z * np.sqrt(rate * (1 - rate) / n + Z**2 / (4 * n**2))
-    lower_bounds = (rate + Z**2 / (2 * n) - spread) / (1 + Z**2 / n)
-    whole = np.diff(chances, append=-1) < 0  # A threshold cannot part items that tie.
-    usable = whole & (n >= FEWEST_ALERTS) & (chances >= history.signal.floor)
+    chances, alerts = peaks["chance"], np.arange(1, len(peaks) + 1)
+    share, n = np.cumsum(peaks["right"]) / alerts, alerts / alerts_per_sample
+    spread = Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
+    lower_bounds = (share + Z**2 / (2 * n) - spread) / (1 + Z**2 / n)
+    ends_a_tie = np.diff(chances, append=-1) < 0  # A threshold cannot separate items of equal chance.
+    usable = ends_a_tie & (n >= FEWEST_ALERTS)
     return chances[usable], lower_bounds[usable]
 
 
-def _shortfall(precision: float, lower_bounds: np.ndarray) -> str:
+def _unmet(precision: float, lower_bounds: Array) -> Threshold:
     if not len(lower_bounds):
-        return f"too few items have come near an alert to promise {precision:.0%} right"
+        return Threshold("learning", f"too few past cases to promise {precision:.0%} right")
     best = math.floor(100 * lower_bounds.max())
-    return f"the record supports {best}% right at best, and {precision:.0%} is wanted"
+    return Threshold("out of reach", f"it can promise {best}% right at best, and {precision:.0%} is wanted")

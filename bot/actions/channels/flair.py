@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from bot.actions import templates
 from bot.actions.channels.public import Content
 from bot.actions.delivery import Delivery
-from bot.actions.withheld import FLAIR_CHANGED, HAS_FLAIR, WithheldError
+from bot.actions.withheld import FLAIR_CHANGED, GONE, HAS_FLAIR, NO_ENCODER, WithheldError, explain
 from bot.config.channels import FlairSettings
-from bot.forums.base import RefusedError, Snapshot, require
+from bot.forums.base import Flairer, RefusedError, Snapshot, require
 from pipeline.ledger.actions import Action
 
 HYSTERESIS = 0.1  # A tier is kept until the chance falls this far below it, so that flair does not flicker.
+
+_REMOVED = ", so the earlier flair was removed"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Flair:
         return self.first_content(chance)
 
     def final_text(self, earlier: Sequence[Action], score: int | None, popular: bool | None) -> str | None:
-        if self.settings.clear and _last_written(earlier).template:
+        if self.settings.clear and _last_written(earlier).text:
             return ""
         return None
 
@@ -47,31 +49,50 @@ def is_bot_flair(settings: FlairSettings, post: Snapshot) -> bool:
 
 async def deliver(delivery: Delivery) -> None:
     flairer = require(delivery.forum.flairer)
-    post = await delivery.fetch()  # A write replaces whatever flair is there, so look at the last moment.
-    present = (post.item.flair, post.flair_template) if post else None
-    wanted = (delivery.text, delivery.action.label)
+    post = await delivery.fetch()  # A write may replace a person's flair, so look at the last moment.
+    if post is None:
+        raise WithheldError(GONE)
+    previous, wanted = _last_written(delivery.earlier), Content(delivery.text, delivery.action.label)
+    excluded = delivery.reason_to_exclude(post) if wanted.text else None
+    if excluded and (excluded == NO_ENCODER or not previous.text):
+        raise WithheldError(excluded)
+    if excluded:  # The post has become sensitive since it was given flair, so that comes off.
+        wanted = Content("")
 
     async def find() -> str | None:
-        return "" if present == wanted else None
+        return "" if _bot_flair_on(post, flairer, wanted, previous) == wanted else None
 
     async def send() -> None:
-        styled = post and post.flair_style and not post.flair_template  # The bot styles only by template.
-        if styled or present != _last_written(delivery.earlier):
+        if _bot_flair_on(post, flairer, previous) != previous:
             raise WithheldError(FLAIR_CHANGED if delivery.earlier else HAS_FLAIR)
         try:
-            await flairer.set_flair(delivery.item, *wanted)
+            await flairer.set_flair(delivery.item, wanted.text, wanted.label, replaces=previous.text)
         except RefusedError as error:
-            if error.lasting and delivery.action.label:
-                why = f"{error}: is the template {delivery.action.label} deleted, or the permission gone?"
+            if error.lasting and wanted.label:
+                why = f"{error}: is the template {wanted.label} deleted, or the permission gone?"
                 raise RefusedError(why, lasting=True) from None
             raise
 
     await delivery.write_once("flair", send, find)
+    if excluded:
+        raise WithheldError(explain(excluded) + _REMOVED)
+
+
+def _bot_flair_on(post: Snapshot, flairer: Flairer, *candidates: Content) -> Content | None:
+    """Return what stands in the place for the bot's flair, or None if that is a bare style.
+
+    Where a post has one flair, that is the place. Where it has a list, only the candidates count.
+    """
+    if flairer.merges:
+        return next((flair for flair in candidates if flair.text in post.flairs), Content(""))
+    if post.flair_style and not post.flair_template:  # The bot styles only by template.
+        return None
+    return Content(post.item.flair, post.flair_template)
 
 
 def _last_written(earlier: Sequence[Action]) -> Content:
     """Return the flair that the bot last left on the post. It is empty if the bot left none."""
-    done = [action for action in earlier if action.status == "done"]
-    if done and done[-1].text:
+    done = [action for action in earlier if action.status == "done" or action.why.endswith(_REMOVED)]
+    if done and done[-1].text and done[-1].status == "done":
         return Content(done[-1].text, done[-1].label)
     return Content("")

@@ -5,6 +5,7 @@ import textwrap
 from functools import partial
 
 from bot import webhooks
+from bot.actions import quoting
 from bot.actions.delivery import Delivery
 from bot.forums import naming
 from bot.forums.base import RefusedError, require
@@ -16,8 +17,10 @@ _UNCONFIRMED = "unconfirmed"
 
 async def send_webhooks(delivery: Delivery) -> None:
     """Send to each Apprise URL. These cannot be asked what they received, so nothing is sent twice."""
+    if not delivery.webhooks:
+        raise RefusedError("the operator has set no chat address for this community", lasting=True)
     title = f"{naming.community_label(delivery.action.community)}: {delivery.action.label}"
-    body = await delivery.text_with_quotation()
+    body = await delivery.text_with_quotation(quoting.for_chat)
 
     async def send(url: str) -> str:
         return "" if await webhooks.send(url, title, body) else _UNCONFIRMED
@@ -37,28 +40,27 @@ async def send_webhooks(delivery: Delivery) -> None:
 async def send_modmail(delivery: Delivery) -> None:
     """Write to all the moderators. The subject is unique, so that the message can be found again."""
     modmail, action = require(delivery.forum.modmail), delivery.action
-    body = await delivery.text_with_quotation()
+    body = await delivery.text_with_quotation(quoting.for_markdown)
     await delivery.write_once(
         "modmail",
         lambda: modmail.send_modmail(action.community, action.label, body),
         lambda: modmail.find_modmail(action.community, action.label, action.decided_at),
+        resend="after lag",
     )
 
 
 async def send_report(delivery: Delivery) -> None:
     """Report the item, which puts it in the mod queue."""
-    reporter, account = require(delivery.forum.reporter), delivery.account.lower()
+    reporter = require(delivery.forum.reporter)
     snapshot = await delivery.fetch()
     reason = textwrap.shorten(delivery.text, MAX_REPORT_LENGTH, placeholder="…")
 
     async def find() -> str | None:
-        if snapshot and account in snapshot.reported_by:
-            return ""
-        if account not in await delivery.forum.moderator_names(delivery.action.community):
-            raise RefusedError("only a moderator can see if it arrived; not sent again")
-        return None
+        return "" if snapshot and delivery.account.lower() in snapshot.reported_by else None
 
-    await delivery.write_once("report", lambda: reporter.report(delivery.item.name, reason), find)
+    await delivery.write_once(
+        "report", lambda: reporter.report(delivery.item.name, reason), find, resend="never"
+    )
 
 
 async def write_wiki(delivery: Delivery) -> None:
@@ -72,6 +74,6 @@ async def write_wiki(delivery: Delivery) -> None:
 
     write = partial(wiki.write_wiki, community, WIKI_PAGE)
     if present is None:
-        await delivery.write_once("create", lambda: write("Nothing yet."), find=None)
-    await delivery.write_once("restrict", lambda: wiki.restrict_wiki(community, WIKI_PAGE), find=None)
+        await delivery.write_once("create", lambda: write("Nothing yet."))
+    await delivery.write_once("restrict", lambda: wiki.restrict_wiki(community, WIKI_PAGE))
     await delivery.write_once("write", lambda: write(f"{heading}\n\n{delivery.text}"), find)

@@ -8,7 +8,7 @@ from pipeline.ledger.actions import Action
 
 
 class Content(NamedTuple):
-    template: str  # An empty one removes what the bot wrote before.
+    text: str  # Its placeholders may be unfilled. Empty text removes what the bot wrote before.
     label: str = ""  # For flair, the id of the forum's flair template.
 
 

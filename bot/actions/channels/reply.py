@@ -12,7 +12,7 @@ from bot.forums.base import Replier, UnavailableError, require
 from pipeline.ledger import actions
 from pipeline.ledger.actions import Action
 
-DISCLOSURE = "*I am a bot, and this is an automatic forecast. Questions go to this subreddit's moderators.*"
+DISCLOSURE = "*I am a bot, and this is an automatic forecast. Questions go to this community's moderators.*"
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,17 @@ async def _post(delivery: Delivery, replier: Replier) -> None:
             raise WithheldError(GONE)
         if thread.post.locked:
             raise WithheldError(LOCKED)
+        delivery.require_fit_for_public(thread.post)
         return await replier.reply(item.name, delivery.text)
 
-    comment = await delivery.write_once("reply", send, find) or await find()
+    comment = await delivery.write_once("reply", send, find, resend="never") or await find()
     if not comment:
         raise UnavailableError("the reply was made, but cannot be found to distinguish it")
 
     # A thread has one sticky, and a new one would displace a person's.
     has_other_sticky = any(c.stickied and c.item.name != comment for c in thread.comments)
     sticky = delivery.settings.reply.sticky and not has_other_sticky
-    await delivery.write_once("distinguish", lambda: replier.distinguish(comment, sticky=sticky), find=None)
+    await delivery.write_once("distinguish", lambda: replier.distinguish(comment, sticky=sticky))
 
 
 async def _edit(delivery: Delivery, replier: Replier) -> None:
@@ -74,9 +75,16 @@ async def _edit(delivery: Delivery, replier: Replier) -> None:
     comment = recorded or await replier.own_reply(delivery.item)
     if not comment:
         raise WithheldError(GONE)
+    post = await delivery.fetch()
     snapshot = await delivery.fetch(comment)
 
     async def find() -> str | None:
         return "" if snapshot and snapshot.item.body == delivery.text else None
 
-    await delivery.write_once("edit", lambda: replier.edit(comment, delivery.text), find)
+    async def send() -> None:
+        if post is None or post.gone:
+            raise WithheldError(GONE)
+        delivery.require_fit_for_public(post)
+        await replier.edit(comment, delivery.text)
+
+    await delivery.write_once("edit", send, find)

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from bot.actions.addresses import addresses
+from bot.actions.delivery import UNCONFIRMED
 from bot.config.community import CommunitySettings
 from bot.demo.webhook import Webhook
 from bot.simulated_clock import SimulatedClock
@@ -35,12 +36,12 @@ async def test_an_alert_reaches_each_channel_once_and_quotes_without_pinging_or_
         await updraft.forecast(post, 0.9, age_s=600)
         stored = repr(updraft.context.ledger.rows("SELECT * FROM actions LEFT JOIN steps ON action = id"))
     (mail,), (report,), (hook,) = sandbox.modmail, sandbox.reports, webhook.received
-    assert mail.text == hook["message"]
     assert mail.text.startswith("May take off: 7 in 10 posts like this")
     assert (mail.to, report.name, report.reason[:30]) == ("", post, mail.text[:30])
-    assert "Zebras" in mail.text
+    assert "\n\n`Zebras @everyone <!here> [x](http://a.example) u/someone`\n\n" in mail.text
+    assert "Zebras" in hook["message"]
     assert mail.text.endswith(f"/comments/{post[3:]}/")
-    assert not [active for active in ("@", "<", "](", "a.example", "u/") if active in mail.text]
+    assert not [active for active in ("@e", "<!", "](", "a.example") if active in hook["message"]]
     assert not [private for private in ("Zebras", "zed", "hook-token") if private in stored]
 
 
@@ -104,7 +105,7 @@ async def test_no_alert_is_sent_for_what_is_stale_or_deleted(bot, sandbox, webho
     assert sandbox.modmail + sandbox.reports + webhook.received == []
 
 
-@pytest.mark.parametrize("fault", ["stored_then_error", "stored_then_disconnect", "error", "ratelimit"])
+@pytest.mark.parametrize("fault", ["stored_then_error", "stored_then_disconnect", "ratelimit"])
 async def test_modmail_and_reports_happen_once_whatever_the_fault(bot, sandbox, fault):
     post = sandbox.people.post("sandbox")
     sandbox.faults.inject(fault, "/api/mod/conversations")
@@ -114,6 +115,31 @@ async def test_modmail_and_reports_happen_once_whatever_the_fault(bot, sandbox, 
         await updraft.advance(2 * MINUTE)
         assert updraft.fates(post) == [("modmail", "done"), ("report", "done")]
     assert (sandbox.faults.counts[fault], len(sandbox.modmail), len(sandbox.reports)) == (2, 1, 1)
+
+
+async def test_modmail_that_never_appears_is_sent_again_but_a_report_is_not(bot, sandbox):
+    post = sandbox.people.post("sandbox")
+    sandbox.faults.inject("error", "/api/mod/conversations")
+    sandbox.faults.inject("error", "/api/report")
+    async with bot(breakout={"send_to": ["modmail", "report"]}) as updraft:
+        await updraft.forecast(post, 0.55)
+        await updraft.advance(10 * MINUTE)
+        assert not sandbox.modmail
+        await updraft.advance(10 * MINUTE)
+        assert updraft.fates(post) == [("modmail", "done"), ("report", UNCONFIRMED)]
+    assert (len(sandbox.modmail), len(sandbox.reports)) == (1, 0)
+
+
+async def test_a_post_on_the_front_page_is_announced_once_with_its_reports(bot, sandbox):
+    post = sandbox.people.post("sandbox")
+    async with bot(busy=MODMAIL) as updraft:
+        sandbox.people.lift_to_front_page(post)
+        sandbox.people.report(post)
+        for _ in range(2):
+            await updraft.advance(20 * MINUTE)
+    (mail,) = sandbox.modmail
+    assert mail.text.startswith("This post has reached r/all")
+    assert "It has 1 open report." in mail.text
 
 
 async def test_a_webhook_that_fails_is_named_is_not_tried_again_and_spares_the_next(bot, sandbox, webhook):
@@ -176,14 +202,3 @@ def test_an_address_may_be_for_one_subreddit_and_none_may_be_missing_or_wrong(we
         with pytest.raises(UpdraftError, match=message) as caught:
             addresses(given, subreddits)
         assert "token" not in str(caught.value)
-
-
-async def test_a_report_that_the_bot_cannot_see_is_not_sent_again(bot, sandbox):
-    post = sandbox.people.post("sandbox")
-    sandbox.people.dismiss("sandbox", sandbox.username)
-    sandbox.faults.inject("stored_then_error", "/api/report")
-    async with bot(breakout={"send_to": "report"}) as updraft:
-        await updraft.forecast(post, 0.55)
-        await updraft.advance(5 * MINUTE)
-        assert len(sandbox.reports) == 1
-        assert updraft.fates(post) == [("report", "only a moderator can see if it arrived; not sent again")]

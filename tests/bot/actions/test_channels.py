@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from bot.actions.channels.reply import DISCLOSURE
+from bot.actions.delivery import UNCONFIRMED
 from pipeline.clock import HOUR, MINUTE
 from pipeline.ledger import faults, items
 from pipeline.signals.comparison import is_unshown
@@ -128,7 +129,6 @@ async def test_a_sticky_reply_never_displaces_a_persons(daemon, sandbox):
     [
         ("stored_then_error", "/api/comment", ["comment", "distinguish"]),
         ("stored_then_disconnect", "/api/comment", ["comment", "distinguish"]),
-        ("error", "/api/comment", ["comment", "comment", "distinguish"]),
         ("ratelimit", "/api/comment", ["comment", "comment", "distinguish"]),
         ("error", "/api/distinguish", ["comment", "distinguish", "distinguish"]),
         ("stored_then_error", "/api/flair", ["flair"]),
@@ -145,6 +145,26 @@ async def test_after_a_fault_only_the_missing_steps_are_sent(daemon, sandbox, le
     assert len(sandbox.replies + sandbox.flairs) == 1
 
 
+async def test_a_reply_that_is_stored_but_unlisted_for_minutes_is_posted_once(daemon, sandbox, ledger):
+    post = shown_post(sandbox)
+    sandbox.faults.inject("stored_then_502", "/api/comment")
+    async with daemon(reply=ALWAYS) as simulation:
+        sandbox.faults.lag_listings(3 * MINUTE, every=1)
+        await simulation.advance(MINUTE + 1)
+        assert record(ledger)[post, "reply"] == ("intended", "waiting to see whether it arrived")
+        await simulation.advance(3 * MINUTE)
+    assert (writes(sandbox), record(ledger)) == (["comment", "distinguish"], {(post, "reply"): ("done", "")})
+
+
+async def test_a_reply_whose_outcome_stays_unknown_is_never_sent_again(daemon, sandbox, ledger):
+    post = shown_post(sandbox)
+    sandbox.faults.inject("error", "/api/comment")
+    async with daemon(reply=ALWAYS) as simulation:
+        for _ in range(2):
+            await simulation.advance(10 * MINUTE)
+    assert (writes(sandbox), record(ledger)) == (["comment"], {(post, "reply"): ("failed", UNCONFIRMED)})
+
+
 async def test_a_reply_buried_in_a_busy_thread_is_still_found(daemon, sandbox, clock):
     post = shown_post(sandbox)
     sandbox.faults.inject("stored_then_error", "/api/comment")
@@ -159,7 +179,7 @@ async def test_a_reply_buried_in_a_busy_thread_is_still_found(daemon, sandbox, c
 async def test_a_hung_write_holds_up_no_ingestion_and_is_not_repeated_after_a_restart(
     daemon, sandbox, ledger, clock, monkeypatch
 ):
-    monkeypatch.setattr("bot.daemon.app._GRACE_S", 0)
+    monkeypatch.setattr("bot.daemon.app._SHUTDOWN_GRACE_S", 0)
     sandbox.faults.inject("stored_then_hang", "/api/comment")
     async with daemon(reply=ALWAYS):
         shown_post(sandbox)
@@ -179,7 +199,7 @@ async def test_a_hung_write_holds_up_no_ingestion_and_is_not_repeated_after_a_re
 )
 async def test_an_intent_is_weighed_again_before_a_retry(daemon, sandbox, ledger, settings, wait_s, why):
     post = shown_post(sandbox)
-    sandbox.faults.inject("error", "/api/comment")
+    sandbox.faults.outage("error", f"/comments/{post[3:]}", for_s=1)
     async with daemon(reply=ALWAYS):
         pass
     async with daemon(reply=settings) as simulation:

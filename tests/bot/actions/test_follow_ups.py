@@ -1,19 +1,13 @@
 import pytest
 
 from bot.actions.channels.reply import DISCLOSURE
-from pipeline.clock import DAY, MINUTE
-from pipeline.generated import START, generate
+from pipeline.clock import MINUTE
 from pipeline.ledger import faults
+from tests.support.actions import settle
 from tests.support.daemon import shown_post
 
 TIERED = {"enabled": True, "text": "Warm", "tiers": [{"threshold": 0.8, "text": "Hot"}], "clear": True}
 REPLY = {"enabled": True}
-
-
-async def settle(updraft):
-    await updraft.advance(DAY)
-    for _ in range(3):
-        await updraft.advance(2 * MINUTE)
 
 
 async def test_flair_follows_the_forecast_without_flickering_and_is_cleared_at_settling(bot, sandbox):
@@ -63,9 +57,9 @@ async def test_a_deleted_template_is_named_and_leaves_the_lower_tier_standing(bo
     assert [flair.text for flair in sandbox.flairs] == ["Warm", ""]
 
 
+@pytest.mark.usefixtures("with_bars")
 @pytest.mark.parametrize(("fault", "edits"), [("stored_then_error", 1), ("error", 2)])
 async def test_the_reply_is_edited_with_the_outcome_even_in_a_locked_thread(bot, sandbox, fault, edits):
-    sandbox.add(generate(days=3, posts_per_day=5, comments_per_post=0, start=START - 5 * DAY))  # Sets a bar.
     post = shown_post(sandbox, score=4200)
     sandbox.faults.inject(fault, "/api/editusertext")
     async with bot(reply=REPLY) as updraft:
@@ -78,9 +72,9 @@ async def test_the_reply_is_edited_with_the_outcome_even_in_a_locked_thread(bot,
     assert sum(request.path == "/api/editusertext" for request in sandbox.requests) == edits
 
 
+@pytest.mark.usefixtures("with_bars")
 @pytest.mark.parametrize("deleted", ["post", "reply"])
 async def test_nothing_is_edited_once_the_post_or_the_reply_is_gone(bot, sandbox, deleted):
-    sandbox.add(generate(days=3, posts_per_day=5, comments_per_post=0, start=START - 5 * DAY))
     post = shown_post(sandbox)
     async with bot(reply=REPLY) as updraft:
         await updraft.forecast(post, 0.75)

@@ -12,11 +12,17 @@ def report(data_dir, *arguments):
 
 
 def test_the_report_gives_the_digest_and_the_scorecard_and_titles_stay_text(seasoned):
-    seasoned.ledger.run("UPDATE texts SET title = ?", ["\x1b[2J [click](http://a.example) u/someone"])
+    seasoned.ledger.run("UPDATE texts SET title = ?", ["\x1b[2J Scala 2.12.1"])
     printed = report(seasoned.ledger.data_dir).stdout
-    for part in ("calls were right", "Misses", "Best hours", "Trouble: 0 sent", "Popular: AUC", "click"):
+    for part in (
+        "calls were right",
+        "When to have cover (UTC)",
+        "Trouble: none",
+        "Popular: AUC",
+        "Scala 2.12.1",
+    ):
         assert part in printed
-    assert not [active for active in ("\x1b[2J", "a.example", "u/someone") if active in printed]
+    assert not [active for active in ("\x1b[2J", "**", "](") if active in printed]
     (digest,) = json.loads(report(seasoned.ledger.data_dir, "--json", "--subreddit", "r/Sandbox").stdout)[
         "communities"
     ]

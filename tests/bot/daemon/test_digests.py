@@ -25,7 +25,12 @@ async def test_the_digest_goes_once_to_modmail_and_to_a_page_that_was_closed_fir
     async with daemon(names=["sandbox"], digest={"send_to": ["modmail", "wiki"]}) as simulation:
         await simulation.advance(DAY)
     (mail,), (page,) = sandbox.modmail, sandbox.subreddits["sandbox"].wiki.values()
-    assert (page.text, page.permlevel) == (f"# {mail.subject}\n\n{mail.text}", 2)
+    digest, _, address = mail.text.partition("\nThis digest is also at ")
+    assert (page.text.strip(), page.permlevel) == (f"# {mail.subject}\n\n{digest}".strip(), 2)
+    assert address.strip() == "https://old.reddit.com/r/sandbox/wiki/updraft_digest"
+    assert (
+        mail.text.index("Busiest threads") < mail.text.index("When to have cover") < mail.text.index("calls")
+    )
     assert "calls were right" in mail.text
     writes = [
         r.params.get("content", "closed")[:9]
@@ -34,7 +39,7 @@ async def test_the_digest_goes_once_to_modmail_and_to_a_page_that_was_closed_fir
     ]
     assert writes == ["Nothing y", "closed", "# Updraft"]
     with Ledger(data_dir) as ledger:
-        assert [(action.status, action.text) for action in recorded(ledger)] == [("done", "")] * 2
+        assert [(a.status, a.text) for a in recorded(ledger)] == [("done", address.strip()), ("done", "")]
 
 
 @pytest.fixture
@@ -89,5 +94,5 @@ async def test_a_precision_that_is_out_of_reach_is_announced_once_and_the_others
         ) as simulation:
             await simulation.advance(HOUR)
             found = thresholds.current(simulation.daemon.context.ledger, "sandbox")
-    assert (found["breakout"].value, found["trouble"].status) == (None, "set")
+    assert (found["breakout"].value, found["busy"].status) == (None, "set")
     assert [mail.subject for mail in sandbox.modmail] == ["Breakout ahead: 99% right is out of reach"]

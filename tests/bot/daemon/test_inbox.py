@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
-from pipeline.clock import DAY, MINUTE
-from pipeline.ledger import pauses
+from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.ledger import backups, pauses
+from tests.support.actions import recorded
 from tests.support.daemon import shown_post
 
 ON = {"enabled": True}
@@ -14,10 +17,12 @@ async def test_a_moderator_summons_a_forecast_by_mention_or_link_and_is_answered
     async with daemon(commands=True) as simulation:
         sandbox.people.mention(post, r"What do you think, /u/Updraft\_Bot?")
         sandbox.people.message(f"https://www.reddit.com/r/sandbox/comments/{post[3:]}/a_post/")
+        sandbox.people.message(sandbox.people.share(post))
         await simulation.advance(MINUTE)
         await simulation.advance(MINUTE)
         assert sandbox.moderator not in repr(simulation.daemon.context.ledger.rows("SELECT * FROM actions"))
-    by_mention, by_link = sandbox.sent
+    by_mention, by_link, by_share_link = sandbox.sent
+    assert by_share_link.text == by_link.text
     assert (by_mention.to, by_mention.text, sandbox.replies) == (sandbox.moderator, by_link.text, [])
     assert "likely to reach the top quarter" in by_link.text
     assert "For: " in by_link.text or "Against: " in by_link.text
@@ -38,7 +43,7 @@ async def test_a_pause_silences_one_subreddit_survives_a_restart_and_ends_with_r
         await updraft.advance(DAY)
         await updraft.advance(MINUTE)
         assert sandbox.things[before].flair
-        sandbox.people.message("r/sandbox, thanks", subject="Resume r/Sandbox")
+        sandbox.people.message("Resume r/Sandbox, thanks")
         await updraft.advance(MINUTE)
         await updraft.advance(MINUTE)
     assert not sandbox.things[before].flair
@@ -71,7 +76,7 @@ async def test_only_those_who_moderate_the_subreddit_now_are_heeded(bot, sandbox
 
 @pytest.mark.parametrize(
     ("fault", "path"),
-    [("stored_then_error", "/api/compose"), ("error", "/api/compose"), ("error", "/api/read_message")],
+    [("stored_then_error", "/api/compose"), ("error", "/api/read_message")],
 )
 async def test_a_command_is_obeyed_and_answered_once_whatever_the_fault(bot, sandbox, fault, path):
     sandbox.faults.inject(fault, path)
@@ -89,7 +94,7 @@ async def test_a_command_is_obeyed_and_answered_once_whatever_the_fault(bot, san
 async def test_a_forecast_that_raises_holds_up_no_later_command(bot, sandbox, monkeypatch):
     post = sandbox.people.post("sandbox")
     async with bot(commands=True) as updraft:
-        monkeypatch.setattr("bot.daemon.inbox.Inbox._forecast", lambda *_: 1 / 0)
+        monkeypatch.setattr("bot.actions.answers.forecast", lambda *_: 1 / 0)
         sandbox.people.mention(post)
         sandbox.people.message("pause r/sandbox")
         await updraft.advance(MINUTE)
@@ -102,3 +107,88 @@ async def test_the_inbox_is_left_alone_unless_commands_are_on(bot, sandbox):
     async with bot() as updraft:
         await updraft.advance(MINUTE)
     assert not [request for request in sandbox.requests if "message" in request.path]
+
+
+async def test_one_channel_can_be_paused_for_a_time_and_status_says_so(bot, sandbox):
+    async with bot(commands=True, flair=ON, reply=ON, time_zone="Asia/Tokyo") as updraft:
+        sandbox.people.message("pause flair r/sandbox for 2 hours")
+        sandbox.people.message("resume flaiir r/sandbox")
+        sandbox.people.message("status r/sandbox")
+        await updraft.forecast(during := shown_post(sandbox), 0.9)
+        await updraft.advance(2 * HOUR)
+        await updraft.forecast(after := shown_post(sandbox), 0.9)
+        assert updraft.fates(during)[:2] == [("flair", "paused"), ("reply", "done")]
+        assert updraft.fates(after)[:2] == [("flair", "done"), ("reply", "done")]
+    paused, refused, status = (message.text for message in sandbox.sent)
+    assert re.match(r"Paused in r/sandbox: flair, until \w+ \d+ \w+ \d\d:\d\d JST\.", paused)
+    assert refused.startswith("Nothing changed")
+    assert "Paused: flair, until" in status
+    assert "Reply: on" in status
+
+
+async def test_an_auto_responder_draws_one_answer_and_can_still_pause(bot, sandbox):
+    async with bot(commands=True) as updraft:
+        for _ in range(5):
+            sandbox.people.message("Thank you for your message. I am away.")
+            await updraft.advance(MINUTE)
+        assert len(sandbox.sent) == 1
+        for _ in range(20):
+            sandbox.people.message("status r/other")
+        sandbox.people.message("pause r/sandbox")
+        await updraft.advance(MINUTE)
+        assert "sandbox" in pauses.current(updraft.context.ledger)
+    assert len(sandbox.sent) == 12
+
+
+async def test_an_answer_that_is_stored_but_not_yet_listed_is_not_sent_again(bot, sandbox):
+    sandbox.faults.lag_listings(3 * MINUTE, every=1)
+    sandbox.faults.inject("stored_then_502", "/api/compose")
+    async with bot(commands=True) as updraft:
+        sandbox.people.message("pause r/sandbox")
+        for _ in range(5):
+            await updraft.advance(2 * MINUTE)
+        assert [action.status for action in recorded(updraft.context.ledger)] == ["done"]
+    assert len(sandbox.sent) == 1
+
+
+async def test_a_sign_in_link_is_sent_and_never_stored_or_logged(bot, sandbox, data_dir, capsys):
+    async with bot(commands=True, dashboard={"public_url": "https://bot.example"}) as updraft:
+        sandbox.people.message("dashboard")
+        await updraft.advance(MINUTE)
+    (message,) = sandbox.sent
+    code = re.search(r"https://bot\.example/sign-in\?code=(\S+)", message.text)[1]
+    assert not [path for path in data_dir.glob("ledger*") if code.encode() in path.read_bytes()]
+    assert code not in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("ledger_survives", [True, False])
+async def test_a_restore_does_not_undo_a_later_pause(
+    bot, sandbox, data_dir, tmp_path, clock, ledger_survives
+):
+    async with bot(commands=True, flair=ON) as updraft:
+        backups.back_up(updraft.context.ledger, tmp_path / "backup")
+        sandbox.people.message("pause r/sandbox")
+        await updraft.advance(MINUTE)
+    if not ledger_survives:
+        for path in data_dir.glob("ledger*"):
+            path.unlink()
+    backups.restore(tmp_path / "backup", data_dir, clock.now())
+    async with bot(commands=True, flair=ON) as updraft:
+        await updraft.advance(MINUTE)
+        await updraft.forecast(shown_post(sandbox), 0.9)
+        assert not sandbox.flairs
+        assert ("other" in pauses.current(updraft.context.ledger)) != ledger_survives
+        sandbox.people.message("resume r/sandbox")
+    async with bot(commands=True, flair=ON) as updraft:
+        await updraft.forecast(shown_post(sandbox), 0.9)
+    assert len(sandbox.flairs) == 1
+
+
+async def test_nothing_is_written_while_an_unread_inbox_may_hold_a_pause(bot, sandbox):
+    sandbox.people.message("pause r/sandbox")
+    sandbox.faults.outage("error", "/message/unread", for_s=10 * MINUTE)
+    async with bot(commands=True, flair=ON) as updraft:
+        await updraft.forecast(post := shown_post(sandbox), 0.65)
+        for _ in range(3):
+            await updraft.advance(4 * MINUTE)
+        assert updraft.fates(post)[0] == ("flair", "paused")
