@@ -7,8 +7,8 @@ from string import Template
 from bot.config.templates import POST_PLACEHOLDERS
 from bot.forums import naming
 from pipeline.engine import Engine
-from pipeline.items import Forecast
-from pipeline.models.reasons import Outcome, reasons_for
+from pipeline.items import Forecast, Outcome
+from pipeline.models.reasons import reasons_for
 
 _MAX_REASONS = 2
 _PLURAL_OF_ONE = re.compile(r"(?<![\w,.])(1 (?:point|comment))s\b")
@@ -31,7 +31,7 @@ def community_values(community: str) -> dict[str, object]:
 
 def reasons_clause(engine: Engine, forecast: Forecast, outcome: Outcome) -> str:
     """Return the strongest reasons that count towards the outcome, as part of a sentence."""
-    reasons = reasons_for(engine.ledger, engine.models, forecast, outcome=outcome)
+    reasons = reasons_for(engine.ledger, engine.models, forecast, buried=outcome == "buried")
     in_favour = [reason.text for reason in reasons if reason.effect > 0]
     return "; ".join(in_favour[:_MAX_REASONS]) or "no one cause stands out"
 
