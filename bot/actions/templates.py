@@ -31,7 +31,7 @@ def community_values(community: str) -> dict[str, object]:
 
 def reasons_clause(engine: Engine, forecast: Forecast, outcome: Outcome) -> str:
     """Return the strongest reasons that count towards the outcome, as part of a sentence."""
-    reasons = reasons_for(engine.ledger, engine.models, forecast, buried=outcome == "buried")
+    reasons = reasons_for(engine.ledger, engine.models, forecast, outcome=outcome)
     in_favour = [reason.text for reason in reasons if reason.effect > 0]
     return "; ".join(in_favour[:_MAX_REASONS]) or "no one cause stands out"
 

@@ -7,12 +7,13 @@ from pipeline.ledger.connection import Ledger
 
 Notable = Literal["busiest", "hits", "false alarms", "surprises"]
 
-# The condition on a post `i` and its forecast at posting `f`, and the order.
+# The condition on a post `i` and its forecast at posting `f`, and the order. Calling a sensitive post a
+# hit or a miss would be callous, so those are left out.
 _NOTABLE: dict[Notable, tuple[str, str]] = {
     "busiest": ("i.comments > 0", "i.comments DESC"),
-    "hits": ("i.popular AND f.p_popular >= 0.5", "f.p_popular DESC"),
-    "false alarms": ("NOT i.popular AND f.p_popular >= 0.5", "f.p_popular DESC"),
-    "surprises": ("i.breakout AND f.p_popular < 0.5", "f.p_popular"),
+    "hits": ("f.sensitive IS NOT 1 AND i.popular AND f.p_popular >= 0.5", "f.p_popular DESC"),
+    "false alarms": ("f.sensitive IS NOT 1 AND NOT i.popular AND f.p_popular >= 0.5", "f.p_popular DESC"),
+    "surprises": ("f.sensitive IS NOT 1 AND i.breakout AND f.p_popular < 0.5", "f.p_popular"),
 }
 
 

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from bot.actions import withheld
 from pipeline.guard import SENSITIVE_SUBJECT
+from pipeline.items import Record
 from tests.support.actions import settle
 from tests.support.daemon import shown_post
 
@@ -68,9 +69,8 @@ async def test_moderators_can_exclude_words_flairs_authors_and_sites(bot, sandbo
     ]
     sandbox.people.set_flair(posts[1], "meta")
     for post, domain in zip(posts[3:], ("news.a.example", "aa.example"), strict=True):
-        sandbox.things[post].item = replace(
-            sandbox.things[post].item, url=f"https://{domain}/", domain=domain
-        )
+        thing = sandbox.things[post]
+        thing.record = Record(replace(thing.item, url=f"https://{domain}/", domain=domain), score=1)
     async with bot(reply=ON, exclude=exclude) as updraft:
         for post in posts:
             await updraft.forecast(post, 0.9)

@@ -15,6 +15,7 @@ def test_the_report_gives_the_digest_and_the_scorecard_and_titles_stay_text(seas
     seasoned.ledger.run("UPDATE texts SET title = ?", ["\x1b[2J Scala 2.12.1"])
     printed = report(seasoned.ledger.data_dir).stdout
     for part in (
+        "Busiest threads",
         "calls were right",
         "When to have cover (UTC)",
         "Trouble: none",

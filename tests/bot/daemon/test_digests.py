@@ -28,9 +28,7 @@ async def test_the_digest_goes_once_to_modmail_and_to_a_page_that_was_closed_fir
     digest, _, address = mail.text.partition("\nThis digest is also at ")
     assert (page.text.strip(), page.permlevel) == (f"# {mail.subject}\n\n{digest}".strip(), 2)
     assert address.strip() == "https://old.reddit.com/r/sandbox/wiki/updraft_digest"
-    assert (
-        mail.text.index("Busiest threads") < mail.text.index("When to have cover") < mail.text.index("calls")
-    )
+    assert mail.text.index("When to have cover") < mail.text.index("calls")
     assert "calls were right" in mail.text
     writes = [
         r.params.get("content", "closed")[:9]

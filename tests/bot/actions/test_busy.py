@@ -1,0 +1,51 @@
+import re
+
+import pytest
+
+from bot.actions import policy
+from bot.config.root import Config
+from pipeline.clock import DAY, MINUTE
+from pipeline.items import Item
+from pipeline.ledger import actions
+from tests.support.actions import NO_ENCODER, set_thresholds
+
+CONFIG = Config(forecast=NO_ENCODER, subreddits={"sandbox": {"busy": {"send_to": "modmail"}}})
+
+
+@pytest.fixture
+def thread(seasoned):
+    """A new post, and a function that adds a comment a minute to it and returns its busy alerts."""
+    start = seasoned.ledger.value("SELECT max(created) FROM items") + MINUTE
+    seasoned.forecast([Item("t3_busy", "reddit", "sandbox", "post", start, title="A question")], start)
+    set_thresholds(seasoned.ledger, "sandbox")
+
+    def grow(comments, *, after_s=0):
+        for number in range(comments):
+            now, name = start + after_s + (number + 1) * MINUTE, f"t1_{after_s}_{number}"
+            comment = Item(name, "reddit", "sandbox", "comment", now, name, post="t3_busy", parent="t3_busy")
+            seasoned.forecast([comment], now)
+            policy.decide(seasoned, CONFIG, [], now, [comment])
+        return actions.of_items(seasoned.ledger, ["t3_busy"])
+
+    return grow
+
+
+def test_a_quiet_thread_raises_nothing(thread):
+    assert thread(2) == []
+
+
+def test_a_growing_thread_raises_one_alert_with_its_figures(thread):
+    (alert,) = thread(40)
+    figures = (
+        r"Busy thread: (\d+) comments in (\d+) minutes, and about \d+ more expected in the next 24 hours\."
+    )
+    so_far, minutes = re.match(figures, alert.text).groups()
+    assert (alert.channel, alert.status, so_far) == ("modmail", "intended", minutes)
+    assert int(so_far) < 20
+
+
+def test_an_old_thread_that_revives_raises_another(thread):
+    thread(20)
+    first, second = thread(20, after_s=5 * DAY)
+    assert (second.status, first.label != second.label) == ("intended", True)
+    assert "active again after a quiet spell" in second.text
