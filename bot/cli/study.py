@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits
+from bot.cli.reading import Columns
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -31,7 +32,8 @@ def thesis(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="Draws the balanced sample and its split.")] = 0,
     kind: OneKind = None,
-    subreddits: Subreddits = None,
+    communities: Subreddits = None,
+    columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
@@ -43,7 +45,7 @@ def thesis(
 
     thresholds = dict(map(_threshold, threshold or []))
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
-        records = run.texts(subreddits)
+        records = run.texts(communities, columns)
         from pipeline.studies.thesis import study  # Slow to load, so bad files are refused first.
 
         run.show(
@@ -61,7 +63,8 @@ def thesis(
 @app.command()
 def comments(
     files: Files = None,
-    subreddits: Subreddits = None,
+    communities: Subreddits = None,
+    columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
@@ -71,7 +74,7 @@ def comments(
     from bot.cli.study_run import StudyRun
 
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
-        records = run.texts(subreddits, "modifier")
+        records = run.texts(communities, columns, "modifier")
         from pipeline.studies.comments import study
 
         run.show(study(records, modifiers=run.extra.get("modifier"), progress=run.progress))
@@ -95,7 +98,8 @@ def phrases(
     ] = None,
     longest: Annotated[int, typer.Option(min=1, max=10, help="Most words in a set.")] = 3,
     kind: OneKind = None,
-    subreddits: Subreddits = None,
+    communities: Subreddits = None,
+    columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
@@ -107,7 +111,7 @@ def phrases(
     if threshold is not None and percentile is not None:
         raise UpdraftError("Give --threshold or --percentile, not both.")
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
-        records = run.texts(subreddits)
+        records = run.texts(communities, columns)
         from pipeline.studies.phrases import study
 
         run.show(
@@ -127,7 +131,7 @@ def phrases(
 @app.command()
 def votes(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="Tables of user, post, subreddit and vote.")
+        list[Path] | None, typer.Argument(help="Tables of user, post, community and vote.")
     ] = None,
     mine: Annotated[bool, typer.Option("--mine", help="Fetch your own account's votes from Reddit.")] = False,
     users: Annotated[
@@ -143,7 +147,7 @@ def votes(
     if not files and not mine:
         raise UpdraftError(
             "The ledger holds no votes, since Updraft never profiles voters. "
-            "Give a table of user, post, subreddit and vote, or --mine for your own account's."
+            "Give a table of user, post, community and vote, or --mine for your own account's."
         )
     from bot.cli.study_run import StudyRun, require_extra
 
@@ -185,14 +189,15 @@ def trends(
         typer.Option(help="With --label, the column that is 1 for training rows and 0 for test rows."),
     ] = None,
     kind: OneKind = None,
-    subreddits: Subreddits = None,
+    communities: Subreddits = None,
+    columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
 ) -> None:
     """Show what is rising and fading or, with --label, classify the rows of a table."""
-    from bot.cli.study_run import StudyRun
+    from bot.cli.study_run import StudyRun, require_extra
     from bot.forums.naming import community_label
 
     if (features or split) and not label:
@@ -201,12 +206,16 @@ def trends(
         raise UpdraftError("--value needs --series, the column that names each series.")
     if label and series:
         raise UpdraftError("Give --label or --series, not both.")
-    if (label or series) and (kind or subreddits):
-        raise UpdraftError("--kind and --community choose among posts and comments, not the rows of a table.")
+    if (label or series) and (kind or communities or columns):
+        raise UpdraftError(
+            "--kind, --community and --column are for posts and comments, not the rows of a table."
+        )
+    if label or series:
+        require_extra()
     with StudyRun(files, html, as_json, config_path, data_dir) as run:
         if (label or series) and len(run.files) != 1:
             raise UpdraftError(f"--label and --series take one table, and there are {len(run.files)} files.")
-        records = [] if label or series else run.texts(subreddits)
+        records = [] if label or series else run.texts(communities, columns)
         from pipeline.studies import trends
 
         if label:

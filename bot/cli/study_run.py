@@ -13,11 +13,10 @@ from rich.console import Console
 
 from bot.cli.options import print_json
 from bot.cli.output import check_output, replacing
-from bot.cli.reading import print_summary
+from bot.cli.reading import print_summary, summary_json
 from bot.config.root import load_config
 from bot.terminal import printable
 from pipeline.errors import UpdraftError
-from pipeline.files.problems import Problems
 from pipeline.files.sources import find_files
 from pipeline.files.texts import read_texts
 from pipeline.items import Record
@@ -33,7 +32,7 @@ MAX_LEDGER_TEXTS = 2_000_000
 def require_extra() -> None:
     """Raise UpdraftError unless the libraries that read tables are installed."""
     if find_spec("polars") is None:
-        raise UpdraftError("To study files or tables, install the extra: pip install 'updraft[studies]'.")
+        raise UpdraftError("To study a table, install the extra: pip install 'updraft[studies]'.")
 
 
 class StudyRun:
@@ -48,12 +47,10 @@ class StudyRun:
         data_dir: Path | None,
     ) -> None:
         self.config = load_config(config_path, data_dir)
-        if files:
-            require_extra()
         self.files = find_files(files) if files else []
         self.extra: dict[str, dict[str, str]] = {}  # The extra columns that were read, by item name.
         self._html, self._as_json = html, as_json
-        self._problems = Problems()
+        self._read: dict[str, object] = {"bad_rows": 0, "problems": []}  # For JSON.
         self._caveats: list[str] = []
         self._stages: dict[str, rich.progress.TaskID] = {}
         console = Console(stderr=True)
@@ -77,14 +74,18 @@ class StudyRun:
                 typer.echo(f"{stage}...", err=True)
         self._bars.update(self._stages[stage], completed=done)
 
-    def texts(self, communities: Sequence[str] | None, *extra: str) -> list[Record]:
+    def texts(
+        self, communities: Sequence[str] | None, columns: Sequence[str] | None, *extra: str
+    ) -> list[Record]:
         """Return the texts in the files or, with no file, those that the ledger keeps."""
         try:
             names = [community_name(name) for name in communities or []]
         except ValueError as error:
             raise UpdraftError(f"--community: {error}.") from None
+        if columns and not self.files:
+            raise UpdraftError("--column names a column of a file, and no file was given.")
         self.progress("Reading", 0)
-        records = self._from_files(names, extra) if self.files else self._from_ledger(names)
+        records = self._from_files(names, columns or [], extra) if self.files else self._from_ledger(names)
         self.progress("Reading", 1)
         return records
 
@@ -92,9 +93,7 @@ class StudyRun:
         self._bars.live.stop()
         result.notes += self._caveats
         if self._as_json:
-            print_json(
-                result.document() | {"bad_rows": self._problems.count, "problems": self._problems.listed}
-            )
+            print_json(result.document() | self._read)
         else:
             _print(result)
         if self._html:
@@ -104,18 +103,19 @@ class StudyRun:
                 file.write(page(result).encode())
             typer.echo(f"Wrote {self._html}.", err=True)
 
-    def _from_files(self, names: Sequence[str], extra: Sequence[str]) -> list[Record]:
+    def _from_files(self, names: Sequence[str], columns: Sequence[str], extra: Sequence[str]) -> list[Record]:
         records, self.extra, summary = read_texts(
             self.files,
             names,
+            columns=columns,
             extra=extra,
             progress=lambda done, total: self.progress("Reading", done / (total or 1)),
         )
         print_summary(summary)
-        self._problems = summary.problems
+        self._read = summary_json(summary) | {"problems": summary.problems.listed}
         self._caveats += summary.warnings
-        if self._problems:
-            self._caveats.append(f"Unreadable rows left out: {self._problems.count:,}.")
+        if summary.problems:
+            self._caveats.append(f"Unreadable rows left out: {summary.problems.count:,}.")
         return records
 
     def _from_ledger(self, names: Sequence[str]) -> list[Record]:

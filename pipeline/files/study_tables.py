@@ -64,9 +64,8 @@ def coded(found: pl.Series, meanings: Mapping[str, T]) -> pl.Series:
 def daily_series(table: pl.DataFrame, path: Path, name: str, value: str) -> list[tuple[str, int, float]]:
     """Return each row of a table of dated values as a name, a day since the epoch and a value."""
     # The day is the one written. In UTC, a change of the clocks would give one day two rows, or none.
-    dates = as_text(column(table, "date", "day", *filter(is_date_column, table.columns))).str.replace(
-        UTC_OFFSET, "$1"
-    )
+    written = column(table, "date", "day", *filter(is_date_column, table.columns))
+    dates = as_text(written).str.replace(UTC_OFFSET, "$1")
     day_first = DateOrder(Source(find_files([path])[0]), dates.name.__eq__)
     try:
         days = {

@@ -165,13 +165,20 @@ def test_findings_come_first_and_confusion_matrices_last():
     assert shown.index("better than chance") < shown.index("Communities to try") < shown.index("said down")
 
 
-def test_without_the_extra_the_ledger_can_be_studied_and_a_file_gets_one_line(month_played):
+def test_without_the_extra_texts_can_be_studied_and_a_table_gets_one_line(month_played):
     def run(*words):
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         command = [sys.executable, "-c", WITHOUT_POLARS, "study", *words]
         return subprocess.run(command, capture_output=True, text=True, env=environment)
 
     assert "score high" in run("phrases", "--data-dir", month_played[0]).stdout
-    assert run("phrases", "posts.csv").stderr == (
-        "Error: To study files or tables, install the extra: pip install 'updraft[studies]'.\n"
+    assert run("votes", "votes.csv").stderr == (
+        "Error: To study a table, install the extra: pip install 'updraft[studies]'.\n"
     )
+
+
+def test_a_file_with_repeated_rows_and_its_own_column_names_teaches_nothing_from_random_scores():
+    rows = [{"body": post["body"], "applause": post["score"]} for post in studies.shuffled(studies.posts())]
+    pl.DataFrame(rows * 6).write_csv("posts.csv")
+    found = json.loads(study("phrases", "posts.csv", "--column", "score=applause", "--json").stdout)
+    assert (found["texts"], found["raise"], found["lower"]) == (200, [], [])
