@@ -12,22 +12,26 @@ from bot.forums.naming import community_label
 if TYPE_CHECKING:
     from pipeline.evaluation import Evaluation
 
-Row = tuple[str, float | None, float | None, int]
+Row = tuple[str, float | None, float | None, int | None]  # A measure, its value, its baseline, the sample.
 
-_MOMENTS = {
+_STAGE_TITLES = {
     "post": "posts, at posting",
-    "reading": "posts, at early readings",
+    "reading": "posts, later forecasts",
     "comment": "comments, at posting",
 }
 _KEY = (
-    "Popular is the top 25% by score, breakout the top 5%, and buried 0 or less. A call is popular at an "
-    "even chance or better. The baseline guesses without seeing the item. Lower is better for Brier score, "
+    "Popular is the top 25% by score, breakout the top 5%, and buried 0 or less. Busy is the top 5% by "
+    "comments. A call is popular at an even chance or better. Files can hold removed items at a score of 1, "
+    "which are easy to rank, so AUC is also given without that score. "
+    "The baseline guesses without seeing the item. Lower is better for Brier score, "
     "errors, false positives and width; coverage should be near 0.8; for the rest, higher is better."
 )
 
 
 def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:,.3f}" if abs(value) <= 1 else f"{value:,.1f}"
+    if value is None:
+        return "-"
+    return f"{value:,.3f}" if abs(value) <= 1 else f"{value:,.1f}"
 
 
 def show(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -57,7 +61,7 @@ def show_scorecards(evaluations: Sequence["Evaluation"]) -> None:
 def _scorecard(evaluation: "Evaluation") -> Table:
     (true_no, false_yes), (false_no, true_yes) = evaluation.calls.confusion
     table = Table(
-        title=f"{community_label(evaluation.community)}: {_MOMENTS[evaluation.stage]}",
+        title=f"{community_label(evaluation.community)}: {_STAGE_TITLES[evaluation.stage]}",
         caption=f"Called popular: {true_yes:,} right, {false_yes:,} wrong.\n"
         f"Called ordinary: {true_no:,} right, {false_no:,} wrong.",
         title_justify="left",
@@ -68,7 +72,7 @@ def _scorecard(evaluation: "Evaluation") -> Table:
     for heading in ("Updraft", "Baseline", "Sample"):
         table.add_column(heading, justify="right")
     for measure, ours, baseline, n in _rows(evaluation):
-        table.add_row(measure, figure(ours), figure(baseline), f"{n:,}")
+        table.add_row(measure, figure(ours), figure(baseline), "-" if n is None else f"{n:,}")
     return table
 
 
@@ -79,10 +83,13 @@ def _rows(evaluation: "Evaluation") -> Iterator[Row]:
         ("Popular", popular),
         ("Breakout", evaluation.breakout),
         ("Buried", evaluation.buried),
+        ("Busy", evaluation.busy),
     ):
         if chances:
             yield f"{name}: AUC", chances.auc, 0.5, chances.n
             yield f"{name}: average precision", chances.average_precision, chances.base_rate, chances.n
+        if chances is popular:
+            yield "Popular: AUC without scores of 1", evaluation.auc_without_score_1, 0.5, None
     yield "Popular: Brier score", popular.brier, popular.baseline_brier, popular.n
     yield "Popular: calibration error", popular.calibration_error, None, popular.n
     yield "Calls: accuracy", calls.accuracy, calls.majority_accuracy, calls.n
@@ -91,9 +98,9 @@ def _rows(evaluation: "Evaluation") -> Iterator[Row]:
     yield "Calls: recall (true positive rate)", calls.recall, rate, calls.n
     yield "Calls: false positive rate", calls.false_positive_rate, rate, calls.n
     yield "Calls: F1", calls.f1, rate, calls.n
-    for name, amounts in (("Score", evaluation.score), ("Comments", evaluation.comments)):
-        if amounts:
-            yield f"{name}: Spearman", amounts.spearman, 0, amounts.n
-            yield f"{name}: mean error", amounts.mean_error, amounts.baseline_mean_error, amounts.n
+    for name, errors in (("Score", evaluation.score), ("Comments", evaluation.comments)):
+        if errors:
+            yield f"{name}: Spearman", errors.spearman, 0, errors.n
+            yield f"{name}: mean error", errors.mean_error, errors.baseline_mean_error, errors.n
     yield "80% range: coverage", span.coverage, span.baseline_coverage, span.n
     yield "80% range: median width", span.median_width, span.baseline_width, span.n

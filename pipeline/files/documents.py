@@ -27,10 +27,9 @@ def looks_like_json(head: str) -> bool:
     return head.lstrip().startswith(("[", "{")) or head.partition("\n")[2].startswith('{"')
 
 
-def json_rows(source: Source, file: TextFile, shortcut: Callable[[str], T | None]) -> Iterator[Row | T]:
+def json_rows(source: Source, file: TextFile, shortcut: Callable[[bytes], T | None]) -> Iterator[Row | T]:
     """Yield each line's rows, or what `shortcut` makes of the line if that is not None."""
-    read = file.stream.read if _is_one_document(file.head) else file.stream.readline
-    for number, line in enumerate(iter(partial(read, MAX_LINE_LENGTH), ""), 1):
+    for number, line in enumerate(_documents(file), 1):
         if len(line) == MAX_LINE_LENGTH:
             limit = f"{MAX_LINE_LENGTH // MB} MB"
             raise UpdraftError(
@@ -72,6 +71,17 @@ def flatten(fields: dict[str, Any]) -> dict[str, object]:
     return row
 
 
+def _documents(file: TextFile) -> Iterator[bytes]:
+    """Return each line as UTF-8, or the whole file if it is one document."""
+    whole = _is_one_document(file.head)
+    if file.stream.encoding != "utf_8_sig":
+        read_text = file.stream.read if whole else file.stream.readline
+        return map(str.encode, iter(partial(read_text, MAX_LINE_LENGTH), ""))
+    # msgspec reads UTF-8 itself, and a stray byte then costs only its line.
+    raw = file.stream.buffer
+    return iter(partial(raw.read if whole else raw.readline, MAX_LINE_LENGTH), b"")
+
+
 def _is_one_document(head: str) -> bool:
     """Return whether the first line stops in mid-value, and the next lines carry on from it."""
     first, *others = (line.rstrip() for line in head.lstrip().split("\n", 4)[:4])
@@ -80,19 +90,18 @@ def _is_one_document(head: str) -> bool:
     return first.endswith(("[", "{", ",")) and not stand_alone
 
 
-def _document_rows(source: Source, document: str, line: int) -> Iterator[Row]:
+def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
     try:
-        document.encode()  # Raises for the bytes that could not be decoded.
-        parsed = list(_json_values(document.rstrip()))
+        parsed = list(_json_values(document.decode("utf_8_sig").rstrip()))
         rows = [flatten(row) if isinstance(row, dict) else None for row in unwrap(parsed)]
     except json.JSONDecodeError as error:
         source.reject(f"line {line + error.lineno - 1}", f"not JSON at column {error.colno} ({error.msg})")
-    except UnicodeEncodeError:
+    except UnicodeDecodeError:
         source.reject(f"line {line}", "not UTF-8 text")
     except (ValueError, RecursionError) as error:
         source.reject(f"line {line}", "nested too deeply" if isinstance(error, RecursionError) else error)
     else:
-        if isinstance(parsed[0], dict) and "scrape_settings" in parsed[0]:
+        if parsed and isinstance(parsed[0], dict) and "scrape_settings" in parsed[0]:
             source.day_first = False  # Universal Reddit Scraper always writes the month first.
         for index, row in enumerate(rows, 1):
             place = f"line {line}" if len(rows) == 1 else f"item {index} from line {line}"

@@ -67,7 +67,7 @@ class MissingFieldsError(ValueError):
 _decode = msgspec.json.Decoder(Entry, strict=False).decode
 
 
-def entry_from_line(line: str) -> Entry | None:
+def entry_from_line(line: bytes) -> Entry | None:
     """Return the entry on a line that is exactly as Reddit writes it, or None. This is the fast path."""
     try:
         entry = _decode(line)
@@ -102,7 +102,7 @@ def entry_from_row(row: ItemRow, kind: Kind, layout: Layout, defaults: Mapping[s
         fields[name] = fields.get(name) or value
 
     missing = [name for name in ("subreddit", "created_utc") if not fields.get(name)]
-    if not fields.keys() & {"title", "selftext", "body"}:
+    if fields.keys().isdisjoint(["title", "selftext", "body"]):
         missing.append("title or body")
     if missing:
         raise MissingFieldsError(missing)
@@ -176,7 +176,7 @@ def _bare(name: str) -> str:
 
 def _in_base_36(reference: str, own_id: str) -> str:
     """Return an id that some archives give in base 10, where the item's own id is not."""
-    is_base_10 = BASE_10_ID.fullmatch(reference) and 0 < len(own_id) < len(reference) - 1
+    is_base_10 = 0 < len(own_id) < len(reference) - 1 and BASE_10_ID.fullmatch(reference)
     return base36(int(reference)) if is_base_10 else reference
 
 

@@ -40,12 +40,13 @@ def without_hindsight(item: Item, *, edited: bool) -> Item:
     """Return an item that was first seen long after posting, as near as possible to how it was posted.
 
     Edit notes, markers such as "[removed]" and flair that states a verdict are dropped. `edited` says
-    whether the forum marks its text as changed. An item that needs no change is returned itself.
+    whether the forum marks its text as changed.
     """
-    if "[" in item.body and MARKER.match(item.body):
+    body = item.body
+    if "[" in body and MARKER.match(body):
         item = replace(item, body="", flair="")
-    elif (body := _without_notes(item.body, edited=edited)) is not item.body:
-        item = replace(item, body=body)
+    elif edited or "EDIT" in body or ("dit" in body and EDIT_WORD.search(body)):
+        item = replace(item, body=_without_notes(body, edited=edited))
     if item.title and MARKER.match(item.title):
         item = replace(item, title="", flair="")
     if item.flair and VERDICT_FLAIR.search(item.flair):
@@ -79,8 +80,6 @@ def record_from(entry: Entry) -> Record:
 
 
 def _without_notes(text: str, *, edited: bool) -> str:
-    if not edited and not (("dit" in text and EDIT_WORD.search(text)) or "EDIT" in text):
-        return text
     start = 0
     while note := (ANY_NOTE if edited else EDIT_NOTE).search(text, start):
         if text[start : note.start()].strip():

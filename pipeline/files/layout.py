@@ -16,7 +16,7 @@ from pipeline.files import values
 from pipeline.files.columns import FIELDS, candidates, matches
 from pipeline.files.reddit import split_name
 from pipeline.files.rows import ItemRow
-from pipeline.files.values import is_blank
+from pipeline.files.values import BLANKS, is_blank
 from pipeline.items import Kind
 
 # "None" and "N/A" are real comments and names, so in these fields only an empty cell is blank.
@@ -113,7 +113,10 @@ class Layout:
         fields, columns = {}, self.columns(row, kind)
         for name, column in columns.items():
             value = row.cells[column]
-            if value is None or value != value or (name not in FREE_TEXT and is_blank(value)):  # NaN too.
+            if isinstance(value, str):
+                if name not in FREE_TEXT and value.strip().lower() in BLANKS:
+                    continue
+            elif is_blank(value):
                 continue
             if name == "created_utc" and (clock := self._clock_column(column)):
                 value = _join_date_and_time(value, row.cells.get(clock))
@@ -249,7 +252,9 @@ class Layout:
 
 
 def _text(value: object) -> str:
-    return "" if is_blank(value) else str(value).strip()
+    """Return a cell as text, or "" if it is blank."""
+    text = str(value).strip()
+    return "" if text.lower() in BLANKS else text
 
 
 def _has_text(value: object) -> bool:

@@ -48,7 +48,7 @@ class FileReader:
         self.has_scores = False  # Even if only those of removed items.
         self._used: dict[Kind, dict[str, str]] = defaultdict(dict)
         self._missing: list[str] = []
-        self._shortcut: Callable[[str], Entry | None] = self._try_fast_path
+        self._shortcut: Callable[[bytes], Entry | None] = self._try_fast_path
         self._fast_entries: list[Entry] = []
         self._host = ""
 
@@ -109,7 +109,7 @@ class FileReader:
             return {}  # An empty cell among filled ones may stand for any community.
         return {"subreddit": row.cells.get(WRAPPER_COMMUNITY) or self.options.community}
 
-    def _try_fast_path(self, line: str) -> None:
+    def _try_fast_path(self, line: bytes) -> None:
         """Keep what the fast path makes of a line of the sample, to compare with what the full path does."""
         if entry := entry_from_line(line):
             self._fast_entries.append(entry)

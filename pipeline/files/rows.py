@@ -32,7 +32,7 @@ class ItemRow:
 def read_rows(
     source: Source,
     is_wanted: Callable[[str], bool] = lambda _column: True,
-    shortcut: Callable[[str], T | None] = lambda _line: None,
+    shortcut: Callable[[bytes], T | None] = lambda _line: None,
 ) -> Iterator[Row | T]:
     """Yield a file's rows. Unwanted columns may be left out. `shortcut` may read a JSON line itself."""
     if source.format == "xlsx":

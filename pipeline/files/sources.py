@@ -106,13 +106,11 @@ def _decoded(stream: io.BufferedReader) -> TextFile:
     if len(head) == HEAD_BYTES:
         end = head.rfind(b"\n")
         head = head[: end + end % 2]  # Whole characters, in UTF-16 too.
-    # JSON is always Unicode, so there a stray byte costs its line and no more.
-    is_json = head.lstrip().startswith((b"[", b"{"))
+    is_json = head.lstrip().startswith((b"[", b"{"))  # It is always Unicode.
     encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", *([] if is_json else ["cp1252"])]
     best = charset_normalizer.from_bytes(head, cp_isolation=encodings, preemptive_behaviour=False).best()
     encoding = best.encoding.replace("utf_8", "utf_8_sig") if best else "utf_8_sig"
-    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape" if is_json else "strict")
-    return TextFile(head[:MB].decode(encoding, errors="replace"), text)
+    return TextFile(head[:MB].decode(encoding, errors="replace"), io.TextIOWrapper(stream, encoding))
 
 
 def find_files(paths: Sequence[Path]) -> list[Path]:

@@ -23,6 +23,8 @@ CREATE TABLE records (
 """
 ORDER = "created, is_comment, name"
 HAS_SCORE = f"score IS NOT NULL AND NOT flags & {READ_EARLY | MISLEADING}"
+ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
+ROWS_PER_INSERT = 100  # One statement for many rows is quicker than one for each.
 BATCH = 2000
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -60,25 +62,27 @@ class RecordStore:
 
     def add(self, file: int, records: Iterable[tuple[Record, float, int]]) -> None:
         """Insert one file's records, each with the time when it was read and its suspected flags."""
-        rows = []
+        cells: list[object] = []
         for record, read_at, flags in records:
             item = record.item
             # sqlite3 binds an int or a bytearray directly, but looks for an adapter for a bool or bytes.
             is_comment, packed = 1 if item.kind == "comment" else 0, bytearray(_encode(record))
-            rows.append(
-                (
-                    item.name,
-                    item.community,
-                    item.created,
-                    is_comment,
-                    record.score,
-                    file,
-                    read_at,
-                    flags,
-                    packed,
-                )
+            cells += (
+                item.name,
+                item.community,
+                item.created,
+                is_comment,
+                record.score,
+                file,
+                read_at,
+                flags,
+                packed,
             )
-        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        step = ROWS_PER_INSERT * ROW.count("?")
+        for start in range(0, len(cells), step):
+            chunk = cells[start : start + step]
+            rows = ", ".join([ROW] * (len(chunk) // ROW.count("?")))
+            self._db.execute(f"INSERT INTO records VALUES {rows}", chunk)
 
     def keep_flags(self, confirmed: int) -> None:
         """Clear all flags but the confirmed ones from the records added since the last call."""
@@ -126,7 +130,7 @@ class RecordStore:
 
     def sort(self) -> list[Span]:
         """Index the records by time, and return each community's span."""
-        self._db.execute(f"CREATE INDEX by_community ON records (community, {ORDER})")
+        self._db.execute(f"CREATE INDEX by_community ON records (community, {ORDER}, score, flags)")
         query = """SELECT community, count(*), sum(is_comment), min(created), max(created)
                    FROM records GROUP BY community"""
         spans = [Span(*row) for row in self._db.execute(query)]

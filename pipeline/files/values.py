@@ -28,6 +28,8 @@ PERMALINK = re.compile(
     r"(?:(?:https?://)?(?:\w+\.)?reddit\.com)*/?(?:r/(?P<community>[\w.]+)/|u(?:ser)?/(?P<profile>[\w-]+)/)?"
     r"comments/(?P<post>[0-9a-z]+)(?:/[^/?#\s]*/(?P<comment>[0-9a-z]+))?|https?://redd\.it/(?P<short>[0-9a-z]+)$"
 )
+ID = re.compile(r"[\w-]+")
+EPOCH = re.compile(r"\d{9,10}(\.\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b")
 
@@ -53,6 +55,8 @@ def is_blank(value: object) -> bool:
 
 
 def text(value: object) -> str:
+    if isinstance(value, str) and value.isascii():
+        return value
     if isinstance(value, dict | list):
         raise ValueError(f"{reprlib.repr(value)} is not text")
     if isinstance(value, float) and value.is_integer():
@@ -71,8 +75,8 @@ def user(value: object) -> str:
 
 def identifier(value: object) -> str:
     """Return an id, with Reddit's prefix for its kind if it has one. A permalink stands for its item."""
-    written = word(value).removesuffix(".0")  # A dataframe turns a column of numbers with gaps into floats.
-    if re.fullmatch(r"[\w-]+", written):
+    written = text(value).strip().removesuffix(".0")  # Dataframes turn numbers with gaps into floats.
+    if ID.fullmatch(written):
         return written
     if link := permalink(written):
         return f"t1_{link.comment}" if link.comment else f"t3_{link.post}"
@@ -119,6 +123,8 @@ def number(value: object) -> float:
 
 
 def whole_number(value: object) -> int:
+    if type(value) is int or (isinstance(value, str) and value.isdecimal()):
+        return int(value)
     if isinstance(value, str) and THOUSANDS.fullmatch(value := value.strip()):
         if value.count(".") == 1 and value.endswith(".000"):
             raise ValueError(f"{value!r} may have decimals or thousands; write it without the point")
@@ -166,9 +172,9 @@ def known_moment(value: object) -> float | None:
 
 
 def _seconds(value: object, day_first: Callable[[str], bool]) -> float:
-    if isinstance(value, int | float) and EARLIEST <= value < LATEST:
-        return float(value)
     written = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if EPOCH.fullmatch(written):
+        return float(written)
     if re.fullmatch(r"\d{1,3}([,\s]\d{3}){3}", written):
         written = re.sub(r"\D", "", written)
     if re.fullmatch(r"\d+([.,]\d*)?([eE]\+?\d+)?", written) and not re.fullmatch(r"\d{8}", written):
