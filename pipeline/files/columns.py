@@ -150,7 +150,7 @@ def _applies(column: str, match: Match, kind: Kind) -> bool:
 
 def parse_assignments(assignments: Sequence[str]) -> Mapping[str, str]:
     """Return the column of each field from texts like "score=Net Votes". Raise UpdraftError for a bad one."""
-    chosen = {}
+    chosen: dict[str, str] = {}
     for assignment in assignments:
         written, _, header = assignment.partition("=")
         name = values.column_name(written)

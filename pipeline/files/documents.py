@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar, cast
 
 from pipeline.errors import UpdraftError
 from pipeline.files.columns import REPLIES, matches
@@ -78,7 +78,7 @@ def _documents(file: TextFile) -> Iterator[bytes]:
         read_text = file.stream.read if whole else file.stream.readline
         return map(str.encode, iter(partial(read_text, MAX_LINE_LENGTH), ""))
     # msgspec reads UTF-8 itself, and a stray byte then costs only its line.
-    raw = file.stream.buffer
+    raw = cast(BinaryIO, file.stream.buffer)
     return iter(partial(raw.read if whole else raw.readline, MAX_LINE_LENGTH), b"")
 
 
@@ -158,7 +158,9 @@ def _dataframe_rows(table: dict[str, Any]) -> list[dict[str, object]]:
     match table:
         case {"columns": [*names], "data": [list(), *_] as rows}:
             return [dict(zip(map(str, names), row, strict=True)) for row in rows if isinstance(row, list)]
-    columns = [cells if isinstance(cells, dict) else dict(enumerate(cells)) for cells in table.values()]
+    columns: list[dict[Any, Any]] = [
+        cells if isinstance(cells, dict) else dict(enumerate(cells)) for cells in table.values()
+    ]
     if any(column.keys() != columns[0].keys() for column in columns) or _holds_items(columns[0]):
         return []
     if all(key.isdigit() for key in table):  # pandas' "index": one object for each row.

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ from pipeline.files.reader import FileReader, ReadOptions
 from pipeline.files.sources import Source, find_files
 from pipeline.files.store import RecordStore, Selection
 from pipeline.files.summary import Summary, listing
-from pipeline.items import Record
+from pipeline.items import Kind, Record
 from pipeline.names import community_name
 
 Progress = Callable[[int, int], object]  # Called with the bytes read so far, and the bytes in all.
@@ -129,9 +130,7 @@ class _Loader:
             summary.posts += span.items - span.comments
             summary.comments += span.comments
             for kind in span.kinds():
-                for stretch in list(stretches_of_ones(self._store.scores(span.community, kind))):
-                    self._store.drop_scores_between(span.community, kind, stretch.first, stretch.last)
-                    summary.warnings.append(stretch.describe(span.community, kind))
+                self._drop_stretches_of_ones(span.community, kind)
         if self._top_lists and not self._store.has_scores():
             raise UpdraftError(
                 f"{' '.join(self._top_lists[:3])}\nA model that never sees an ordinary item cannot tell "
@@ -176,6 +175,13 @@ class _Loader:
             self._store.drop_scores_of_file(file, community, comments_only=kind == "comment")
             self._top_lists.append(sentence)
             source.warn(f"{sentence} They are not learned from or judged.")
+
+    def _drop_stretches_of_ones(self, community: str, kind: Kind) -> None:
+        store = self._store
+        time_of = partial(store.time_of_scored, community, kind)
+        for stretch in list(stretches_of_ones(store.which_score_one(community, kind), time_of)):
+            store.drop_scores_between(community, kind, stretch.first, stretch.last)
+            self._summary.warnings.append(stretch.describe(community, kind))
 
     def _keeps(self, community: str) -> bool:
         if community not in self._is_kept:

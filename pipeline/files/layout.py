@@ -110,8 +110,8 @@ class Layout:
 
     def read(self, row: ItemRow, kind: Kind) -> dict[str, Any]:
         """Return the row's filled fields, parsed. Raise ValueError, naming the column, for a bad value."""
-        fields, columns = {}, self.columns(row, kind)
-        for name, column in columns.items():
+        fields: dict[str, Any] = {}
+        for name, column in self.columns(row, kind).items():
             value = row.cells[column]
             if isinstance(value, str):
                 if name not in FREE_TEXT and value.strip().lower() in BLANKS:

@@ -1,7 +1,8 @@
 """Finding scores that would mislead a model: read too early, never read again, or chosen for being high."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain, pairwise
 from statistics import median
@@ -20,6 +21,9 @@ UNREACHABLE_SCORE = 10
 
 NEARLY_ALL = 0.9  # A larger share of 1s than the quietest communities have.
 ENOUGH_SCORES = 50  # Fewer 1s in a row can be chance.
+FIRST_RUN = 10  # A stretch starts with so many 1s in a row.
+OTHER_SCORE_PENALTY = 9  # So a stretch goes on while over nine in ten of its scores are 1.
+RUN = re.compile("1+|0+")
 
 ENOUGH_RANKED = 20  # Different scores. One page of Reddit's listings has 25 items.
 DESCENDING_SHARE = 0.75  # Chance gives a half. Reddit blurs scores, so its own lists fall short of all.
@@ -121,33 +125,31 @@ class ScoreStatistics:
                 yield community, kind, sentence
 
 
-def stretches_of_ones(scores: Iterable[tuple[float, int]]) -> Iterator[Stretch]:
-    """Yield the stretches of a day or more in which nearly every score is 1. Takes (time, score) pairs."""
-    for run in _runs_of_ones(scores):
-        if run.last - run.first >= DAY:
-            yield run
+def stretches_of_ones(is_one: str, time_of: Callable[[int], float]) -> Iterator[Stretch]:
+    """Yield the stretches of a day or more in which nearly every score is 1.
+
+    `is_one` has a "1" or "0" for each item, oldest first. `time_of` gives the time of the item at an index.
+    """
+    end = 0
+    while (start := is_one.find("1" * FIRST_RUN, end)) >= 0:
+        end, points = _best_end(is_one, start)
+        if points >= ENOUGH_SCORES:
+            stretch = Stretch(end - start, is_one.count("1", start, end), time_of(start), time_of(end - 1))
+            if stretch.last - stretch.first >= DAY:
+                yield stretch
 
 
-def _runs_of_ones(scores: Iterable[tuple[float, int]]) -> Iterator[Stretch]:
-    # A run gains a point for each 1 and loses `penalty` for each other score. It is cut at its peak.
-    penalty = round(NEARLY_ALL / (1 - NEARLY_ALL))
-    points = peak = items = ones = 0
-    first, run = 0.0, None
-    for created, score in scores:
-        if score == 1:
-            if not points:
-                first, items, ones, peak = created, 0, 0, ENOUGH_SCORES - 1
-            points, items, ones = points + 1, items + 1, ones + 1
-            if points > peak:
-                peak, run = points, Stretch(items, ones, first, created)
-        elif points:
-            points, items = points - penalty, items + 1
-            if points <= 0 or (run and points <= peak - ENOUGH_SCORES):
-                if run:
-                    yield run
-                points, run = 0, None
-    if run:
-        yield run
+def _best_end(is_one: str, start: int) -> tuple[int, int]:
+    """Return the end at which a stretch has most points, and those points. Each 1 gains it one."""
+    points = peak = 0
+    end = start
+    for run in RUN.finditer(is_one, start):
+        points += len(run[0]) if run[0][0] == "1" else -OTHER_SCORE_PENALTY * len(run[0])
+        if points > peak:
+            peak, end = points, run.end()
+        elif points <= max(0, peak - ENOUGH_SCORES):
+            break
+    return end, peak
 
 
 def _is_top_list(scores: Sequence[int]) -> bool:

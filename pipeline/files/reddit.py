@@ -97,7 +97,7 @@ class Fields(Struct, gc=False):
             return "moderator"
         # Reddit has no field for bots. Taking a person for one only keeps public output off their post.
         has_bots_flair = self.author_flair_text and self.author_flair_text.lower() == "bot"
-        return "bot" if has_bots_flair or author.lower().endswith(("bot", "automoderator")) else ""
+        return "bot" if has_bots_flair or author.endswith(("bot", "Bot", "BOT", "AutoModerator")) else ""
 
     def _domain_from_url(self) -> str:
         """Return the domain that Reddit would give. A text post's link is its own thread."""

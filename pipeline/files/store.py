@@ -23,6 +23,7 @@ CREATE TABLE records (
 """
 ORDER = "created, is_comment, name"
 HAS_SCORE = f"score IS NOT NULL AND NOT flags & {READ_EARLY | MISLEADING}"
+SCORED = f"FROM records WHERE community = ? AND is_comment = ? AND {HAS_SCORE} ORDER BY {ORDER}"
 ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
 ROWS_PER_INSERT = 100  # One statement for many rows is quicker than one for each.
 BATCH = 2000
@@ -102,13 +103,15 @@ class RecordStore:
     def has_scores(self) -> bool:
         return bool(self._db.execute(f"SELECT 1 FROM records WHERE {HAS_SCORE} LIMIT 1").fetchall())
 
-    def scores(self, community: str, kind: Kind) -> Iterator[tuple[float, int]]:
-        """Return the posting time and score of each item that has a usable one, oldest first."""
-        return self._db.execute(
-            f"""SELECT created, score FROM records
-                WHERE community = ? AND is_comment = ? AND {HAS_SCORE} ORDER BY {ORDER}""",
-            [community, kind == "comment"],
-        )
+    def which_score_one(self, community: str, kind: Kind) -> str:
+        """Return "1" for each item that scores 1 and "0" for each with another usable score, oldest first."""
+        query = f"SELECT group_concat(one, '') FROM (SELECT iif(score = 1, '1', '0') AS one {SCORED})"
+        return str(self._db.execute(query, [community, kind == "comment"]).fetchone()[0] or "")
+
+    def time_of_scored(self, community: str, kind: Kind, index: int) -> float:
+        """Return when the item at an index of `which_score_one` was posted."""
+        query = f"SELECT created {SCORED} LIMIT 1 OFFSET ?"
+        return float(self._db.execute(query, [community, kind == "comment", index]).fetchone()[0])
 
     def drop_duplicates(self) -> int:
         """Rename items whose ids clash, keep the best copy of each item, and return how many copies went."""
