@@ -11,18 +11,20 @@ from uuid import uuid4
 from redis.exceptions import RedisError
 
 from bot import webhooks
+from bot.actions.abilities import missing_abilities
 from bot.actions.addresses import VARIABLE, addresses
 from bot.config.root import DEFAULT_PATH, Config, load_config
 from bot.config.secrets import Secrets, load_secrets
 from bot.dashboard.access import token_problem
 from bot.findings import TEST_TEXT, TEST_TITLE, Finding
-from bot.forums.base import Reader
+from bot.forums.base import Forum, Reader
 from bot.forums.connect import open_instance
 from bot.forums.instance.checks import check_instance
 from bot.forums.naming import community_label
 from bot.forums.reddit.checks import check_reddit
 from bot.forums.reddit.client import Reddit
 from pipeline.clock import MINUTE, WallClock
+from pipeline.encoder import EncoderError, load_encoder
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, pauses, registry, thresholds
 from pipeline.ledger.connection import FILE_NAME
@@ -48,6 +50,7 @@ async def check_all(path: Path | None, data_dir: Path | None, *, send_test: bool
     for finding in check_ledger(config):
         yield finding
     yield await check_redis(secrets.redis_url.get_secret_value())
+    yield check_encoder(config.forecast.encoder)
     yield check_dashboard(config, secrets)
     if config.subreddits:
         async for finding in _on_reddit(config, secrets, send_test=send_test):
@@ -82,10 +85,25 @@ async def _on_instance(config: Config, secrets: Secrets, *, send_test: bool) -> 
         yield Finding("failed", "instance account", "only half of it is set", str(error))
         return
     async with open_instance(config, secrets, WallClock(), for_daemon=False) as instance:
+        is_open = True
         async for finding in check_instance(instance, config, send_test=send_test):
+            if finding.status == "failed" and finding.check in (instance.name, "instance account"):
+                is_open = False
             yield finding
         for finding in check_clock(instance):
             yield finding
+        if is_open:
+            await instance.sign_in()
+            for finding in check_abilities(instance, config):
+                yield finding
+
+
+def check_abilities(instance: Forum, config: Config) -> Iterator[Finding]:
+    """Yield a failure for each setting that the server, or the bot's account on it, cannot carry out."""
+    for written, settings in config.communities.items():
+        community = config.instance.community(written)
+        for problem in missing_abilities(instance, community, settings):
+            yield Finding("failed", "config", problem, f"Change it under [{config.section_of(community)}].")
 
 
 def check_clock(forum: Reader) -> Iterator[Finding]:
@@ -168,6 +186,20 @@ async def check_redis(url: str) -> Finding:
         fix = "Start Redis, correct UPDRAFT_REDIS_URL, or unset it to run the queue inside the process."
         return Finding("failed", "Redis", str(error) or "it does not answer", fix)
     return Finding("ok", "Redis", "it takes streams and scripts")
+
+
+def check_encoder(source: str) -> Finding:
+    """This downloads the encoder, if it comes from a hub and is not here yet."""
+    if not source:
+        return Finding("ok", "encoder", "none is set, so only a word list spots sensitive posts")
+    try:
+        load_encoder(source)
+    except EncoderError as error:
+        fix = (
+            "Let this machine reach the hub once, or set encoder under [forecast] to a folder that holds one."
+        )
+        return Finding("failed", "encoder", f"{error} Until it loads, nothing public is written.", fix)
+    return Finding("ok", "encoder", f"{source} loads")
 
 
 def check_dashboard(config: Config, secrets: Secrets) -> Finding:

@@ -71,9 +71,14 @@ class Config(Section):
 
     def check_community(self, name: str, settings: CommunitySettings) -> None:
         """Raise ValueError if a community's settings do not fit the rest of the config."""
+        if not self.forecast.encoder and settings.lacks_consent:
+            raise ValueError(
+                'with encoder = "", only a word list spots sensitive posts. To allow flair or replies '
+                f"anyway, set public_without_encoder = true under [{self.section_of(name)}]"
+            )
         fresh_for_s = settings.overlooked.stale_after.total_seconds()
         in_time = any(OVERLOOKED_AFTER_S <= age_s < fresh_for_s for age_s in self.forecast.read_at_s)
-        if settings.overlooked != OverlookedSettings() and not in_time:
+        if settings.overlooked.model_dump() != OverlookedSettings().model_dump() and not in_time:
             raise ValueError(
                 f"{self.section_of(name)}.overlooked needs an age in forecast.read_at "
                 "that is at least 30m and less than its stale_after"

@@ -132,3 +132,8 @@ async def test_test_messages_go_only_on_request_and_a_dead_webhook_fails(doctor,
 async def test_a_host_clock_that_is_hours_ahead_fails(doctor, clock):
     clock.ahead_s = -2 * HOUR
     assert "120 minutes ahead" in (await doctor())["clock"]
+
+
+async def test_an_encoder_that_cannot_be_loaded_is_named(doctor, sandbox, tmp_path):
+    head = f'reddit.sandbox_url = "{sandbox.url}"\nforecast.encoder = "{tmp_path}"'
+    assert "nothing public is written" in (await doctor(head=head))["encoder"]

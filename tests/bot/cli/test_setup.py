@@ -101,3 +101,11 @@ def test_init_for_an_instance_states_permission_for_that_forum_alone():
     config.require_runnable()
     assert list(config.followed) == ["tea@piefed.example", "maps@b.example"]
     assert not config.reddit.training_permitted
+
+
+def test_help_loads_no_slow_library():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "bot", "--help"], capture_output=True, check=True
+    )
+    imported = {line.rsplit(b"|")[-1].strip() for line in done.stderr.splitlines()}
+    assert imported & {b"typer", b"numpy", b"pydantic", b"structlog"} == {b"typer"}
