@@ -40,7 +40,7 @@ async def measure(folder: Path, redis_url: str) -> dict[str, str]:
                 comments_per_post=6,
                 start=now - (DAYS + 2) * DAY,
             )
-            for _ in play(Engine(rig.ledger, ForecastSettings(borrow=False)), records):
+            for _ in play(Engine(rig.ledger, ForecastSettings(borrow=False, encoder="")), records):
                 pass
         config = "".join(f"[subreddits.{name}]\n" for name in NAMES)
         daemon = await rig.daemon(f"{config}[subreddits.{NAMES[0]}.flair]\nenabled = true\nthreshold = 0\n")

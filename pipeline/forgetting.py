@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from pipeline.features.keys import SUBJECTS, keys_for
 from pipeline.items import Item
-from pipeline.ledger import Ledger, communities, erasures, items, moderators, purging
+from pipeline.ledger import Ledger, communities, erasures, items, learned, moderators, purging, registry
 from pipeline.ledger.tally import tally
 from pipeline.quotes import QuoteFinder
 
@@ -51,6 +51,7 @@ def forget_user(ledger: Ledger, user: str) -> dict[str, int]:
     with ledger.transaction():
         own = [item.name for item in purging.written_by(ledger, user)]
         reconcile(ledger, dict.fromkeys(own + quoting))
+        learned.compact(ledger)  # A stored update of the weights can show one item's terms.
         records = _delete_counters(ledger, "author", [user.lower()]) + moderators.forget(ledger, user)
     return {"texts": len(own), "quotes": len(quoting), "records": records}
 
@@ -60,8 +61,9 @@ def forget_community(ledger: Ledger, community: str, now: float) -> dict[str, in
     with ledger.transaction():
         counts = tally(ledger, community)
         communities.erase(ledger, community)
+        borrowers = registry.discard_borrowers(ledger, community)
         erasures.record(ledger, community, now)
-    return {"items": counts.ingested, "models": counts.trainings}
+    return {"items": counts.ingested, "models": counts.trainings, "borrowing_models": borrowers}
 
 
 def _delete_counters(ledger: Ledger, subject: str, values: list[str]) -> int:

@@ -12,7 +12,7 @@ import math
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
@@ -22,6 +22,8 @@ import msgspec
 from joblib import Parallel, delayed
 from msgspec import Struct
 
+from pipeline import retention
+from pipeline.arrays import Array
 from pipeline.clock import DAY
 from pipeline.engine import Engine
 from pipeline.evaluation import Evaluation, evaluate
@@ -37,6 +39,8 @@ from pipeline.settings import ForecastSettings
 
 STEP_ITEMS = 5000  # Bounds the memory of a step, and how late a busy community's outcomes are revealed.
 LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
+_CHUNK_RECORDS, _CHUNKS_AHEAD = 500, 8
+_COMPACT_EVERY_ITEMS = 100_000
 _FORECASTS_FILE = "forecasts.jsonl"
 
 
@@ -140,17 +144,42 @@ class _Playback:
         self._training = training
         self._outcomes: deque[tuple[float, Reading]] = deque()  # Each with the time at which it is known.
         self._readings: list[tuple[float, str, float, Reading]] = []  # A heap, soonest first.
-        self._communities: set[str] = set()
+        self._latest: dict[str, float] = {}  # When each community's latest item was posted.
+        self._unexpired: set[str] = set()  # The communities that have had items since the last expiry.
+        self._vectors: dict[str, Array] = {}  # Of the posts that were encoded ahead, by name.
         self._with_comments: set[str] = set()
 
     def run(self, records: Iterable[Record]) -> Iterator[Step]:
-        for start, posted in self._steps(records):
+        for start, posted in self._steps(self._encoded_ahead(records)):
             now = min(start, self._until)
             self._settle(now)
             if self._training and start % DAY == 0:
                 self._expire_and_train(now)
             yield self._forecast(now, posted)
         self._engine.checkpoint()
+
+    def compact(self) -> None:
+        """Compact each community's old history, as the daemon would have by its latest item."""
+        retention_s = self._engine.settings.retention_days * DAY
+        for community, now in self._latest.items():
+            deque(retention.compact(self._engine.ledger, now, retention_s, [community]), maxlen=0)
+
+    def _encoded_ahead(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Yield the records, while another thread encodes the posts among the next few thousand."""
+        source = iter(records)
+        ahead: deque[tuple[list[Record], Future[dict[str, Array]] | None]] = deque()
+        with ThreadPoolExecutor(1) as thread:
+            while True:
+                while len(ahead) < _CHUNKS_AHEAD and (chunk := list(islice(source, _CHUNK_RECORDS))):
+                    posts = [record.item for record in chunk if record.item.kind == "post"]
+                    wanted = posts and self._engine.encoder
+                    ahead.append((chunk, thread.submit(self._engine.encode, posts) if wanted else None))
+                if not ahead:
+                    return
+                chunk, encoding = ahead.popleft()
+                if encoding:
+                    self._vectors |= encoding.result()
+                yield from chunk
 
     def _steps(self, records: Iterable[Record]) -> Iterator[tuple[float, list[Record]]]:
         """Yield each step's start and records, including the empty steps in which something settles."""
@@ -178,9 +207,11 @@ class _Playback:
             self._engine.abandon(unscored, "missing", now)
 
     def _expire_and_train(self, now: float) -> None:
-        self._engine.expire(now)
+        # Each community keeps its own clock. One whose history has ended keeps its last weeks of text.
+        self._engine.expire(now, self._unexpired)
+        self._unexpired = set()
         for job in self._engine.trainings_due(now):
-            if job.community in self._communities:  # In a backfill, the ledger's others are running live.
+            if job.community in self._latest:  # In a backfill, the ledger's others are running live.
                 train(self._engine.ledger, job, self._engine.settings)
 
     def _forecast(self, now: float, posted: list[Record]) -> Step:
@@ -192,14 +223,18 @@ class _Playback:
         events: list[Item | Reading] = [*new_items]
         while self._readings and self._readings[0][0] < end:
             events.append(heapq.heappop(self._readings)[-1])
-        return Step(now, new_items, self._engine.forecast(events, now) if events else [])
+        vectors = {
+            item.name: self._vectors.pop(item.name) for item in new_items if item.name in self._vectors
+        }
+        return Step(now, new_items, self._engine.forecast(events, now, vectors) if events else [])
 
     def _schedule(self, record: Record) -> None:
         """Queue a record's outcome and readings for the times at which they become known."""
         item = record.item
         outcome = Reading(item.name, self._settle_after_s, record.score, record.comments)
         self._outcomes.append((item.created + self._settle_after_s, outcome))
-        self._communities.add(item.community)
+        self._latest[item.community] = item.created
+        self._unexpired.add(item.community)
         if item.kind == "comment":
             self._with_comments.add(item.community)
             return
@@ -226,10 +261,21 @@ def _play_in(
     """Play the records. Leave a scratch ledger and a forecasts file in `folder`, and return it."""
     encoder = msgspec.json.Encoder()
     with adoption.scratch_ledger(folder, hash_key) as ledger, (folder / _FORECASTS_FILE).open("wb") as lines:
-        engine = Engine(ledger, settings, lambda _forum: hot_rank)  # A file does not say how its site ranks.
-        for count, forecasts in play(engine, records, hook=hook_for(engine) if hook_for else None):
-            lines.write(encoder.encode_lines(forecasts))
-            progress(count)
+        # A file does not say how its site ranks posts, so Reddit's formula stands in.
+        engine = Engine(ledger, settings, lambda _forum: hot_rank, durable=False)
+        playback = _Playback(engine, settings.read_at_s)
+        hook = hook_for(engine) if hook_for else None
+        uncompacted = 0
+        for step in playback.run(records):
+            if hook:
+                hook(step)
+            lines.write(encoder.encode_lines(step.forecasts))
+            progress(len(step.items))
+            uncompacted += len(step.items)
+            if uncompacted >= _COMPACT_EVERY_ITEMS:
+                playback.compact()
+                uncompacted = 0
+        playback.compact()
     return folder
 
 

@@ -34,7 +34,7 @@ COLUMNS = {
 JOINS = """LEFT JOIN forecasts f ON f.item = i.id
            LEFT JOIN readings r ON r.item = i.id AND r.age_s = f.age_s"""
 
-_SLICE_ITEMS = 2000  # Few enough not to hold up the daemon, and enough to compress well.
+_SLICE_ITEMS = 1000  # Few enough not to hold up the daemon, and enough to compress well.
 _SLICE_BLOCKS = 20
 _COMPRESSION_LEVEL = 1  # Several times faster than the default, for a fifth more bytes.
 _IN_SLICE = """i.community = :community AND i.kind = :kind AND i.created >= :since AND i.created < :until

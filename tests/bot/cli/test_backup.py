@@ -15,8 +15,8 @@ from pipeline.generated import START, generate
 from pipeline.items import Item
 from pipeline.ledger import Ledger, backups, pauses
 from pipeline.ledger.tally import tally
-from pipeline.settings import ForecastSettings
 from tests.support.daemon import ALWAYS, shown_post
+from tests.support.history import SETTINGS
 
 
 def updraft(data_dir, *arguments, answer=""):
@@ -77,7 +77,7 @@ async def test_a_restored_daemon_catches_up_and_repeats_nothing(
 
 
 def test_a_backup_holds_every_row_but_what_users_wrote(trained, ledger, data_dir, tmp_path):
-    Engine(ledger, ForecastSettings()).forecast(
+    Engine(ledger, SETTINGS).forecast(
         [Item("t3_new", "reddit", "sandbox", "post", START, "someone", "Words")], START
     )
     updraft(data_dir, "backup", tmp_path / "backup")

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from bot.cli import app
@@ -10,7 +11,7 @@ from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.generated import generate
 from pipeline.items import Item
-from pipeline.ledger import communities
+from pipeline.ledger import communities, registry
 from pipeline.ledger.tally import tally
 from tests.support.daemon import until
 from tests.support.history import SETTINGS
@@ -115,3 +116,13 @@ async def test_a_running_daemon_writes_back_no_weights_and_no_model_in_training(
         await simulation.finish_training()
         await simulation.advance(MINUTE)
     assert not ledger.rows("SELECT 1 FROM weights UNION SELECT 1 FROM models UNION SELECT 1 FROM items")
+
+
+def test_a_model_that_learned_from_a_forgotten_community_leaves_service(trained, ledger, forget):
+    card = replace(
+        registry.champion(ledger, "sandbox", "post"), community="small", borrowed_from=("sandbox",)
+    )
+    name = registry.add(ledger, card, b"weights").name
+    assert json.loads(forget("--community", "sandbox", "--yes").stdout)["r/sandbox"]["borrowing_models"] == 1
+    assert registry.champion(ledger, "small", "post") is None
+    assert not registry.artefact_of(ledger, name)
