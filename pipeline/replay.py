@@ -1,7 +1,8 @@
 """Replay: the daemon's loop of forecasting, settling and retraining, run on history.
 
-History moves in steps of a UTC day, or of `STEP_ITEMS` items if that is less. An outcome is revealed at the
-start of the first step after it was known, so never early.
+History moves in steps of a UTC day, or of `STEP_ITEMS` items if that is less. While a busy community waits
+for its first model, a step is an hour. An outcome is revealed at the start of the first step after it was
+known, so never early.
 
 `play` runs that loop on any engine. `replay` runs it in a blank scratch ledger, so that the result is
 repeatable and nothing later can leak in, and then copies the result into the operator's ledger.
@@ -10,36 +11,40 @@ repeatable and nothing later can leak in, and then copies the result into the op
 import heapq
 import math
 import shutil
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from msgspec import Struct
 
 from pipeline import retention
 from pipeline.arrays import Array
-from pipeline.clock import DAY
+from pipeline.clock import DAY, HOUR
 from pipeline.engine import Engine
 from pipeline.evaluation import Evaluation, evaluate
 from pipeline.files.history import History
 from pipeline.files.reddit import hot_rank
-from pipeline.items import STAGES, Forecast, Item, Reading, Record
+from pipeline.items import STAGES, Forecast, Item, Kind, Reading, Record
 from pipeline.ledger import Ledger, adoption, items
 from pipeline.ledger.connection import FILE_NAME
 from pipeline.ledger.tally import Tally, tally
-from pipeline.models.training import train
+from pipeline.models.background import BackgroundTrainer, Worker, start_worker
+from pipeline.models.fitting import MIN_ITEMS
 from pipeline.scratch import scratch_folder
 from pipeline.settings import ForecastSettings
 
 STEP_ITEMS = 5000  # Bounds the memory of a step, and how late a busy community's outcomes are revealed.
 LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
-_CHUNK_RECORDS, _CHUNKS_AHEAD = 500, 8
+_BUSY_START_S = 2 * DAY  # A community that posts enough for a first model in this time is busy.
+_WORKER_FROM_ITEMS = 3000  # A shorter replay is over before a second process has loaded its libraries.
+_CHUNK_RECORDS, _CHUNKS_AHEAD = 500, 8  # How far the encoder runs ahead.
 _COMPACT_EVERY_ITEMS = 100_000
 _FORECASTS_FILE = "forecasts.jsonl"
 
@@ -90,7 +95,9 @@ def replay(
                 for number, community in enumerate(sorted(history.communities))
             )
         else:
-            folders = [play_in(scratch, history, progress=progress)]
+            has_worker = len(history) >= _WORKER_FROM_ITEMS and cpu_count() > 1
+            with start_worker() if has_worker else nullcontext() as worker:
+                folders = [play_in(scratch, history, progress, worker)]
         for folder in folders:
             results += _evaluate_and_adopt(folder, data_dir)
             if in_parallel:
@@ -136,12 +143,16 @@ class _Playback:
         *,
         until: float = math.inf,
         training: bool = True,
+        worker: Worker | None = None,
     ) -> None:
         self._engine = engine
         self._settle_after_s = engine.settings.settle_after_s
         self._reading_ages_s = reading_ages_s
         self._until = until
         self._training = training
+        self._trainer = BackgroundTrainer(engine.ledger, engine.settings, worker)
+        self._hourly_until = -math.inf
+        self._first_times: defaultdict[tuple[str, Kind], list[float]] = defaultdict(list)
         self._outcomes: deque[tuple[float, Reading]] = deque()  # Each with the time at which it is known.
         self._readings: list[tuple[float, str, float, Reading]] = []  # A heap, soonest first.
         self._latest: dict[str, float] = {}  # When each community's latest item was posted.
@@ -150,12 +161,17 @@ class _Playback:
         self._with_comments: set[str] = set()
 
     def run(self, records: Iterable[Record]) -> Iterator[Step]:
-        for start, posted in self._steps(self._encoded_ahead(records)):
+        for start, end, posted in self._steps(self._encoded_ahead(records)):
             now = min(start, self._until)
             self._settle(now)
             if self._training and start % DAY == 0:
-                self._expire_and_train(now)
-            yield self._forecast(now, posted)
+                self._expire(now)
+            if self._training and start % HOUR == 0:
+                self._train(now)
+            step = self._forecast(now, end, posted)
+            self._trainer.count(step.items)
+            yield step
+        self._trainer.finish_due(math.inf)
         self._engine.checkpoint()
 
     def compact(self) -> None:
@@ -181,20 +197,28 @@ class _Playback:
                     self._vectors |= encoding.result()
                 yield from chunk
 
-    def _steps(self, records: Iterable[Record]) -> Iterator[tuple[float, list[Record]]]:
-        """Yield each step's start and records, including the empty steps in which something settles."""
-        start = 0.0
-        for day, of_day in groupby(records, lambda record: record.item.created // DAY):
-            while self._outcomes and _next_midnight(start) < day * DAY:
-                start = _next_midnight(start)
-                yield start, []
-            start = day * DAY
-            while posted := list(islice(of_day, STEP_ITEMS)):
-                yield start, posted
-                start = posted[-1].item.created
-        while self._outcomes:
-            start = _next_midnight(start)
-            yield start, []
+    def _steps(self, records: Iterable[Record]) -> Iterator[tuple[float, float, list[Record]]]:
+        """Yield each step's start, end and records, including the empty steps in which something settles."""
+        start = end = -math.inf
+        posted: list[Record] = []
+        for record in records:
+            if len(posted) == STEP_ITEMS:
+                cut = posted[-1].item.created
+                yield start, cut, posted
+                start, posted = cut, []
+            while record.item.created >= end:
+                if posted or self._outcomes:
+                    yield start, end, posted
+                start = end if self._outcomes else record.item.created // DAY * DAY
+                end, posted = self._step_end(start), []
+            posted.append(record)
+        while posted or self._outcomes:
+            yield start, end, posted
+            start, end, posted = end, self._step_end(end), []
+
+    def _step_end(self, start: float) -> float:
+        length_s = HOUR if start < self._hourly_until else DAY
+        return (start // length_s + 1) * length_s
 
     def _settle(self, now: float) -> None:
         due = []
@@ -206,19 +230,22 @@ class _Playback:
         if unscored:
             self._engine.abandon(unscored, "missing", now)
 
-    def _expire_and_train(self, now: float) -> None:
+    def _expire(self, now: float) -> None:
         # Each community keeps its own clock. One whose history has ended keeps its last weeks of text.
         self._engine.expire(now, self._unexpired)
         self._unexpired = set()
-        for job in self._engine.trainings_due(now):
-            if job.community in self._latest:  # In a backfill, the ledger's others are running live.
-                train(self._engine.ledger, job, self._engine.settings)
 
-    def _forecast(self, now: float, posted: list[Record]) -> Step:
+    def _train(self, now: float) -> None:
+        self._trainer.finish_due(now)
+        for job in self._engine.trainings_due(now, self._trainer.busy_stages):
+            if job.community in self._latest:  # In a backfill, the ledger's others are running live.
+                self._trainer.start(job)
+        self._trainer.finish_due(now)
+
+    def _forecast(self, now: float, end: float, posted: list[Record]) -> Step:
         """Forecast a step's items, and the readings that fall within it."""
         for record in posted:
             self._schedule(record)
-        end = posted[-1].item.created if len(posted) == STEP_ITEMS else _next_midnight(now)
         new_items = [record.item for record in posted]
         events: list[Item | Reading] = [*new_items]
         while self._readings and self._readings[0][0] < end:
@@ -235,6 +262,11 @@ class _Playback:
         self._outcomes.append((item.created + self._settle_after_s, outcome))
         self._latest[item.community] = item.created
         self._unexpired.add(item.community)
+        first_times = self._first_times[item.community, item.kind]
+        if self._training and len(first_times) < MIN_ITEMS:
+            first_times.append(item.created)
+            if len(first_times) == MIN_ITEMS and item.created - first_times[0] < _BUSY_START_S:
+                self._hourly_until = item.created + self._settle_after_s + DAY
         if item.kind == "comment":
             self._with_comments.add(item.community)
             return
@@ -257,13 +289,14 @@ def _play_in(
     folder: Path,
     records: Iterable[Record],
     progress: Callable[[int], object] = int,
+    worker: Worker | None = None,
 ) -> Path:
     """Play the records. Leave a scratch ledger and a forecasts file in `folder`, and return it."""
     encoder = msgspec.json.Encoder()
     with adoption.scratch_ledger(folder, hash_key) as ledger, (folder / _FORECASTS_FILE).open("wb") as lines:
         # A file does not say how its site ranks posts, so Reddit's formula stands in.
         engine = Engine(ledger, settings, lambda _forum: hot_rank, durable=False)
-        playback = _Playback(engine, settings.read_at_s)
+        playback = _Playback(engine, settings.read_at_s, worker=worker)
         hook = hook_for(engine) if hook_for else None
         uncompacted = 0
         for step in playback.run(records):
@@ -300,7 +333,3 @@ def _settled_by(now: float, records: Iterable[Record], settings: ForecastSetting
     """Return the records that have settled by `now`, oldest first."""
     settled = (record for record in records if record.item.created + settings.settle_after_s <= now)
     return sorted(settled, key=lambda record: record.item.created)
-
-
-def _next_midnight(moment: float) -> float:
-    return (moment // DAY + 1) * DAY

@@ -5,11 +5,11 @@ from itertools import chain
 import pytest
 
 from pipeline import retention
-from pipeline.clock import DAY
+from pipeline.clock import DAY, HOUR
 from pipeline.engine import Engine
-from pipeline.files import open_history
+from pipeline.files.history import open_history
 from pipeline.generated import START, generate, write_dump
-from pipeline.ledger import Ledger, items
+from pipeline.ledger import Ledger, items, registry
 from pipeline.ledger.tally import tally
 from pipeline.replay import play_backfill, replay
 from tests.support.history import SETTINGS
@@ -64,3 +64,24 @@ def test_a_backfill_forecasts_as_it_goes_and_can_be_begun_again(tmp_path, stoppe
     assert counts.ingested == counts.settled == sum(record.item.created <= now - DAY for record in records)
     assert counts.forecast > 0
     assert max(step.start for step in steps) <= now
+
+
+def test_the_forecasts_are_the_same_with_and_without_a_second_process(tmp_path, monkeypatch):
+    records = list(posts("a", 20, 40))
+    _, alone = replayed(tmp_path / "alone", records)
+    monkeypatch.setattr("pipeline.replay._WORKER_FROM_ITEMS", 0)
+    monkeypatch.setattr("pipeline.replay.cpu_count", lambda: 2)
+    monkeypatch.setattr(
+        "pipeline.models.background._Training.take_over", lambda _: None
+    )  # The worker does all.
+    assert replayed(tmp_path / "helped", records)[1] == alone
+    assert len({forecast["model"] for forecast in alone}) > 1
+
+
+def test_a_busy_community_is_trained_within_two_hours_of_its_first_hundreds_settling(tmp_path):
+    records = list(posts("a", 2, 600))
+    _, forecasts = replayed(tmp_path, records)
+    with Ledger(tmp_path) as ledger:
+        first_training = min(card.trained_at for card in registry.cards(ledger))
+    assert records[199].item.created + DAY <= first_training < records[299].item.created + DAY + 2 * HOUR
+    assert forecasts
