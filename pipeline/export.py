@@ -47,6 +47,7 @@ FORECASTS: Schema = {
 ACTIONS: Schema = {
     "decided_at": datetime,
     **dict.fromkeys(("channel", "purpose", "status", "why", "cause", "label", "text"), str),
+    "right": bool,
     **_ITEM,
     **_OUTCOME,
 }

@@ -1,13 +1,13 @@
 """Backing up the ledger, and restoring it."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.errors import UpdraftError
-from pipeline.ledger import communities, meta
-from pipeline.ledger.connection import FILE_NAME, Ledger, as_list
+from pipeline.ledger import meta, pauses
+from pipeline.ledger.connection import FILE_NAME, Ledger
 from pipeline.ledger.migrations import FORMAT, format_of
 
 _LEFT_OUT = {"texts", "setting_changes", "sign_ins", "weight_updates", "rechecks", "faults"}
@@ -53,27 +53,24 @@ def restore(source: Path, data_dir: Path, now: float) -> None:
         _copy_checked(source, Path(folder, FILE_NAME))
         with Ledger(Path(folder)) as copy:
             copy.run("DELETE FROM counters WHERE author_seen_at NOTNULL")  # A format 1 backup has them.
-            _keep_moderators_choices(copy, data_dir)
             mark_restored(copy, now, "restored from a backup")
+            _keep_moderators_choices(copy, data_dir, now)
         for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
             (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         copy.path.replace(data_dir / FILE_NAME)
 
 
-def _keep_moderators_choices(copy: Ledger, data_dir: Path) -> None:
+def _keep_moderators_choices(copy: Ledger, data_dir: Path, now: float) -> None:
     """Carry over the pauses and settings of the ledger being replaced, if there is one that can be read."""
-    try:
-        with Ledger(data_dir, create=False) as replaced:
-            pauses = replaced.rows("SELECT * FROM pauses")
-            overrides = replaced.rows("SELECT * FROM setting_overrides")
-            known = communities.held(replaced)
-    except (UpdraftError, sqlite3.Error):
-        return
-    copy.insert("REPLACE INTO pauses", pauses)
-    copy.run(
-        "DELETE FROM setting_overrides WHERE community IN (SELECT value FROM json_each(?))", [as_list(known)]
-    )
-    copy.insert("INSERT INTO setting_overrides", overrides)
+    with (
+        suppress(UpdraftError, sqlite3.Error),
+        Ledger(data_dir, create=False) as replaced,
+        copy.transaction(),
+    ):
+        pauses.take_over(copy, replaced, now)
+        if replaced.hash_key == copy.hash_key:  # So it is a later state of the same ledger.
+            copy.run("DELETE FROM setting_overrides")
+            copy.insert("INSERT INTO setting_overrides", replaced.rows("SELECT * FROM setting_overrides"))
 
 
 def mark_restored(ledger: Ledger, now: float, why: str) -> None:

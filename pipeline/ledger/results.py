@@ -12,6 +12,7 @@ from pipeline.items import Kind, Stage, kind_for
 from pipeline.ledger import archive
 from pipeline.ledger.archive import COLUMNS, Table
 from pipeline.ledger.connection import Ledger
+from pipeline.ledger.signals import ACTION_WAS_RIGHT
 
 _TABLE_ROWS = 5000
 
@@ -86,7 +87,7 @@ def action_tables(ledger: Ledger, community: str) -> Iterator[Table]:
         ledger,
         {name: f"a.{name}" for name in of_action}
         | {name: COLUMNS[name] for name in of_item}
-        | {"kind": "i.kind", "title": "nullif(t.title, '')"},
+        | {"right": ACTION_WAS_RIGHT, "kind": "i.kind", "title": "nullif(t.title, '')"},
         """actions a LEFT JOIN items i ON i.id = a.item LEFT JOIN texts t ON t.item = a.item
            WHERE a.community = ? ORDER BY a.decided_at, a.id""",
         [community],

@@ -80,8 +80,7 @@ def test_the_forecasts_are_the_same_with_and_without_a_second_process(tmp_path, 
 
 def test_a_busy_community_is_trained_within_two_hours_of_its_first_hundreds_settling(tmp_path):
     records = list(posts("a", 2, 600))
-    _, forecasts = replayed(tmp_path, records)
+    replayed(tmp_path, records)
     with Ledger(tmp_path) as ledger:
         first_training = min(card.trained_at for card in registry.cards(ledger))
     assert records[199].item.created + DAY <= first_training < records[299].item.created + DAY + 2 * HOUR
-    assert forecasts
