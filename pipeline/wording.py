@@ -1,4 +1,6 @@
-"""Counts and rates in words, for pages, digests and the terminal."""
+"""Counts, rates and lengths of time in words, for pages, digests and the terminal."""
+
+from pipeline.clock import DAY, HOUR, MINUTE
 
 _UNITS_IN_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
@@ -8,6 +10,14 @@ def count(number: float, noun: str = "") -> str:
     whole = round(number)
     plural = "s" if noun and abs(whole) != 1 else ""
     return f"{whole:,} {noun}{plural}".strip()
+
+
+def span(seconds: float) -> str:
+    """Return a length of time in round words, such as "3 hours"."""
+    for unit, size in (("day", DAY), ("hour", HOUR)):
+        if seconds >= 2 * size:
+            return count(seconds / size, unit)
+    return count(max(seconds / MINUTE, 1), "minute")
 
 
 def rate(per_day: float) -> str:

@@ -30,7 +30,7 @@ def dashboard(port: Port = None, config_path: ConfigPath = None, data_dir: DataD
     configure_logging("warning")
     token = load_secrets().dashboard_token.get_secret_value()
     interface = config.dashboard.interface
-    if problem := token_problem(interface, token):
+    if problem := token_problem(interface, token, config.dashboard.public_url):
         raise UpdraftError(problem)
 
     async def serve() -> None:

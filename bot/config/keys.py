@@ -16,7 +16,7 @@ _OPERATOR_ONLY = {"comments", "commands"}
 @cache
 def setting_keys() -> dict[str, FieldInfo]:
     """Return the field of each key that moderators can change, in the order of the config's models."""
-    fields = {}
+    fields: dict[str, FieldInfo] = {}
     for name, default in CommunitySettings():
         if isinstance(default, Section):
             fields |= {f"{name}.{key}": field for key, field in type(default).model_fields.items()}

@@ -7,7 +7,6 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 import structlog
 import typer
 
-from bot.daemon import probes
 from bot.daemon.context import Context
 from bot.dashboard.access import token_problem
 from bot.dashboard.server import CannotListenError, Server, serving
@@ -20,7 +19,7 @@ _RETRY_S = 10
 
 async def serve_for_ever(context: Context, token: str) -> None:
     settings = context.config.dashboard
-    if problem := token_problem(settings.interface, token):
+    if problem := token_problem(settings.interface, token, settings.public_url):
         log.warning("dashboard.locked", why=problem)
     async with _serving(context, settings.interface, token) as server:
         while True:
@@ -47,5 +46,4 @@ async def serving_demo(context: Context) -> AsyncIterator[None]:
 
 
 def _serving(context: Context, interface: str, token: str) -> AbstractAsyncContextManager[Server]:
-    routes = probes.routes(context.config.data_dir, context.clock)
-    return serving(context.config, context.engine, interface, token=token, clock=context.clock, routes=routes)
+    return serving(context.config, context.engine, interface, token=token, daemon=context)

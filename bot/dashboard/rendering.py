@@ -1,35 +1,61 @@
 """The Jinja environment, its filters, and HTML responses."""
 
-from datetime import UTC, datetime
+import html
 
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
 
 from bot.forums.naming import community_label, link
 from pipeline.charts import chance
 from pipeline.clock import MINUTE
 from pipeline.items import Item
-from pipeline.models.reasons import span
+from pipeline.wording import count, rate, span
 
-
-def count(number: float, noun: str = "") -> str:
-    return f"{number:,.0f} {noun}{'s' if noun and abs(round(number)) != 1 else ''}".strip()
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_MOST_PARSED = 4000  # Characters of Markdown. No page shows as many.
+_HEADLINE_LENGTH = 200
 
 
 def delay(seconds: float) -> str:
     return count(seconds, "second") if seconds < 2 * MINUTE else span(seconds)
 
 
-def date_time(seconds: float) -> str:
-    at = datetime.fromtimestamp(seconds, UTC)
-    return f"{at.day} {at:%b %Y, %H:%M} UTC"
+def plain(markdown: str) -> str:
+    """Return the words of Markdown without its marks, a line for each block. The result is not escaped."""
+    # Reddit's dumps escape "&", "<" and ">" once more, which would hide a quotation's mark from the parser.
+    tokens = _MARKDOWN.parse(html.unescape(markdown[:_MOST_PARSED]))
+    return _words(SyntaxTreeNode(tokens)).strip()
+
+
+def _words(node: SyntaxTreeNode) -> str:
+    inner = "".join(map(_words, node.children))
+    match node.type:
+        case "text" | "code_inline" | "code_block" | "fence":
+            return node.content
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "paragraph" | "heading" | "tr":
+            return f"{inner}\n"
+        case "th" | "td":
+            return f"{inner} "
+        case "list_item":
+            return f"• {inner}"
+        case "blockquote":
+            return f"“{inner.strip()}”\n"
+        case _:
+            return inner
 
 
 def headline(item: Item) -> str:
-    text = item.title or item.body
-    if not text:
+    """Return a post's title, or the start of a comment."""
+    if item.title:
+        return item.title
+    if not item.body:
         return f"A {item.kind} whose text is no longer kept"
-    return text if item.title or len(text) <= 200 else text[:200] + "…"
+    text = plain(item.body) or f"A {item.kind} with no words"
+    return text if len(text) <= _HEADLINE_LENGTH else text[:_HEADLINE_LENGTH] + "…"
 
 
 def sentence(text: str) -> str:
@@ -44,10 +70,8 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= {
-    each.__name__: each
-    for each in (chance, community_label, count, date_time, delay, headline, link, sentence, span)
-}
+_FILTERS = (chance, community_label, count, delay, headline, link, plain, rate, sentence, span)
+_templates.filters |= {function.__name__: function for function in _FILTERS}
 
 
 def compile_templates() -> None:
@@ -59,9 +83,13 @@ def render(template: str, /, **values: object) -> str:
     return _templates.get_template(f"{template}.html").render(values)
 
 
-def html_response(html: str, status: int = 200) -> web.Response:
-    return web.Response(text=html, status=status, content_type="text/html")
+def html_response(page: str, status: int = 200) -> web.Response:
+    return web.Response(text=page, status=status, content_type="text/html")
 
 
 def error_page(status: int, title: str, text: str) -> web.Response:
-    return html_response(render("notice", title=title, text=text), status)
+    return html_response(render("error", title=title, text=text), status)
+
+
+def redirect(address: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": address})

@@ -7,7 +7,7 @@ Each function returns `Markup` with all text escaped. A page includes `STYLE` on
 from pathlib import Path
 
 from pipeline.charts.axes import Axis, chance, date, month, number, percent
-from pipeline.charts.blocks import bars, grid
+from pipeline.charts.blocks import bars, grid, heat_map
 from pipeline.charts.plots import Band, Mark, Series, plot
 
 STYLE = Path(__file__).with_name("charts.css").read_text()
@@ -22,6 +22,7 @@ __all__ = [
     "chance",
     "date",
     "grid",
+    "heat_map",
     "month",
     "number",
     "percent",

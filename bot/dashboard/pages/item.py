@@ -6,33 +6,52 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bot.dashboard.context import NotFoundError, PageContext
+from bot.dashboard.action_rows import action_rows
+from bot.dashboard.context import PageContext
 from pipeline import charts
 from pipeline.clock import HOUR, MINUTE
-from pipeline.items import Forecast, Reading
-from pipeline.ledger import actions, browsing, forecasts, items
+from pipeline.engine import Engine
+from pipeline.evidence import Evidence, evidence_for
+from pipeline.items import Forecast, Item, Kind, Outcome, Reading
+from pipeline.ledger import actions, browsing, forecasts
 from pipeline.models.reasons import reasons_for
 
 _MOST_TICKS = 6
+_OUTCOMES: dict[Kind, dict[Outcome, str]] = {
+    "post": {"popular": "Top 25%", "breakout": "Top 5%", "busy": "Busy"},
+    "comment": {"popular": "Top 25%", "breakout": "Top 5%", "buried": "Buried"},
+}
 
 
-def page(ctx: PageContext) -> dict[str, Any]:
-    ledger, name = ctx.ledger, ctx.query["name"]
-    if (item := items.find(ledger, [name]).get(name)) is None:
-        raise NotFoundError("Updraft has no record of that post or comment.")
-    ctx.community = item.community
-    made, readings = forecasts.of_item(ledger, name), browsing.readings(ledger, name)
-    outcome, settle_s = browsing.outcome(ledger, name), ctx.config.forecast.settle_after_s
-    final = Reading(name, max([settle_s, *(reading.age_s + 1 for reading in readings)]), outcome.score)
+def evidence(ctx: PageContext, item: Item, engine: Engine | None) -> Evidence | None:
+    """Return the words and similar posts behind a forecast. Call it on the engine's thread."""
+    if engine is None or not forecasts.of_item(ctx.ledger, item.name):
+        return None
+    return evidence_for(engine, item, _outcome_at_hand(ctx, item))
+
+
+def page(ctx: PageContext, item: Item, evidence: Evidence | None) -> dict[str, Any]:
+    ledger, explained = ctx.ledger, _outcome_at_hand(ctx, item)
+    made, readings = forecasts.of_item(ledger, item.name), browsing.readings(ledger, item.name)
+    outcome = browsing.outcome(ledger, item.name)
+    final_age_s = max([ctx.config.forecast.settle_after_s, *(reading.age_s + 1 for reading in readings)])
     return {
         "item": item,
         "outcome": outcome,
         "forecasts": made,
-        "scores": {reading.age_s: reading.score for reading in readings},
-        "reasons": reasons_for(ledger, ctx.models, made[-1]) if made else [],
-        "chart": _chart(made, [*readings, final]) if made else None,
-        "actions": actions.of_items(ledger, [name]),
+        "readings": {reading.age_s: reading for reading in readings},
+        "outcomes": _OUTCOMES[item.kind],
+        "explained": explained,
+        "reasons": reasons_for(ledger, ctx.models, made[-1], outcome=explained) if made else [],
+        "evidence": evidence,
+        "chart": _chart(made, [*readings, Reading(item.name, final_age_s, outcome.score)]) if made else None,
+        "action_rows": action_rows(ctx, actions.of_items(ledger, [item.name])),
     }
+
+
+def _outcome_at_hand(ctx: PageContext, item: Item) -> Outcome:
+    """Return the outcome that the visitor came to see, such as "buried" from the Trouble list."""
+    return ctx.choice("why", list(_OUTCOMES[item.kind]))
 
 
 def _chart(made: Sequence[Forecast], readings: Sequence[Reading]) -> Markup:

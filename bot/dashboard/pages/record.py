@@ -1,41 +1,49 @@
-"""How the forecasts have turned out."""
+"""How the alerts and forecasts of one period turned out. `updraft report` and the digest use the same one."""
 
 from typing import Any
 
 from markupsafe import Markup
 
+from bot.actions.outcomes import alert_counts
 from bot.dashboard.context import PageContext
-from bot.dashboard.pages.what_if import current_threshold, load_track
 from pipeline import charts
 from pipeline.clock import DAY
 from pipeline.evaluation import Evaluation, evaluate
 from pipeline.items import Stage, kind_for
 from pipeline.ledger import browsing, registry
-from pipeline.signals.definitions import BREAKOUT, OVERLOOKED, TROUBLE, Signal
+from pipeline.periods import DEFAULT_DAYS, MAX_DAYS, Period, last_days
+from pipeline.signals.definitions import SIGNALS
 
 _MISSES = 5
-_STRETCHES = 40
-_VIEWS: dict[Stage, str] = {"post": "New posts", "reading": "After early votes", "comment": "Comments"}
-_SIGNALS = {"post": BREAKOUT, "reading": OVERLOOKED, "comment": TROUBLE}
+_CHART_POINTS = 40
+_OFFERED_DAYS = (7, 30, 90, 365)
+_STAGES: dict[Stage, str] = {"post": "New posts", "reading": "Later forecasts", "comment": "Comments"}
 
 
 def page(ctx: PageContext) -> dict[str, Any]:
+    days = round(ctx.number("days", 1, MAX_DAYS) or DEFAULT_DAYS)
+    period = last_days(ctx.ledger, ctx.community, days)
+    stages = dict(_STAGES)
     # A demo's later forecasts are made from invented growth, which gives the final score away.
-    views = {stage: name for stage, name in _VIEWS.items() if not (ctx.demo and stage == "reading")}
-    stage = ctx.choice("of", list(views))
-    evaluation = evaluate(ctx.ledger, ctx.community, stage, latest=browsing.MAX_ITEMS)
-    details = _forecasts(ctx, evaluation) | _alerts(ctx, _SIGNALS[stage]) if evaluation else {}
-    return {"views": views, "view": stage, "evaluation": evaluation} | details
+    if ctx.demo or not browsing.has_later_forecasts(ctx.ledger, ctx.community):
+        del stages["reading"]
+    stage = ctx.choice("of", list(stages))
+    evaluation = evaluate(ctx.ledger, ctx.community, stage, since=period.since, until=period.until)
+    values = {
+        "days": days,
+        "offered_days": [(each, f"{each} days") for each in _OFFERED_DAYS],
+        "period": period,
+        "alerts": [
+            (each, alert_counts(ctx.ledger, ctx.community, name, period)) for name, each in SIGNALS.items()
+        ],
+        "stages": stages,
+        "stage": stage,
+        "evaluation": evaluation,
+    }
+    return values | _details(ctx, period, evaluation) if evaluation else values
 
 
-def _alerts(ctx: PageContext, signal: Signal) -> dict[str, Any]:
-    track = load_track(ctx, signal)
-    threshold = current_threshold(ctx, track)
-    alerts = None if threshold.value is None else track.what_if(threshold.value)
-    return {"signal": signal, "threshold": threshold, "alerts": alerts}
-
-
-def _forecasts(ctx: PageContext, evaluation: Evaluation) -> dict[str, Any]:
+def _details(ctx: PageContext, period: Period, evaluation: Evaluation) -> dict[str, Any]:
     ledger, community, stage = ctx.ledger, ctx.community, evaluation.stage
     return {
         "calibration": _calibration(evaluation),
@@ -45,9 +53,9 @@ def _forecasts(ctx: PageContext, evaluation: Evaluation) -> dict[str, Any]:
             rows=["Was popular", "Was not"],
             columns=["Called popular", "Called ordinary"],
         ),
-        "over_time": None if stage == "reading" else _over_time(ctx, stage),
-        "overrated": browsing.misses(ledger, community, stage, popular=False, most=_MISSES),
-        "underrated": browsing.misses(ledger, community, stage, popular=True, most=_MISSES),
+        "over_time": None if stage == "reading" else _over_time(ctx, period, stage),
+        "overrated": browsing.misses(ledger, community, stage, period.since, popular=False, most=_MISSES),
+        "underrated": browsing.misses(ledger, community, stage, period.since, popular=True, most=_MISSES),
     }
 
 
@@ -65,19 +73,24 @@ def _calibration(evaluation: Evaluation) -> Markup:
     )
 
 
-def _over_time(ctx: PageContext, stage: Stage) -> Markup:
-    stretches = browsing.accuracy_over_time(ctx.ledger, ctx.community, kind_for(stage), _STRETCHES)
-    days = (stretches[-1][0] - stretches[0][0]) / DAY if stretches else 0
+def _over_time(ctx: PageContext, period: Period, stage: Stage) -> Markup | None:
+    points = browsing.accuracy_over_time(
+        ctx.ledger, ctx.community, kind_for(stage), period.since, _CHART_POINTS
+    )
+    if len(points) < 2:
+        return None
+    first, last = points[0][0], points[-1][0]
     cards = registry.cards(ctx.ledger, ctx.community, stage)
+    retrained = [
+        card.trained_at for card in cards if card.cause != "first" and first <= card.trained_at <= last
+    ]
     return charts.plot(
         "The share of calls that were right, over time",
         [
-            charts.Series(
-                "Always saying “ordinary”", [(at, plain) for at, _, plain in stretches], "baseline"
-            ),
-            charts.Series("Updraft", [(at, right) for at, right, _ in stretches], tone=1),
+            charts.Series("Always saying “ordinary”", [(at, plain) for at, _, plain in points], "baseline"),
+            charts.Series("Updraft", [(at, right) for at, right, _ in points], tone=1),
         ],
-        marks=[charts.Mark("Retrained", card.trained_at) for card in cards if card.cause != "first"],
-        x=charts.Axis(label=charts.month if days > 200 else charts.date),
+        marks=[charts.Mark("Retrained", at) for at in retrained],
+        x=charts.Axis(label=charts.month if last - first > 200 * DAY else charts.date),
         y=charts.Axis("Called right", charts.percent, low=0.6, high=0.9),
     )

@@ -1,77 +1,50 @@
-"""What another threshold would have made of the settled record."""
+"""The bot's own answer to "right how often?" and "how many a day?", before a team commits to them."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from markupsafe import Markup
-
+from bot.actions.alerts import max_age_s
 from bot.dashboard.context import PageContext
-from pipeline import charts
-from pipeline.ledger import thresholds
 from pipeline.ledger.thresholds import Threshold
-from pipeline.signals.definitions import SIGNALS, Signal
-from pipeline.signals.history import SignalHistory
+from pipeline.signals.definitions import SIGNALS
+from pipeline.signals.history import SignalHistory, WhatIf
 from pipeline.signals.thresholds import find_threshold
 
-_STEPS = range(10, 100, 10)
+_OFFERED_PRECISIONS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+@dataclass(frozen=True)
+class Answer:
+    precision: float  # The one that was asked for.
+    threshold: Threshold
+    past: WhatIf | None  # What the threshold would have raised. None if the signal would be silent.
 
 
 def page(ctx: PageContext) -> dict[str, Any]:
     signal = SIGNALS[ctx.choice("signal", list(SIGNALS))]
-    track = load_track(ctx, signal)
-    threshold = current_threshold(ctx, track)
-    asked = ctx.number("at", 0, 100)
-    chosen = track.what_if((threshold.value or signal.floor) if asked is None else asked / 100)
-    precision, rate = _charts(track, chosen.threshold)
+    settings = ctx.settings.alerts[signal.name]
+    percent = ctx.number("right", 0, 99)
+    precision = settings.precision if percent is None else round(percent / 100, 8)
+    per_day = round(ctx.number("per_day", 1, 999_999) or settings.per_day)
+    # A demo's later forecasts are made from invented growth, which gives the final score away.
+    fresh_for_s = 0 if ctx.demo else max_age_s(signal, settings)
+    history = SignalHistory.load(ctx.ledger, ctx.community, signal, fresh_for_s=fresh_for_s)
+    answers = {each: _answer(history, each, per_day) for each in sorted({precision, *_OFFERED_PRECISIONS})}
+    wanted = {"precision": precision, "per_day": per_day}
+    changed = [f"{signal.name}.{key}" for key, value in wanted.items() if value != getattr(settings, key)]
     return {
         "titles": {name: each.title for name, each in SIGNALS.items()},
         "signal": signal,
-        "threshold": threshold,
-        "percent": round(100 * chosen.threshold, 1),
-        "steps": _STEPS,
-        "track": track,
-        "chosen": chosen,
-        "precision": precision,
-        "rate": rate,
+        "settings": settings,
+        "per_day": per_day,
+        "history": history,
+        "answer": answers[precision],
+        "answers": answers.values(),
+        "changed": changed,
+        "is_locked": any(map(ctx.config.dashboard.is_locked, changed)),
     }
 
 
-def load_track(ctx: PageContext, signal: Signal) -> SignalHistory:
-    """In a demo, only forecasts made at posting count, since later ones rest on invented growth."""
-    fresh_for_s = 0 if ctx.demo else ctx.alert_settings(signal.name).stale_after.total_seconds()
-    settle_after_s = ctx.config.forecast.settle_after_s
-    return SignalHistory.load(
-        ctx.ledger, ctx.community, signal, fresh_for_s=fresh_for_s, settle_after_s=settle_after_s
-    )
-
-
-def current_threshold(ctx: PageContext, track: SignalHistory) -> Threshold:
-    """Return the daemon's threshold or, where no daemon has run, the one that it would choose."""
-    if recorded := thresholds.current(ctx.ledger, ctx.community).get(track.signal.name):
-        return recorded
-    settings = ctx.alert_settings(track.signal.name)
-    return find_threshold(track, precision=settings.precision, per_day=settings.per_day)
-
-
-def _charts(track: SignalHistory, chosen: float) -> tuple[Markup, Markup]:
-    outcomes = [track.what_if(percent / 100) for percent in range(5, 100, 5)]
-    marks, x_axis = [charts.Mark("Chosen", chosen)], charts.Axis("Threshold", charts.percent, low=0, high=1)
-    precision = charts.plot(
-        "Alerts that were right, and cases caught, at each threshold",
-        [
-            charts.Series("Cases caught", [(each.threshold, each.recall) for each in outcomes], tone=3),
-            charts.Series("Alerts right", [(each.threshold, each.precision) for each in outcomes], tone=1),
-        ],
-        marks=marks,
-        x=x_axis,
-        y=charts.Axis(label=charts.percent, low=0, high=1),
-        height_px=170,
-    )
-    rate = charts.plot(
-        "Alerts a day at each threshold",
-        [charts.Series("Alerts a day", [(each.threshold, each.per_day) for each in outcomes], tone=2)],
-        marks=marks,
-        x=x_axis,
-        y=charts.Axis(low=0),
-        height_px=170,
-    )
-    return precision, rate
+def _answer(history: SignalHistory, precision: float, per_day: int) -> Answer:
+    threshold = find_threshold(history, precision=precision, per_day=per_day)
+    return Answer(precision, threshold, None if threshold.value is None else history.what_if(threshold.value))

@@ -30,7 +30,7 @@ async def test_the_daemon_works_on_while_its_port_is_taken_and_serves_once_it_is
         await until(lambda: "dashboard" not in context.health.faults)
         address = f"http://127.0.0.1:{port}"
         assert "Posted meanwhile" in await text_at(address)
-        assert "Expected score" in await text_at(f"{address}/draft?r=sandbox&title=Hello")
+        assert "chance of the top 5%" in await text_at(f"{address}/draft?r=sandbox&title=Hello")
         assert "state" in await text_at(f"{address}/healthz")
         serving.cancel()
         await asyncio.wait([serving])
@@ -41,4 +41,4 @@ async def test_the_demo_finds_another_port_and_prints_it(daemon, monkeypatch, ca
         monkeypatch.setattr(hosting, "_DEMO_PORT", squatter.getsockname()[1])
         async with daemon() as simulation, hosting.serving_demo(simulation.daemon.context):
             address = capsys.readouterr().err.partition("Dashboard: ")[2].split()[0]
-            assert "Nothing has been read yet" in await text_at(address)
+            assert "No posts have been read yet" in await text_at(address)
