@@ -16,7 +16,8 @@ async def test_doctor_fails_a_config_that_asks_for_what_the_server_lacks(
         instance = {{ url = "{server.settings.url}", training_permitted = true, operator = "me" }}
         communities.gardening.digest.send_to = ["wiki"]"""
     )
-    (failure,) = [f async for f in check_all(None, None, send_test=False) if f.status == "failed"]
+    findings = [finding async for finding in check_all(None, None, send_test=False)]
+    (failure,) = [finding for finding in findings if (finding.check, finding.status) == ("config", "failed")]
     assert ("does not have" if has_account else "needs an account") in failure.detail
     assert "[communities.gardening]" in failure.fix
     assert not (tmp_path / "data").exists()
