@@ -204,8 +204,11 @@ def check_encoder(source: str) -> Finding:
 
 def check_dashboard(config: Config, secrets: Secrets) -> Finding:
     interface, token = config.dashboard.interface, secrets.dashboard_token.get_secret_value()
-    if problem := token_problem(interface, token):
+    if problem := token_problem(interface, token, config.dashboard.public_url):
         return Finding("failed", "dashboard", "its pages would be locked", problem)
+    if config.dashboard.public_url and not any(settings.commands for settings in config.followed.values()):
+        detail = "public_url is set, but no moderator can ask for a sign-in link"
+        return Finding("warning", "dashboard", detail, "Set commands = true in a community's section.")
     audience = "those with the token" if token else "this machine only"
     return Finding("ok", "dashboard", f"{interface}, port {config.dashboard.port}, for {audience}")
 
