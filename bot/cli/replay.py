@@ -1,6 +1,8 @@
 """`updraft replay`."""
 
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +17,9 @@ from pipeline.errors import UpdraftError
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from pipeline.replay import Replayed
+    from bot.config.root import Config
+    from pipeline.engine import Engine
+    from pipeline.replay import Replayed, StepHook
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE", help="Files of posts or comments, folders or globs.")
@@ -80,6 +84,7 @@ def replay(
             forecasts=lines,
             jobs=jobs,
             progress=lambda n: bars.advance(playing, n),
+            hook_for=_dry_run(config, history.communities),
         )
     if as_json:
         print_json({"communities": report, **summary_json(history.summary)})
@@ -89,6 +94,19 @@ def replay(
         show_scorecards([evaluation for replayed in report for evaluation in replayed.evaluations])
         for replayed in report:
             _print(replayed, config.data_dir)
+        if any(replayed.kept and replayed.tally.forecast for replayed in report):
+            typer.echo("To see what the bot would have said, run `updraft report` or `updraft dashboard`.")
+
+
+def _dry_run(config: "Config", communities: Iterable[str]) -> Callable[["Engine"], "StepHook"]:
+    """Return what records the alerts, flair and replies that the present settings would have produced."""
+    from bot.actions.dry_run import DryRun
+    from bot.config.overrides import effective_settings
+    from pipeline.ledger import Ledger
+
+    with Ledger(config.data_dir) as ledger:
+        settings = {name: effective_settings(config, ledger, name) for name in communities}
+    return partial(DryRun, settings=settings)
 
 
 def _progress_bars() -> "Progress":
@@ -112,8 +130,8 @@ def _print(replayed: "Replayed", data_dir: Path) -> None:
     )
     if not counts.forecast:
         console.print(
-            f"No model went into service in time. One needs {MIN_ITEMS} settled items "
-            "after the first two days, and must beat guessing."
+            f"No model went into service in time. One needs at least {MIN_ITEMS} settled posts or comments, "
+            "and must beat guessing."
         )
     if replayed.kept:
         console.print(f"What was learned is in {data_dir}, in place of any earlier replay of {name}.")

@@ -42,7 +42,7 @@ def test_a_replay_reports_writes_forecasts_and_gives_the_same_again(tmp_path):
     (report,) = updraft("replay", file, "--forecasts", "one.jsonl", "--json")["communities"]
     lines = [json.loads(line) for line in (tmp_path / "one.jsonl").read_text().splitlines()]
     assert 0 < len(lines) == report["tally"]["forecast"] < report["tally"]["ingested"] == 600
-    assert all(line.keys() == FIELDS | {"comments"} for line in lines)
+    assert all(line.keys() == FIELDS | {"comments", "p_busy", "sensitive"} for line in lines)
     assert "Popular: AUC" in updraft("replay", file, "--forecasts", "two.jsonl")
     assert (tmp_path / "one.jsonl").read_bytes() == (tmp_path / "two.jsonl").read_bytes()
     with Ledger(tmp_path / "data") as ledger:
@@ -161,3 +161,17 @@ async def test_a_permalink_that_is_not_on_record_is_fetched_and_not_kept(sandbox
     sandbox.people.delete(post)
     with pytest.raises(UpdraftError, match="Reddit does not show"):
         await explain(post)
+
+
+def test_a_replay_says_what_it_read_and_takes_named_columns():
+    rows = [
+        f"Post {n},{START + 3600 * n},{n % 7},It was a long and winding road to this cup." for n in range(9)
+    ]
+    Path("posts.csv").write_text("\n".join(["Title,When,Karma,Story", *rows, rows[0]]))
+    words = ["replay", "posts.csv", "--subreddit", "tea", "--column", "time=When", "--column", "score=Karma"]
+    result = CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False)
+    report = json.loads(result.stdout)
+    assert (report["read"], report["duplicates"]) == ({"posts": 9, "comments": 0}, 1)
+    assert "--column selftext=story" in report["warnings"][0]
+    assert "Read 9 posts and 0 comments, from 2025-01-01 00:00 to 2025-01-01 08:00 UTC" in result.stderr
+    assert "created_utc=when, title, score=karma. Not used: story." in result.stderr
