@@ -1,4 +1,4 @@
-"""A replay's working folder. It holds users' text, so it must not outlive the replay, however that ends."""
+"""Working folders. They hold users' text, so they must not outlive their process, however it ends."""
 
 import fcntl
 import os
@@ -14,15 +14,22 @@ _REMOVE_AT_END_OF_INPUT = 'read -r line; rm -rf -- "$0"'
 
 
 @contextmanager
-def scratch_folder(data_dir: Path) -> Iterator[Path]:
-    """Make a folder in `data_dir` that is removed when the block ends or this process is killed.
+def temporary_folder(prefix: str, parent: Path | None = None) -> Iterator[Path]:
+    """Make a folder that is removed when the block ends, or when this process is killed.
 
     A small shell process does the removing, as soon as its pipe from this process closes.
     """
-    remove_abandoned(data_dir)
-    folder = Path(mkdtemp(prefix=_PREFIX, dir=data_dir)).absolute()
+    folder = Path(mkdtemp(prefix=prefix, dir=parent)).absolute()
     remover = ["/bin/sh", "-c", _REMOVE_AT_END_OF_INPUT, str(folder)]
-    with _locked(folder), subprocess.Popen(remover, stdin=subprocess.PIPE, start_new_session=True):
+    with subprocess.Popen(remover, stdin=subprocess.PIPE, start_new_session=True):
+        yield folder
+
+
+@contextmanager
+def scratch_folder(data_dir: Path) -> Iterator[Path]:
+    """Make a replay's temporary folder in `data_dir`. It is locked, so that it is not taken for abandoned."""
+    remove_abandoned(data_dir)
+    with temporary_folder(_PREFIX, data_dir) as folder, _locked(folder):
         yield folder
 
 
