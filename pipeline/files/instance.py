@@ -76,6 +76,13 @@ class Person(Actor):
 class Community(Actor):
     removed: bool = False
     nsfw: bool = False
+    hidden: bool = False
+    visibility: str = "public"
+
+    @property
+    def is_for_subscribers(self) -> bool:
+        """Whether listings leave its items out, unless the account that asks subscribes to it."""
+        return self.hidden or self.visibility in {"unlisted", "private"}
 
 
 class Tag(Struct):
@@ -176,7 +183,8 @@ class View(Struct, kw_only=True):
             return replace(item, body=self.comment.content or "")
         post, flair = self.post, ", ".join(tag.text for tag in self.tags)
         url = post.url or ""
-        return replace(item, title=post.name, body=post.body or "", url=url, domain=_domain(url), flair=flair)
+        domain = _domain(url) if url else f"self.{item.community}"  # As for a text post on any forum.
+        return replace(item, title=post.name, body=post.body or "", url=url, domain=domain, flair=flair)
 
     def _mark(self) -> Mark:
         if self.post.nsfw or self.community.nsfw:

@@ -89,6 +89,9 @@ async def _community(
     label, answer = names.community_label(community), await instance.reader.community(community, Priority.ACT)
     await instance.newest(community, "post", limit=1, after=None, priority=Priority.ACT)
     yield Finding("ok", label, "its posts can be read")
+    if answer.community_view.community.is_for_subscribers:
+        detail = "it is hidden or unlisted, so the server may list its items only to subscribers"
+        yield Finding("warning", label, detail, "Give the bot an account that subscribes to it.")
     if not answer.community_view.community.local:
         detail = "it is at home on another server, so its items and votes may arrive late or not at all"
         fix = "Set url to its home server if you can. Ask that server's admin for permission too."

@@ -148,7 +148,7 @@ LEMMY_V4 = replace(
         ("comment_interval_seconds", "comment_per_second"),
     ),
     last_page_number=math.inf,
-    login=Route("POST", "account/auth/login"),
+    login=Route("POST", "account/auth/login", {"stay_logged_in": True}),
     account=Route("GET", "account"),
     set_up_account=Route(
         "PUT", "account/settings/save", {**_LEMMY_BOT, "default_post_time_range_seconds": 0}

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 _NODEINFO = "/nodeinfo/2.1"  # The one version that all three serve.
 _IDENTIFY_EVERY_S = 15 * MINUTE  # And after every failure, since an upgrade takes the server down.
-_LIMITS_EVERY_S = 6 * HOUR
+_REFRESH_EVERY_S = HOUR  # The limits and the sign-in. Lemmy treats a lapsed token as a visitor, silently.
 _SIGNED_OUT_S = 10 * MINUTE  # Lemmy allows an address 10 sign-ins an hour.
 
 
@@ -50,7 +50,7 @@ class Session:
         self._token_file = token_file
         self._token = self._stored_token()
         self._opening = asyncio.Lock()
-        self._identified_at = self._limits_read_at = -math.inf
+        self._identified_at = self._refreshed_at = -math.inf
         self._signed_out: tuple[float, str] = (-math.inf, "")  # Until when, and why.
         conceal(password, self._token)
 
@@ -70,9 +70,10 @@ class Session:
             now = self.clock.now()
             if now - self._identified_at >= _IDENTIFY_EVERY_S:
                 await self.identify()
-            if now - self._limits_read_at >= _LIMITS_EVERY_S:
+            is_refresh_due = now - self._refreshed_at >= _REFRESH_EVERY_S
+            if is_refresh_due:
                 await self._read_limits()
-            if self.has_account and self._account is None:
+            if self.has_account and (is_refresh_due or self._account is None):
                 await self._sign_in()
         return self.dialect
 
@@ -81,7 +82,7 @@ class Session:
         software = _decode(await self.transport.read(_NODEINFO, {}, "", Priority.ACT), NodeInfo).software
         if software != self.software:
             self.dialect, self.software = dialect_of(software), software
-            self._limits_read_at, self._account = -math.inf, None
+            self._refreshed_at, self._account = -math.inf, None
             log.info("instance.identified", forum=self.host, software=software.name, version=software.version)
         self._identified_at = self.clock.now()
         return software
@@ -144,15 +145,16 @@ class Session:
 
     async def _read_limits(self) -> None:
         limit, windows = None, self.dialect.windows
-        self.site = Site()
-        if not windows:  # Lemmy publishes its limits, and PieFed does not.
+        if windows:  # PieFed does not publish its limits.
+            self.site = Site()
+        else:
             self.site = await self.read_anonymously(self.dialect.site, Site, Priority.ACT)
         if self.site.site_view:
             published = self.site.site_view.local_site_rate_limit
             limit = Rate(published.message, published.message_window_s)
             windows = {"comments": Rate(published.comment, published.comment_window_s)}
         self.transport.budget.obey(limit, windows)
-        self._limits_read_at = self.clock.now()
+        self._refreshed_at = self.clock.now()
 
     async def _sign_in(self) -> None:
         """Use the token in hand if the server still takes it, and otherwise the password."""
@@ -170,7 +172,8 @@ class Session:
             await self._read_account()
         except RefusedError as error:
             why = f"{self.host} rejects the credentials ({error})"
-            self._token, self._signed_out = "", (self.clock.now() + _SIGNED_OUT_S, why)
+            self._token, self._account = "", None
+            self._signed_out = (self.clock.now() + _SIGNED_OUT_S, why)
             raise SignedOutError(why, _SIGNED_OUT_S) from None
         self._store_token()
 

@@ -95,14 +95,14 @@ class InstanceReplier:
         return None
 
     async def reply(self, parent: str, text: str) -> str | None:
-        session = self._session
-        view = await before_writing(self._reader.view(parent, Priority.ACT))
-        if view is None or view.gone:  # PieFed would take the reply.
-            raise RefusedError("the item is gone")
-        parent_id = view.comment.id if view.comment else None
-        answer = await session.write(
-            session.dialect.reply, ItemAnswer, post_id=view.post.id, parent_id=parent_id, content=text
-        )
+        session, parts = self._session, require(names.parse(parent))
+        dialect, place = await session.open_to_write(), {"post_id": parts.id}
+        if parts.kind == "comment":
+            view = await before_writing(self._reader.view(parent, Priority.ACT))
+            if view is None:
+                raise RefusedError("the comment is gone")
+            place = {"post_id": view.post.id, "parent_id": parts.id}
+        answer = await session.write(dialect.reply, ItemAnswer, content=text, **place)
         return str(Name(session.host, "comment", answer.view.subject.id))
 
     async def distinguish(self, comment: str, *, sticky: bool) -> None:

@@ -154,3 +154,11 @@ async def test_the_accounts_settings_are_saved_only_when_they_hide_something(ser
             await restarted.sign_in()
         assert server.bot.languages == []
     assert sum(request.startswith("PUT") for request in server.requests) == 1
+
+
+@pytest.mark.parametrize("server", [LEMMY_19, LEMMY_1], indirect=True)
+async def test_a_bot_that_only_reads_does_not_stay_a_visitor_once_its_token_lapses(server, forum):
+    server.tokens.clear()
+    server.clock.advance(HOUR)
+    await poll(forum)
+    assert list(server.tokens.values()) == [server.bot]

@@ -60,15 +60,15 @@ async def test_a_reply_that_is_stored_and_answered_with_400_is_unknown_and_is_fo
     assert await forum.replier.own_reply(await item_of(server, forum, post)) == server.name(reply)
 
 
-async def test_nothing_is_written_under_a_deleted_post(server, forum):
-    with pytest.raises(RefusedError):
-        await forum.replier.reply(server.name(server.post(deleted=True)), "A forecast")
-    assert "POST comment" not in server.requests
+async def test_a_reply_to_a_comment_stands_under_it(server, forum):
+    comment = server.comment(server.post())
+    await forum.replier.reply(server.name(comment), "A forecast")
+    assert [(reply.post, reply.parent) for reply in replies(server)] == [(comment.post, comment)]
 
 
 async def test_a_write_that_never_left_is_deferred_and_not_unknown(server, forum):
-    name = server.name(server.post())
-    server.faults["GET post"].append(web.Response(status=502))
+    name = server.name(server.comment(server.post()))
+    server.faults["GET comment"].append(web.Response(status=502))
     with pytest.raises(DeferredError):
         await forum.replier.reply(name, "A forecast")
     await forum.look_up([name], Priority.ACT)
