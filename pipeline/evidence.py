@@ -22,6 +22,9 @@ MIN_WORD_EFFECT = 0.04  # In the wording model's log-odds.
 # A word is named only if so many earlier items have it. Words are hashed, so the weight of one that the
 # community has never used belongs to some other word.
 MIN_EARLIER_USES = 2
+# Deleting a word would also change the text's length and pair up its neighbours, so it is swapped for
+# nonsense. Several stand-ins average out the weights that they get from hash collisions.
+STAND_INS = ("qzxv", "jwqk", "vkzq", "xqjw")
 MAX_SIMILAR = 3
 MIN_MEANING_COSINE = 0.4  # Below these, two posts seldom have a subject in common.
 MIN_TITLE_COSINE = 0.25
@@ -29,6 +32,10 @@ EARLIER_ITEMS = 3000
 READ_CHARACTERS = 1200  # Of a body: as many as the wording model reads.
 
 _WORD = re.compile(r"[^\W\d_][\w'\u2019]*\w")
+# The wording model weighs these too, but naming them, or a contraction, tells a reader nothing.
+_FILLER_WORDS = ENGLISH_STOP_WORDS | set(
+    "im ive id dont just really like thing things lot did does got want wanted know".split()  # noqa: SIM905
+)
 _LINK = re.compile(r"https?://\S+")
 
 
@@ -48,37 +55,47 @@ def evidence_for(engine: Engine, item: Item, outcome: Outcome = "popular") -> Ev
     if not item.title and not item.body:
         return Evidence([], [], [])
     earlier = texts.settled_before(engine.ledger, item, EARLIER_ITEMS)
+    similar = _similar_posts(engine, item, earlier) if item.kind == "post" and earlier else []
     effects = _word_effects(engine, item, earlier, outcome)
     strongest = sorted(effects, key=lambda word: -abs(effects[word]))
-    return Evidence(
-        words_for=[word for word in strongest if effects[word] >= MIN_WORD_EFFECT][:MAX_WORDS],
-        words_against=[word for word in strongest if effects[word] <= -MIN_WORD_EFFECT][:MAX_WORDS],
-        similar=_similar_posts(engine, item, earlier) if item.kind == "post" and earlier else [],
-    )
+    words_for = [word for word in strongest if effects[word] >= MIN_WORD_EFFECT][:MAX_WORDS]
+    words_against = [word for word in strongest if effects[word] <= -MIN_WORD_EFFECT][:MAX_WORDS]
+
+    # The wording counts as a whole, style and meaning included. Words that all point the other way
+    # would seem to contradict its reason, and are not why the forecast came out as it did.
+    explanation = engine.explain(item, outcome)
+    for reason in explanation.reasons if explanation else []:
+        is_borne_out = (reason.effect > 0 and words_for) or (reason.effect < 0 and words_against)
+        if reason.cause == "wording" and not is_borne_out:
+            return Evidence([], [], similar)
+    return Evidence(words_for, words_against, similar)
 
 
 def _word_effects(engine: Engine, item: Item, earlier: list[Record], outcome: Outcome) -> dict[str, float]:
-    """Return how far the wording model's log-odds fall when each familiar word is taken out."""
+    """Return how far the wording model's log-odds fall when each familiar word is swapped for nonsense."""
     uses = Counter(word for record in earlier for word in set(_words(record.item)))
     words = [
         word
         for word in dict.fromkeys(_words(item))
-        if uses[word] >= MIN_EARLIER_USES and re.split("['\u2019]", word)[0] not in ENGLISH_STOP_WORDS
+        if uses[word] >= MIN_EARLIER_USES and word.isalnum() and word not in _FILLER_WORDS
     ][:MAX_WORDS_TRIED]
     if not words:
         return {}
     column = "wording.soft_label" if outcome in ("popular", "breakout") else "wording.secondary"
-    whole, *without = engine.text_scores([item, *(_without(item, word) for word in words)])[column].tolist()
-    return {word: whole - score for word, score in zip(words, without, strict=True)}
+    variants = [_swapped(item, word, stand_in) for word in words for stand_in in STAND_INS]
+    scores = engine.text_scores([item, *variants])[column]
+    without = scores[1:].reshape(len(words), len(STAND_INS)).mean(axis=1)
+    return dict(zip(words, (scores[0] - without).tolist(), strict=True))
 
 
 def _words(item: Item) -> list[str]:
     return _WORD.findall(_LINK.sub(" ", f"{item.title}\n{item.body[:READ_CHARACTERS]}").lower())
 
 
-def _without(item: Item, word: str) -> Item:
-    pattern = re.compile(rf"\b{re.escape(word)}\b ?", re.IGNORECASE)
-    return replace(item, title=pattern.sub("", item.title), body=pattern.sub("", item.body[:READ_CHARACTERS]))
+def _swapped(item: Item, word: str, stand_in: str) -> Item:
+    pattern = re.compile(rf"\b{re.escape(word)}\b", re.IGNORECASE)
+    title, body = (pattern.sub(stand_in, text) for text in (item.title, item.body[:READ_CHARACTERS]))
+    return replace(item, title=title, body=body)
 
 
 def _similar_posts(engine: Engine, post: Item, earlier: list[Record]) -> list[SimilarPost]:

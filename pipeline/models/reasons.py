@@ -41,8 +41,9 @@ def reasons(
         effects[CAUSE_OF.get(name.partition(".")[0], "")] += float(contributions[0])
     found = []
     if "wording" in effects and is_unfamiliar(facts):
-        # The wording model also reads the link and flair, so what it said must have come from those.
-        effects["site"] += effects.pop("wording")
+        wording_effect = effects.pop("wording")
+        if facts["format.self"] == 0:  # The wording model reads the link too, so its answer came from that.
+            effects["site"] += wording_effect
         found.append(Reason("wording", UNFAMILIAR, 0))
     for cause, effect in effects.items():
         text = sentence(cause, facts, likelier=effect > 0) if cause and abs(effect) >= MIN_EFFECT else ""

@@ -14,7 +14,7 @@ from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.items import Kind, Outcome
 from pipeline.wording import count
 
-UNFAMILIAR = "its words are unfamiliar here, so they say little about it"
+UNFAMILIAR = "most of its words are unfamiliar here, so its wording says little"
 
 # The cause that each group of features belongs to. Others, such as the day's bar, tell a reader nothing.
 CAUSE_OF = {
@@ -45,7 +45,10 @@ NOTABLE = 0.3  # Standard deviations from the average item, before a figure is c
 NOTABLE_RECORD = 0.03  # Of the mean percentile, from the middle.
 UNFAMILIAR_NOVELTY = 2.5  # Standard deviations. About one real item in a hundred is further out.
 UNFAMILIAR_SIMILARITY = 0.05  # A title this unlike every recent one shares no telling word with them.
+SHORT_BODY_CHARACTERS = 100
 REPOST_SIMILARITY = 0.6
+SEVERAL = 3  # A smaller count does not read as many, however rare it is in a quiet community.
+NEAR_THE_TOP = 5  # Posts.
 RECENT_S = 30 * DAY
 
 # What items tend to do, if an outcome is less likely and if it is likelier.
@@ -85,7 +88,8 @@ def sentence(cause: str, facts: Facts, *, likelier: bool) -> str:
 def is_unfamiliar(facts: Facts) -> bool:
     """Return whether the community has seen too little of an item's words to judge by them."""
     is_novel = facts.deviations.get("wording.novelty", 0) > UNFAMILIAR_NOVELTY
-    return is_novel or facts["repost.ever"] < UNFAMILIAR_SIMILARITY
+    is_only_a_title = facts["length.body"] < SHORT_BODY_CHARACTERS
+    return is_novel or (is_only_a_title and facts["repost.ever"] < UNFAMILIAR_SIMILARITY)
 
 
 def span(seconds: float) -> str:
@@ -94,6 +98,10 @@ def span(seconds: float) -> str:
         if seconds >= 2 * size:
             return count(seconds / size, unit)
     return count(max(seconds / MINUTE, 1), "minute")
+
+
+def _some(number: float, noun: str) -> str:
+    return count(number, noun) if number else f"no {noun}s"
 
 
 def _tendency(subject: str, facts: Facts) -> Iterator[Statement]:
@@ -178,17 +186,17 @@ def _hour(facts: Facts) -> Iterator[Statement]:
 
 def _competition(facts: Facts) -> Iterator[Statement]:
     posts = facts["competition.six_hours"]
-    if facts.is_high("competition.six_hours"):
+    if facts.is_high("competition.six_hours") and posts >= SEVERAL:
         yield f"it has more competition than usual: {count(posts, 'post')} in the six hours before", False
     if facts.is_low("competition.six_hours"):
-        yield f"it has little competition: {count(posts, 'post')} in the six hours before", True
+        yield f"it has little competition: {_some(posts, 'post')} in the six hours before", True
 
 
 def _votes(facts: Facts) -> Iterator[Statement]:
     if isnan(facts["votes.score"]):
         return
     figures = f"{count(facts['votes.score'], 'point')} in {span(facts['votes.age_s'])}"
-    if facts["votes.score"] > 1:  # The first is its author's own.
+    if facts["votes.score"] > 1 and not facts.is_low("votes.rate"):  # The first is its author's own.
         yield f"{figures} is a good pace here", True
     if not facts.is_high("votes.rate"):
         yield f"{figures} is a slow pace here", False
@@ -197,9 +205,8 @@ def _votes(facts: Facts) -> Iterator[Statement]:
 
 
 def _front_page(facts: Facts) -> Iterator[Statement]:
-    rank = facts["front_page.rank"] + 1
-    if rank <= 10:
-        yield f"it is about number {rank:.0f} in this community's hot list", True
+    if facts["front_page.rank"] < NEAR_THE_TOP:
+        yield "it is near the top of this community's hot list", True
     if facts["front_page.gap"] < 0:
         yield "it is not on the first page of this community's hot list", False
 
@@ -211,7 +218,8 @@ def _discussion(facts: Facts) -> Iterator[Statement]:
     if comments == 0:
         yield f"it has no comments after {span(age_s)}", False
         return
-    yield f"it drew {count(comments, 'comment')} in {span(age_s)}", True
+    if comments >= SEVERAL and not facts.is_low("discussion.rate"):
+        yield f"it drew {count(comments, 'comment')} in {span(age_s)}", True
     if facts.is_low("discussion.rate"):
         yield f"it drew only {count(comments, 'comment')} in {span(age_s)}", False
 
@@ -222,9 +230,9 @@ def _discussion(facts: Facts) -> Iterator[Statement]:
 def _thread_age(facts: Facts) -> Iterator[Statement]:
     age_s, earlier = facts["thread_age.s"], facts["thread_size.comments"]
     if facts.is_low("thread_age.s"):
-        yield f"it came early, when the thread was {span(age_s)} old, so more people will see it", True
+        yield f"it came early, {span(age_s)} after the post, so more people will vote on it", True
     if facts.is_high("thread_age.s"):
-        yield f"it came late, when the thread was {span(age_s)} old, so fewer people will see it", False
+        yield f"it came late, {span(age_s)} after the post, so fewer people will vote on it", False
     if earlier == 0:
         yield "it is the thread's first comment", True
     elif facts.is_low("thread_size.comments"):
@@ -235,23 +243,23 @@ def _thread_age(facts: Facts) -> Iterator[Statement]:
 
 def _thread_speed(facts: Facts) -> Iterator[Statement]:
     comments = facts["thread_speed.hour"]
-    if facts.is_high("thread_speed.hour"):
+    if facts.is_high("thread_speed.hour") and comments >= SEVERAL:
         yield f"the thread was lively, with {count(comments, 'comment')} in the hour before", True
     if facts.is_low("thread_speed.hour") and facts["thread_age.since_first_s"] > HOUR:
-        yield f"the thread had gone quiet, with {count(comments, 'comment')} in the hour before", False
+        yield f"the thread had gone quiet, with {_some(comments, 'comment')} in the hour before", False
 
 
 def _position(facts: Facts) -> Iterator[Statement]:
     level, siblings, delay_s = facts["depth.level"], facts["order.siblings"], facts["parent_age.s"]
     if level == 1:
-        yield "it is a top-level comment, where most people look", True
+        yield "it is a top-level comment, where most people read and vote", True
         return
     if facts.is_low("parent_age.s"):
         yield f"it is a quick reply, {span(delay_s)} after the comment that it answers", True
     if siblings == 0:
         yield "it is the first reply to its comment", True
     if level >= 4:
-        yield f"it is {level:.0f} levels deep, where few people look", False
+        yield f"it is {level:.0f} levels deep, where few people read and vote", False
     if facts.is_high("parent_age.s"):
         yield f"it is a late reply, {span(delay_s)} after the comment that it answers", False
     if siblings >= 2:
@@ -267,7 +275,7 @@ def _role(facts: Facts) -> Iterator[Statement]:
 
 def _parent(facts: Facts) -> Iterator[Statement]:
     if facts["depth.level"] > 1:
-        yield from _tendency("replies to comments like its parent", facts)
+        yield from _tendency("replies to comments like the one above it", facts)
 
 
 def _post(facts: Facts) -> Iterator[Statement]:
