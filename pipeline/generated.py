@@ -5,19 +5,21 @@ follows from its wording, its author and its place in the thread.
 """
 
 import math
+import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from pipeline import vocabulary
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.files.reddit import FORUM, base36, split_name
-from pipeline.items import Item, Mark, Reading, Record
+from pipeline.items import Item, Kind, Mark, Reading, Record
 
 START = 1_735_689_600.0  # 2025-01-01, at midnight UTC.
 READING_AGES_S = (10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR)
@@ -94,6 +96,32 @@ def fields_of(item: Item) -> dict[str, Any]:
     }
 
 
+def as_if_on_reddit(records: Sequence[Record]) -> list[Record]:
+    """Return records from any files with names that a stand-in for Reddit can serve. Threads stay whole."""
+    names: dict[str, str] = {}
+
+    def renamed(name: str, kind: Kind) -> str:
+        if not name or re.fullmatch(r"t[13]_[0-9a-z]+", name):
+            return name
+        # Longer than any id that Reddit has given.
+        return names.setdefault(name, f"{'t3' if kind == 'post' else 't1'}_{base36(36**15 + len(names))}")
+
+    result = []
+    for record in records:
+        item = record.item
+        item = replace(
+            item,
+            name=renamed(item.name, item.kind),
+            forum=FORUM,
+            community=re.sub(r"\W", "_", item.community),
+            post=renamed(item.post, "post"),
+            parent=renamed(item.parent, "comment"),  # If it is the post, that has just been renamed.
+        )
+        readings = tuple(replace(reading, name=item.name) for reading in record.readings)
+        result.append(replace(record, item=item, readings=readings))
+    return result
+
+
 def grown(name: str, age_s: float) -> float:
     """Return an invented share of an item's votes cast by this age. Each item has a pace of its own."""
     halfway_s = HOUR * 8 ** (zlib.crc32(name.encode()) / 2**32)
@@ -107,7 +135,7 @@ def _with_readings(post: Record) -> Record:
     for age_s in READING_AGES_S:
         share = min(1.0, grown(name, age_s) * noise.lognormvariate(0, 0.3))
         readings.append(Reading(name, age_s, 1 + int(votes * share + noise.random()), int(comments * share)))
-    return msgspec.structs.replace(post, readings=tuple(readings))
+    return replace(post, readings=tuple(readings))
 
 
 class _Generator(Random):

@@ -4,8 +4,9 @@ from statistics import mean, median
 import pytest
 
 from pipeline.clock import DAY
+from pipeline.files.clashes import move_to_forum
 from pipeline.files.reddit import item_from
-from pipeline.generated import START, generate, write_dump
+from pipeline.generated import START, as_if_on_reddit, fields_of, generate, write_dump
 
 RECORDS = generate()
 POSTS = [record for record in RECORDS if record.item.kind == "post"]
@@ -66,3 +67,13 @@ def test_a_dump_holds_the_same_items_and_scores(tmp_path):
     write_dump(records, tmp_path / "dump.jsonl")
     rows = [json.loads(line) for line in (tmp_path / "dump.jsonl").read_text().splitlines()]
     assert [(item_from(row), row["score"]) for row in rows] == [(r.item, r.score) for r in records]
+
+
+def test_items_of_another_forum_get_names_that_reddit_could_serve():
+    thread = generate(days=1, posts_per_day=3, comments_per_post=5)
+    served = as_if_on_reddit([move_to_forum(record, "far.example") for record in thread])
+    new_names = {old.item.name: new.item.name for old, new in zip(thread, served, strict=True)} | {"": ""}
+    assert len(set(new_names.values())) == len(thread) + 1
+    assert [record.item.parent for record in served] == [new_names[record.item.parent] for record in thread]
+    assert all(item_from(fields_of(record.item)) == record.item for record in served)
+    assert as_if_on_reddit(thread) == thread
