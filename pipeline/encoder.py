@@ -114,7 +114,7 @@ def _hub_folder(repository: str) -> Path:
     """Return the folder in the hub's cache that holds a model, downloading its files if need be."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError, HFValidationError
+    from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
 
     try:
         cached = try_to_load_from_cache(repository, TOKENIZER_FILE)
@@ -124,7 +124,7 @@ def _hub_folder(repository: str) -> Path:
     except HFValidationError:
         raise FileNotFoundError("there is no such folder, and it is not the name of a hub's model") from None
     for name in WEIGHTS_FILES:
-        with suppress(EntryNotFoundError):
+        with suppress(RemoteEntryNotFoundError):
             hf_hub_download(repository, name)
             break
     return folder

@@ -55,7 +55,9 @@ class Guard:
     """Checks posts. Without an encoder it goes by marks, words and script alone, and misses far more."""
 
     def __init__(self, encoder: Encoder | None) -> None:
+        """The first guard with an encoder takes half a second to make, since it encodes the examples."""
         self._encoder = encoder
+        self._examples = _example_vectors(encoder) if encoder else []
 
     def reason(self, item: Item) -> str:
         """Return why nothing public may go on an item, or "". The phrase quotes none of its text."""
@@ -72,7 +74,7 @@ class Guard:
             return by_text
         if vectors is None:
             vectors = self._encoder.encode_posts(posts)
-        by_meaning = _reasons_in_meaning(self._encoder, vectors)
+        by_meaning = _reasons_in_meaning(vectors, self._examples)
         return [first or second for first, second in zip(by_text, by_meaning, strict=True)]
 
 
@@ -119,8 +121,8 @@ def _is_mostly_non_latin(text: str) -> bool:
     return letters - len(_LATIN_LETTER.findall(text)) > NON_LATIN_SHARE * letters
 
 
-def _reasons_in_meaning(encoder: Encoder, vectors: Vectors) -> list[str]:
-    sensitive, ordinary, foreign = (_closeness(vectors, examples) for examples in _example_vectors(encoder))
+def _reasons_in_meaning(vectors: Vectors, example_lists: list[Vectors]) -> list[str]:
+    sensitive, ordinary, foreign = (_closeness(vectors, examples) for examples in example_lists)
     is_sensitive = sensitive - ORDINARY_DISCOUNT * ordinary >= SENSITIVE_CLOSENESS
     is_foreign = foreign - ORDINARY_DISCOUNT * ordinary >= FOREIGN_CLOSENESS
     reasons: list[str] = np.select(
@@ -146,6 +148,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 @cache
 def _example_vectors(encoder: Encoder) -> list[Vectors]:
+    """Return the vectors of the sensitive, the ordinary and the foreign examples."""
     lists = _lists()
     return [
         encoder.encode(examples)

@@ -9,7 +9,7 @@ from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
 from bot.terminal import printable
 from pipeline.errors import UpdraftError
 from pipeline.items import Forecast, Item, Outcome
-from pipeline.wording import count
+from pipeline.wording import count, span
 
 if TYPE_CHECKING:
     from bot.config.root import Config
@@ -157,7 +157,6 @@ def _evidence_json(evidence: "Evidence") -> dict[str, object]:
 
 def _forecast_lines(forecast: Forecast) -> Iterator[tuple[str, str]]:
     from pipeline.charts import chance
-    from pipeline.models.sentences import span
 
     for outcome, label in OUTCOME_LABELS.items():
         probability = getattr(forecast, f"p_{outcome}")

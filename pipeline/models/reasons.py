@@ -10,7 +10,7 @@ from pipeline.ledger import Ledger, features, forecasts
 from pipeline.models.cache import ModelCache
 from pipeline.models.model import Model
 from pipeline.models.sentences import CAUSE_OF, UNFAMILIAR, Facts, is_unfamiliar, sentence
-from pipeline.models.sentences import span as span
+from pipeline.wording import span as span
 
 MIN_EFFECT = 0.1  # In log-odds: about two points of a 25% chance.
 MAX_REASONS = 5
@@ -23,18 +23,12 @@ class Reason(Struct, frozen=True):
 
 
 def reasons(
-    model: Model,
-    columns: Columns,
-    *,
-    outcome: Outcome = "popular",
-    most: int = MAX_REASONS,
-    buried: bool = False,
+    model: Model, columns: Columns, *, outcome: Outcome = "popular", most: int = MAX_REASONS
 ) -> list[Reason]:
     """Return the strongest causes of one item's chance of an outcome, strongest first.
 
     A cause is left out if no true sentence about it points the way that its effect does.
     """
-    outcome = "buried" if buried else outcome
     facts = _facts(model, columns, outcome)
     effects: dict[str, float] = defaultdict(float)
     for name, contributions in model.contributions(columns, outcome).items():
@@ -53,15 +47,9 @@ def reasons(
 
 
 def reasons_for(
-    ledger: Ledger,
-    models: ModelCache,
-    forecast: Forecast,
-    *,
-    outcome: Outcome = "popular",
-    buried: bool = False,
+    ledger: Ledger, models: ModelCache, forecast: Forecast, *, outcome: Outcome = "popular"
 ) -> list[Reason]:
     """Return the reasons for a recorded forecast, from the features and the model that made it."""
-    outcome = "buried" if buried else outcome
     model, columns = models.named(forecast.model), features.of_item(ledger, forecast.name, forecast.age_s)
     if not model or not columns:
         return []

@@ -10,9 +10,9 @@ from math import isnan, nan
 
 from msgspec import Struct
 
-from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.clock import DAY, HOUR
 from pipeline.items import Kind, Outcome
-from pipeline.wording import count
+from pipeline.wording import count, span
 
 UNFAMILIAR = "most of its words are unfamiliar here, so its wording says little"
 
@@ -90,14 +90,6 @@ def is_unfamiliar(facts: Facts) -> bool:
     is_novel = facts.deviations.get("wording.novelty", 0) > UNFAMILIAR_NOVELTY
     is_only_a_title = facts["length.body"] < SHORT_BODY_CHARACTERS
     return is_novel or (is_only_a_title and facts["repost.ever"] < UNFAMILIAR_SIMILARITY)
-
-
-def span(seconds: float) -> str:
-    """Return a length of time in round words, such as "3 hours"."""
-    for unit, size in (("day", DAY), ("hour", HOUR)):
-        if seconds >= 2 * size:
-            return count(seconds / size, unit)
-    return count(max(seconds / MINUTE, 1), "minute")
 
 
 def _some(number: float, noun: str) -> str:

@@ -8,6 +8,10 @@ from typer.testing import CliRunner
 
 from bot.cli import app
 from pipeline.errors import UpdraftError
+from pipeline.generated import START
+from tests.support.instance.fixtures import HurriedClock
+from tests.support.instance.server import StandIn
+from tests.support.instance.views import PIEFED
 
 DRAFT = ("--community", "sandbox", "--title", "I built a backyard telescope from scrap, and it works")
 
@@ -64,3 +68,14 @@ async def test_a_share_link_is_followed_and_its_post_fetched(explain, sandbox, t
     post = sandbox.people.post("sandbox")
     found = await asyncio.to_thread(explain, sandbox.people.share(post), "--json")
     assert found["name"] == post
+
+
+async def test_an_instances_post_is_fetched_and_its_own_communitys_model_looked_for(explain, tmp_path):
+    async with StandIn(PIEFED, HurriedClock(START)) as server:
+        with (tmp_path / "config.toml").open("a") as config:
+            config.write(f"[instance]\nurl = '{server.settings.url}'\noperator = 'me'")
+        link = f"{server.settings.url}/post/{server.post().id}"
+        with pytest.raises(UpdraftError, match=r"No model serves the posts of .?gardening@"):
+            await asyncio.to_thread(explain, link)
+        with pytest.raises(UpdraftError, match="does not show"):
+            await asyncio.to_thread(explain, link + "99")
