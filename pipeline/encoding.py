@@ -1,6 +1,7 @@
 """The engine's use of the sentence encoder: loading it, going on without it, and the guard that needs it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from threading import Lock
 
 import numpy as np
 import structlog
@@ -21,20 +22,21 @@ class Encoding:
 
     def __init__(self, source: str, *, on_first_use: bool) -> None:
         self._source, self._load_on_use = source, on_first_use
+        self._lock = Lock()
         self._encoder: Encoder | None = None
         self._fault = "The sentence encoder has not been loaded yet." if source else ""
 
     def load(self) -> None:
         """Try to load the encoder, which may download it. A failure is left in `fault`."""
-        self._load_on_use = False
-        if not self._fault:
-            return
-        try:
-            self._encoder = load_encoder(self._source)
-            self._fault = ""
-        except EncoderError as error:
-            self._fault = str(error)
-            log.warning("encoder.unavailable", cause=self._fault)
+        with self._lock:  # A thread that comes second waits, or it would go on without the encoder.
+            try:
+                if self._fault:
+                    self._encoder = load_encoder(self._source)
+                    self._fault = ""
+            except EncoderError as error:
+                self._fault = str(error)
+                log.warning("encoder.unavailable", cause=self._fault)
+            self._load_on_use = False
 
     @property
     def encoder(self) -> Encoder | None:

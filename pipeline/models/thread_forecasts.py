@@ -28,8 +28,8 @@ REGULARS_KNOWN_AFTER_DAYS = 7  # Of comments. Before that, nearly everyone would
 
 # A gamma prior on a thread's size: its shape, and its mean as a share of the busy bar. And the logistic
 # scale of the error in the logarithm of the comments to come. Fitted to the three streams with comments.
-PRIOR_SHAPE, PRIOR_MEAN_SHARE = 1.0, 0.25
-ERROR_SCALE = 0.45
+PRIOR_SHAPE, PRIOR_MEAN_SHARE = 1.2, 0.37
+ERROR_SCALE = 0.5
 
 # A thread is forecast again each time its count grows by this factor, once it is of any size.
 GROWTH = 1.15

@@ -7,8 +7,9 @@ from pipeline.engine import Engine
 from pipeline.files.reddit import hot_rank
 from pipeline.generated import START, generate
 from pipeline.items import Item, Reading
-from pipeline.ledger import Ledger, features, forecasts, items
+from pipeline.ledger import Ledger, features, forecasts, items, pending
 from pipeline.ledger.tally import tally
+from pipeline.models.training import train
 from pipeline.replay import backfill
 from pipeline.settings import ForecastSettings
 from tests.support.history import SETTINGS, month, played
@@ -37,11 +38,13 @@ def test_every_forecast_is_coherent(month_played):
         assert 0 <= forecast.p_breakout <= forecast.p_popular <= 1
         assert forecast.score_low <= forecast.score <= forecast.score_high
         if forecast.name.startswith("t1_"):
-            assert forecast.comments is None
+            assert forecast.comments is forecast.p_busy is forecast.sensitive is None
             assert 0 <= forecast.p_buried <= 1.00001 - forecast.p_popular
         else:
             assert forecast.p_buried is None
             assert forecast.comments >= 0
+            assert 0 <= forecast.p_busy <= 1
+            assert forecast.sensitive in (True, False)
 
 
 def test_with_no_model_an_item_is_recorded_but_not_guessed_at(tmp_path):
@@ -75,9 +78,30 @@ def test_a_post_beyond_all_precedent_is_not_forecast_to_fall(seasoned):
     assert forecast.p_popular >= forecast.p_breakout >= 0.9
 
 
+def test_expected_comments_are_never_below_the_count_so_far(seasoned):
+    _, forecast = seasoned.forecast([POST, Reading(POST.name, 2 * HOUR, 3, comments=910)], NOW)
+    assert (forecast.comments >= 910, forecast.p_busy) == (True, 1)
+
+
+def test_a_busy_community_has_a_model_within_two_hours_of_its_first_few_hundred_items_settling(tmp_path):
+    records = generate(days=1.3, posts_per_day=300, comments_per_post=10)
+    with Ledger(tmp_path) as ledger:
+        engine = Engine(ledger, SETTINGS)
+        engine.forecast([record.item for record in records], START)
+        comments = [record for record in records if record.item.kind == "comment"][:400]
+        for start in range(0, len(comments), 20):
+            now = comments[start + 19].item.created + DAY
+            engine.settle([Reading(r.item.name, DAY, r.score) for r in comments[start : start + 20]], now)
+        assert [train(ledger, job, SETTINGS).status for job in engine.trainings_due(now)] == ["champion"]
+        (forecast,) = engine.forecast([replace(REPLY, created=now)], now)
+    assert now < START + 2 * DAY
+    assert forecast.score_high > forecast.score_low
+
+
 def test_a_history_without_comment_counts_forecasts_none(tmp_path):
     records = generate(days=10, posts_per_day=60, comments_per_post=0)
-    assert {f.comments for f in played(tmp_path, [replace(r, comments=None) for r in records])} == {None}
+    made = played(tmp_path, [replace(record, comments=None) for record in records])
+    assert {(forecast.comments, forecast.p_busy) for forecast in made} == {(None, None)}
 
 
 def test_the_front_page_is_remembered_after_a_restart(seasoned):
@@ -90,7 +114,7 @@ def test_the_front_page_is_remembered_after_a_restart(seasoned):
 def test_a_reading_without_a_score_does_not_settle_an_item(seasoned):
     seasoned.forecast([POST], NOW)
     assert seasoned.settle([Reading(POST.name, DAY, None)], NOW + DAY) == 0
-    assert [name for name, *_ in items.unsettled(seasoned.ledger)] == [POST.name]
+    assert [item.name for item in pending.find(seasoned.ledger, [POST.name])] == [POST.name]
 
 
 def test_a_deleted_item_loses_its_text_and_never_gets_a_score(seasoned):
@@ -184,11 +208,11 @@ def test_a_score_read_a_week_late_is_neither_judged_nor_learned_from(seasoned):
     assert items.find(seasoned.ledger, [POST.name]) == {POST.name: POST}
 
 
-def test_an_idle_record_goes_within_a_year_and_not_much_sooner(seasoned):
+def test_a_sites_idle_record_goes_within_a_year_and_not_much_sooner(seasoned):
     def records_after(days):
         for day in days:
             seasoned.expire(START + day * DAY)
-        return seasoned.ledger.value("SELECT count(*) FROM counters")
+        return seasoned.ledger.value("SELECT count(*) FROM counters WHERE author_seen_at ISNULL")
 
     assert records_after([]) == records_after(range(320, 345)) > 0
     assert records_after(range(345, 365 + 27)) == 0

@@ -8,6 +8,9 @@ from msgspec.structs import replace
 from pipeline.clock import DAY, HOUR
 from pipeline.generated import START
 from pipeline.ledger import Ledger, features
+from pipeline.ledger.examples import Examples
+from pipeline.settings import ForecastSettings
+from tests.support.encoder import ENCODER
 from tests.support.history import month, played
 
 MOMENT = START + 18 * DAY + 8.5 * HOUR  # In the middle of one of the replay's steps.
@@ -17,7 +20,7 @@ def known_before(data_dir, moment):
     with Ledger(data_dir) as ledger:
         rows = ledger.rows(
             """SELECT i.name, x.age_s, x.block, x.place, f.p_popular, f.p_breakout, f.p_buried, f.score,
-                      f.score_low, f.score_high, f.comments, f.model
+                      f.score_low, f.score_high, f.comments, f.p_busy, f.sensitive, f.model
                FROM items i JOIN (
                    SELECT id AS item, 0 AS age_s, block, place FROM items
                    UNION ALL SELECT item, age_s, block, place FROM readings
@@ -45,6 +48,27 @@ def test_changing_final_scores_leaves_the_next_24_hours_of_forecasts_alone(month
     ]
     played(tmp_path, changed)
     assert_same_until(MOMENT + DAY, month_played[0], tmp_path)
+
+
+def test_the_encoders_features_know_no_later_outcome_and_no_later_post(tmp_path):
+    settings = ForecastSettings(encoder=ENCODER)
+    records = [r for r in month() if r.item.kind == "post" and abs(r.item.created - MOMENT) < 3 * DAY]
+
+    def change(record):
+        if record.item.created >= MOMENT + DAY:
+            return replace(record, item=replace(record.item, title="Something else altogether"))
+        return replace(record, score=900 - record.score) if record.item.created >= MOMENT else record
+
+    played(tmp_path / "original", records, settings)
+    played(tmp_path / "changed", map(change, records), settings)
+    logged = []
+    for folder in ("original", "changed"):
+        with Ledger(tmp_path / folder) as ledger:
+            examples = Examples.latest(ledger, "sandbox", "post", len(records))
+        meaning = examples.matrix[:, [name.startswith("meaning.") for name in examples.names]]
+        logged.append(meaning[examples.outcomes["created"] < MOMENT + DAY])
+    assert logged[0][-1].all()
+    np.testing.assert_array_equal(*logged)
 
 
 def test_changing_later_readings_leaves_earlier_forecasts_alone(month_played, tmp_path):

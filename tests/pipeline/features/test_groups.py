@@ -120,6 +120,14 @@ def test_an_author_has_a_record_from_when_their_items_settle_until_it_lapses(eng
     assert logged(engine, "t3_e")["author.count"] == 0 < logged(engine, "t3_d")["author.count"]
 
 
+def test_the_name_in_a_mention_is_no_term():
+    def terms(name):
+        text = f"Thanks u/{name}, and @{name}@example.org"
+        return Terms.of([post("a", 0, title=text, body=text, url=f"https://example.org/user/{name}")]).blobs()
+
+    assert terms("Ann") == terms("bob_2")
+
+
 def test_hashed_terms_survive_being_stored():
     terms = Terms.of([post("a", 0, body="Some more words"), post("b", 0, title="")])
     again = Terms.from_blobs(terms.blobs())

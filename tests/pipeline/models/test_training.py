@@ -6,8 +6,10 @@ from msgspec.structs import replace
 
 from pipeline.clock import DAY
 from pipeline.engine import Engine
+from pipeline.errors import UpdraftError
 from pipeline.evaluation import compared, evaluate
 from pipeline.generated import START, generate
+from pipeline.items import Reading
 from pipeline.ledger import Ledger, communities, registry
 from pipeline.ledger.examples import Examples
 from pipeline.ledger.registry import TrainingJob
@@ -106,7 +108,7 @@ def test_when_taste_flips_retraining_fires_early_and_accuracy_recovers(tmp_path)
 
 
 def test_a_steady_community_is_retrained_on_schedule_and_raises_no_alarm(tmp_path):
-    played(tmp_path, posts(days=30, posts_per_day=50), ForecastSettings(retrain_every="4d"))
+    played(tmp_path, posts(days=30, posts_per_day=50), ForecastSettings(retrain_every="4d", encoder=""))
     with Ledger(tmp_path) as ledger:
         causes = [card.cause for card in registry.cards(ledger)]
     assert "slipped" not in causes
@@ -157,6 +159,38 @@ def test_after_a_replay_without_votes_live_readings_are_soon_learned_from(tmp_pa
     played(tmp_path, posts(days=8, posts_per_day=60, readings=True, start=START + 27 * DAY, seed=1))
     with Ledger(tmp_path) as ledger:
         assert evaluate(ledger, "sandbox", "reading", since=START + 33 * DAY).popular.auc > 0.9
+
+
+def test_readings_that_bring_no_news_rank_as_well_as_the_forecast_at_posting(tmp_path):
+    luck = Random(0)
+
+    def with_noise(record):
+        ages_s = (600, 3600)
+        noise = [Reading(record.item.name, age_s, luck.randrange(3), luck.randrange(3)) for age_s in ages_s]
+        return replace(record, readings=tuple(noise))
+
+    played(tmp_path, map(with_noise, posts(days=30, posts_per_day=50)))
+    with Ledger(tmp_path) as ledger:
+        first, later = (evaluate(ledger, "sandbox", s, since=START + 18 * DAY) for s in ("post", "reading"))
+    assert later.popular.auc > first.popular.auc - 0.01 > 0.7
+
+
+def test_a_community_that_has_moved_soon_has_a_model_and_loses_it_with_its_former_self(tmp_path):
+    settings = SETTINGS.model_copy(update={"borrow": False, "moved_from": {"sandbox": "sandbox"}})
+    records = posts(days=16, posts_per_day=80)
+    moved = [replace(r, item=replace(r.item, community="sandbox@example.org")) for r in records[-500:]]
+    with Ledger(tmp_path) as ledger:
+        engine = Engine(ledger, settings)
+        backfill(engine, records[:-500] + moved[:150], START + 18 * DAY)
+        assert [due.community for due in Engine(ledger, SETTINGS).trainings_due(job(18).now)] == ["sandbox"]
+        _, due = engine.trainings_due(job(18).now)
+        backfill(engine, moved, START + 18 * DAY)
+        card = train(ledger, due, settings)
+        assert (card.status, card.borrowed_from) == ("champion", ("sandbox",))
+        assert registry.discard_borrowers(ledger, "sandbox") == 1
+        assert registry.champion(ledger, "sandbox@example.org", "post") is None
+        with pytest.raises(UpdraftError, match="no longer stored"):
+            registry.reinstate(ledger, card.name)
 
 
 @pytest.mark.parametrize(("borrow", "recipe"), [(True, "own and borrowed history"), (False, "own history")])
