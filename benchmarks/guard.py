@@ -2,8 +2,8 @@
 
     python -m benchmarks.guard FILE...
 
-Each file is one community's history. Its few sensitive posts count as mistakes here, so the share of
-ordinary posts withheld is a little lower than the figure printed.
+Each file is one community's history. Posts with a mark, such as a bot's, are always withheld and are
+left out. Its few sensitive posts are left in, so a little less of its ordinary posts is withheld than shown.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def main() -> None:
         report(f"Sensitive titles, {group}", posts, guard)
     for path in options.files:
         with open_history([path]) as history:
-            posts = [record.item for record in history if record.item.kind == "post"]
+            posts = [record.item for record in history if record.item.kind == "post" and not record.item.mark]
         report(path.name, Random(1).sample(posts, min(len(posts), options.sample)), guard)
 
 
