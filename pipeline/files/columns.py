@@ -31,7 +31,8 @@ FIELDS = {
     "permalink": Field(values.permalink, "full_link full_permalink link url href", shared=True),
     "created_utc": Field(
         values.any_moment,
-        "created created_at created_at_utc created_time created_timestamp created_datetime created_date "
+        "created created_at created_at_utc created_time created_timestamp created_datetime "
+        "created_date created_utc_date "
         "created_on created_iso created_unix creation_time creation_date date_created time_created "
         "timestamp timestamp_utc unix_timestamp utc published published_at publish_time publish_date "
         "posted posted_at posted_on posted_time posted_date date_posted time_posted submitted "

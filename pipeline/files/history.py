@@ -123,8 +123,9 @@ class _Loader:
         summary.duplicates = self._store.drop_duplicates()
         spans = self._store.sort()
         found = {name for span in spans for name in _spellings(span.community)}
-        if absent := sorted(self._wanted - found):
-            held = listing(sorted(self._is_kept), 10) or "none"
+        absent = sorted(self._wanted - found)
+        if absent and self._is_kept:
+            held = listing(sorted(self._is_kept), 10)
             raise UpdraftError(f"The files hold no items of {', '.join(absent)}. Their communities: {held}.")
         for span in spans:
             summary.posts += span.items - span.comments

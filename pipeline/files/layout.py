@@ -53,8 +53,9 @@ class Layout:
         self._clock_column = lru_cache(maxsize=None)(self._find_clock_column)
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._post_columns: set[str] = set()  # In a comment's row, these describe its post.
-        self._titles_repeat = False
+        self._titles_repeat = self._quotes_a_comment = False
 
+        self._quotes_a_comment = self._posts_quote_one_comment()
         self._titles_repeat = self._rows_repeat_their_title()
         comments = [row for row in sample if self.kind(row) == "comment"]
         self._post_columns = self._constant_within_threads(comments)
@@ -81,7 +82,7 @@ class Layout:
             return "comment"
         if "kind" in post and (stated := values.kind(cells[post["kind"]])):
             return stated
-        if plan.comment_only and _fills_comment_columns(cells, plan):
+        if plan.comment_only and not self._quotes_a_comment and _fills_comment_columns(cells, plan):
             return "comment"
         own_id = cell(comment.get("id"))
         for name in (cell(comment.get("name")), own_id):
@@ -102,7 +103,8 @@ class Layout:
         if not self._cell(row, "comment", "body"):
             return "post" if "title" in post or self._cell(row, "post", "selftext") else "comment"
         if not has_title:
-            return "post" if _is_post_text(comment["body"]) and "selftext" in post else "comment"
+            has_posts_fields = _is_post_text(comment["body"]) or "num_comments" in post or "domain" in post
+            return "post" if has_posts_fields and "selftext" in post else "comment"
         link = values.permalink(self._cell(row, "comment", "permalink"))
         links_to_itself = link and link.comment and own_id in (link.comment, "")
         placeholder_title = row.cells[post["title"]] == "Comment" and not self._cell(row, "post", "url")
@@ -205,6 +207,15 @@ class Layout:
             if is_clock and _owner(column) == _owner(date_column):
                 return column
         return None
+
+    def _posts_quote_one_comment(self) -> bool:
+        """Return whether each row is a different post, with only the text of one of its comments."""
+        if len(self._sample) <= ENOUGH_REPEATS:
+            return False
+        post, comment, _ = self._plan(self._sample[0].columns)
+        of_comment = [field for field, column in comment.items() if _owner(column) == "comment"]
+        titles = {self.thread_title(row) for row in self._sample} - {""}
+        return of_comment == ["body"] and post.get("title") == "title" and len(titles) == len(self._sample)
 
     def _rows_repeat_their_title(self) -> bool:
         """Return whether the rows come in threads: runs with one title and different texts."""

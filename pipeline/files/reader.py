@@ -62,7 +62,7 @@ class FileReader:
         layout = Layout(sample[: 5 * SAMPLE_ROWS], self.options.columns, day_first)
 
         first = list(self._read(sample, layout))
-        self._check_sample(layout, readable=bool(first))
+        self._check_sample(sample, layout, readable=bool(first))
         fast = {(record_from(entry), entry.read_at()) for entry in self._fast_entries}
         self._shortcut = entry_from_line if self.allows_fast_path() and fast <= set(first) else lambda _: None
         yield from first
@@ -141,12 +141,15 @@ class FileReader:
             return Record(item, None)
         return Record(item, view.counts.score, view.counts.comments if item.kind == "post" else None)
 
-    def _check_sample(self, layout: Layout, *, readable: bool) -> None:
+    def _check_sample(self, sample: Sequence[ItemRow], layout: Layout, *, readable: bool) -> None:
         if not readable and self._missing:
             raise self.refusal(self._missing)
         for kind, fields in self._used.items():
             if "created_utc" in fields and layout.lacks_time_of_day(fields["created_utc"]):
                 self.source.warn(f"The {kind}s have a date but no time of day, so all count as midnight UTC.")
+            text_column = fields.get("title") or fields.get("body")
+            if text_column and not any(row.cells.get(text_column) for row in sample):
+                self.source.warn(f"The column {text_column!r} is empty in the first rows.")
             if "score" not in fields:
                 self.source.warn(f"The {kind}s have no score of their own, so nothing is learned from them.")
         if "post" in self._used and "selftext" not in self._used["post"]:

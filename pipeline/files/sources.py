@@ -6,6 +6,7 @@ import gzip
 import importlib.util
 import io
 import lzma
+import math
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -107,9 +108,11 @@ def _decoded(stream: io.BufferedReader) -> TextFile:
         end = head.rfind(b"\n")
         head = head[: end + end % 2]  # Whole characters, in UTF-16 too.
     is_json = head.lstrip().startswith((b"[", b"{"))  # It is always Unicode.
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", *([] if is_json else ["cp1252"])]
-    best = charset_normalizer.from_bytes(head, cp_isolation=encodings, preemptive_behaviour=False).best()
-    encoding = best.encoding.replace("utf_8", "utf_8_sig") if best else "utf_8_sig"
+    encodings = ["utf_8", "utf_16", *([] if is_json else ["cp1252"])]
+    # The first that decodes wins. The library's own ranking takes some UTF-8 for Windows-1252.
+    fits = charset_normalizer.from_bytes(head, cp_isolation=encodings, threshold=math.inf)
+    encoding = min((fit.encoding for fit in fits), key=encodings.index, default="utf_8")
+    encoding = encoding.replace("utf_8", "utf_8_sig")
     return TextFile(head[:MB].decode(encoding, errors="replace"), io.TextIOWrapper(stream, encoding))
 
 

@@ -117,7 +117,8 @@ def flag(value: object) -> bool:
 
 def number(value: object) -> float:
     try:
-        return float(str(value).replace("\N{MINUS SIGN}", "-"))
+        # Python would read 1_1, which is a comment's place in its thread, as 11.
+        return float(str(value).replace("\N{MINUS SIGN}", "-").replace("_", " "))
     except ValueError:
         raise ValueError(f"{reprlib.repr(value)} is not a number") from None
 

@@ -186,3 +186,19 @@ def test_posts_that_share_a_title_are_still_posts(read):
         for n in range(24)
     ]
     assert {record.item.kind for record in read(rows)[0]} == {"post"}
+
+
+@pytest.mark.parametrize("title", ["Daë Vôbü-Naçréfä", "喉败斥艾", "😂🔥💯" * 9])
+def test_one_odd_title_does_not_turn_utf_8_into_another_encoding(read, title):
+    rows = [{"title": "Found my bitter tray" if n else title, "score": n, "date": T + n} for n in range(24)]
+    assert read(rows)[0][0].item.title == title
+
+
+def test_posts_with_the_text_of_one_comment_each_keep_their_scores(read):
+    rows = [{"title": f"Post {n}", "comment": "The best reply", "score": n, "date": T + n} for n in range(9)]
+    assert [(record.item.kind, record.score) for record in read(rows)[0]] == [("post", n) for n in range(9)]
+
+
+def test_a_text_with_no_title_but_a_count_of_comments_is_a_post(read):
+    (record,), _ = read([{"text": "Hi", "score": 2, "num_comments": 4, "date": T}])
+    assert (record.item.kind, record.item.body, record.comments) == ("post", "Hi", 4)
