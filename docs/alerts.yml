@@ -12,19 +12,19 @@ groups:
         for: 30m
         annotations: { summary: "{{ $labels.part }} is at fault." }
       - alert: UpdraftLagging
-        expr: updraft_lag_seconds > 900
+        expr: updraft_lag_seconds > updraft_poll_interval_seconds + 600
         for: 5m
-        annotations: { summary: "The {{ $labels.kind }}s of r/{{ $labels.community }} are not being read." }
+        annotations: { summary: "The {{ $labels.kind }}s of {{ $labels.community }} are not being read." }
       - alert: UpdraftMissedItems
-        expr: updraft_gaps{cause="overflow"} > 0
-        annotations: { summary: "Some {{ $labels.kind }}s of r/{{ $labels.community }} were missed." }
+        expr: updraft_gaps{cause!="sampling"} > 0
+        annotations: { summary: "Some {{ $labels.kind }}s of {{ $labels.community }} were missed." }
       - alert: UpdraftBacklog
         expr: updraft_queue_depth{queue=~"events|actions"} > 100
         for: 10m
         annotations: { summary: "The {{ $labels.queue }} stream is not draining." }
       - alert: UpdraftActionsFailing
-        expr: delta(updraft_actions{status="failed"}[1h]) > 3
-        annotations: { summary: "Writes by {{ $labels.channel }} fail in r/{{ $labels.community }}." }
+        expr: updraft_failed_actions > 0
+        annotations: { summary: "Writes by {{ $labels.channel }} fail in {{ $labels.community }}." }
       - alert: UpdraftDeadLetters
         expr: updraft_dead_letters > 0
         for: 1h
@@ -34,8 +34,8 @@ groups:
         annotations: { summary: "Less than 1 GB is free beside the ledger." }
       - alert: UpdraftModelOld
         expr: updraft_model_age_seconds > 90 * 86400
-        annotations: { summary: "No new {{ $labels.stage }} model has won in r/{{ $labels.community }} for 90 days." }
+        annotations: { summary: "No new {{ $labels.stage }} model has won in {{ $labels.community }} for 90 days." }
       - alert: UpdraftForecastsPoor
         expr: updraft_settled_auc < 0.6
         for: 2d
-        annotations: { summary: "The {{ $labels.stage }} forecasts of r/{{ $labels.community }} are near chance." }
+        annotations: { summary: "The {{ $labels.stage }} forecasts of {{ $labels.community }} are near chance." }

@@ -5,6 +5,8 @@ from the ledger.
 """
 
 import asyncio
+import math
+import sys
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -31,6 +33,8 @@ _GROUP = "updraft"
 _CONSUMER = "holder"  # Only the lease's holder reads, so under one name it inherits unfinished entries.
 _BLOCK_MS = 2000  # Well below redis-py's socket timeout of 5 s.
 _ENTRIES_PER_READ = 16
+_CLUSTER_PROBLEM = "Redis runs in cluster mode, which Updraft cannot use. Give it a single Redis server."
+_SENTINEL = ""  # A member of every due set that is never due. If it is missing, Redis has dropped the set.
 
 
 class Batch(msgspec.Struct, frozen=True):
@@ -89,11 +93,23 @@ class Stream(Generic[T]):
                 log.warning("message.unreadable", stream=self.key)
 
 
+class DueSetLostError(RedisError):
+    """Redis has evicted a due set, or it was deleted."""
+
+
 class DueSet:
     """Names, each waiting for its time. A name stays until it is removed or given a later time."""
 
     def __init__(self, client: Client, key: str) -> None:
         self._client, self.key = client, key
+
+    async def open(self) -> None:
+        await self.put({_SENTINEL: math.inf})
+
+    async def require_intact(self) -> None:
+        """Raise DueSetLostError if the set has been dropped since it was opened."""
+        if await self._client.zscore(self.key, _SENTINEL) is None:
+            raise DueSetLostError(f"{self.key} has disappeared")
 
     async def put(self, times: Mapping[str, float]) -> None:
         if times:
@@ -109,7 +125,7 @@ class DueSet:
         return [name.decode() for name, at in earliest if at <= now]
 
     async def depth(self) -> int:
-        return int(await self._client.zcard(self.key))
+        return int(await self._client.zcount(self.key, -math.inf, sys.float_info.max))
 
 
 class LeaseLostError(RedisError):
@@ -161,9 +177,13 @@ class Queue:
         """Return the forum's items that wait for their final score."""
         return DueSet(self._client, f"{self._namespace}:to_settle:{forum}")
 
-    async def open(self) -> None:
+    async def open(self, forums: Sequence[str] = ()) -> None:
+        """Create the streams, and these forums' due sets, where they are missing."""
         await self.events.open()
         await self.actions.open()
+        for forum in forums:
+            await self.to_read(forum).open()
+            await self.to_settle(forum).open()
 
     def lease(self, owner: str, ttl_s: float = 15) -> Lease:
         return Lease(self._client, self._lease_key, owner, ttl_s)
@@ -217,6 +237,43 @@ async def connect(url: str = "", namespace: str = "updraft") -> AsyncIterator[Qu
         yield Queue(client, namespace)
     finally:
         await client.aclose()
+
+
+async def server_problems(url: str) -> list[str]:
+    """Return what makes the Redis at `url` unfit for the queue, as sentences that give the remedy.
+
+    Raises RedisError if the server cannot be reached, and UpdraftError if the URL is malformed.
+    """
+    async with _redis_client(url) as client:
+        try:
+            await client.ping()
+            info = await client.info()
+        except ResponseError as error:
+            if "cluster" in str(error).lower():  # It refuses to select any database but 0.
+                return [_CLUSTER_PROBLEM]
+            return [f"Redis refuses a command that Updraft needs: {error}. Allow PING and INFO."]
+        if info.get("cluster_enabled"):
+            return [_CLUSTER_PROBLEM]
+        problems = []
+        policy = info.get("maxmemory_policy", "noeviction")
+        if policy != "noeviction":
+            problems.append(
+                f"Redis may evict the queue, since its maxmemory-policy is {policy}. Set that to noeviction."
+            )
+        if info.get("aof_enabled") and not await _allows_rewrite(client):
+            problems.append(
+                "Redis refuses BGREWRITEAOF, so deleted text would stay in its append-only file. "
+                "Allow that command, or set appendonly to no."
+            )
+        return problems
+
+
+async def _allows_rewrite(client: Redis) -> bool:
+    try:
+        await client.bgrewriteaof()
+    except ResponseError as error:
+        return "in progress" in str(error)
+    return True
 
 
 def _redis_client(url: str) -> Redis:

@@ -42,21 +42,20 @@ def demo(
     if data_dir and (data_dir / FILE_NAME).exists():
         raise UpdraftError(f"{data_dir} already holds a ledger. Give the demo a directory of its own.")
 
-    from tempfile import TemporaryDirectory
-
     from bot.config.root import Config, load_config
     from bot.config.secrets import conceal_password_in
     from bot.daemon.shutdown import run_until_stopped
     from bot.demo.runner import DemoRunner
     from bot.demo.view import accuracy, counts
     from bot.logs import configure_logging
+    from pipeline.scratch import temporary_folder
 
     settings = (load_config(config_path) if config_path else Config()).forecast
     configure_logging("warning")
     conceal_password_in(redis_url)
     scenario = _scenario(files or [], subreddits or [], columns or [], continue_after=not exit_at_end)
-    with TemporaryDirectory(prefix="updraft-demo-") as scratch:
-        config = scenario.config(data_dir or Path(scratch), settings)
+    with temporary_folder("updraft-demo-") as scratch:
+        config = scenario.config(data_dir or scratch, settings)
         runner = DemoRunner(scenario, config, redis_url=redis_url, exit_at_end=exit_at_end)
         run_until_stopped(runner.play())
     if runner.summary and as_json:
@@ -72,6 +71,7 @@ def _scenario(
 ) -> "Scenario":
     from bot.demo.scenario import Scenario
     from pipeline.files.history import open_history
+    from pipeline.generated import as_if_on_reddit
 
     if not files:
         if subreddits:
@@ -79,4 +79,4 @@ def _scenario(
         return Scenario.generate(continue_after=continue_after)
     with open_history(files, subreddits, columns=columns) as history:
         print_summary(history.summary)
-        return Scenario.of(list(history))
+        return Scenario.of(as_if_on_reddit(list(history)))

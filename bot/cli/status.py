@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import typer
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
-from bot.daemon.health import HealthReport, health_report
-from bot.forums.naming import community_label
 from bot.terminal import printable
 from pipeline.ledger import Ledger, items, origin, pauses, registry, thresholds
 from pipeline.ledger.tally import Tally, tally
 from pipeline.ledger.thresholds import Threshold
+
+if TYPE_CHECKING:
+    from bot.daemon.health import HealthReport
 
 
 class CommunityStatus(Struct, frozen=True):
@@ -26,6 +28,8 @@ class CommunityStatus(Struct, frozen=True):
 def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
     """Say whether the daemon works, and how each community stands. Exits with 1 if it is broken."""
     from bot.config.root import load_config
+    from bot.daemon.health import health_report
+    from bot.forums.naming import community_label
 
     config = load_config(config_path, data_dir)
     with Ledger(config.data_dir, create=False) as ledger:
@@ -54,7 +58,9 @@ def _community_status(ledger: Ledger, community: str, *, demo: bool) -> Communit
     )
 
 
-def _daemon_lines(found: HealthReport) -> Iterator[str]:
+def _daemon_lines(found: "HealthReport") -> Iterator[str]:
+    from bot.forums.naming import community_label
+
     yield f"{found.state.capitalize()}: {found.why}."
     if (beat := found.heartbeat) and found.lag_s is not None:
         yield _line("Lag", f"{found.lag_s:,.0f} s")

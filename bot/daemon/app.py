@@ -18,6 +18,7 @@ import structlog
 from redis.exceptions import RedisError
 
 from bot import webhooks
+from bot.actions.abilities import require_abilities
 from bot.actions.addresses import addresses
 from bot.config.root import Config
 from bot.config.secrets import Secrets
@@ -25,7 +26,10 @@ from bot.daemon import due_times
 from bot.daemon.context import Context, FollowedForum
 from bot.daemon.digests import DigestSender
 from bot.daemon.dispatcher import Dispatcher
+from bot.daemon.encoder_loader import EncoderLoader
 from bot.daemon.forecaster import Forecaster
+from bot.daemon.forum_clock import ForumClock
+from bot.daemon.front_page import FrontPageWatcher
 from bot.daemon.health import HEARTBEAT_EVERY_S, Health, Listing, Quota
 from bot.daemon.inbox import Inbox
 from bot.daemon.janitor import Janitor
@@ -35,7 +39,7 @@ from bot.daemon.pacing import Feed
 from bot.daemon.poller import Poller
 from bot.daemon.rereader import Rereader
 from bot.daemon.scheduler import PeriodicJob, Scheduler
-from bot.daemon.shutdown import Worker, run_together
+from bot.daemon.shutdown import run_together
 from bot.daemon.thresholds import ThresholdUpdater
 from bot.daemon.trainer import Trainer
 from bot.forums.base import Forum, ForumError, RefusedError, SignedOutError
@@ -44,12 +48,13 @@ from pipeline.clock import HOUR, MINUTE, Clock
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, communities
-from pipeline.queue import Lease, Queue, connect
+from pipeline.queue import DueSetLostError, Lease, Queue, connect
 
 log = structlog.get_logger()
 
 _SHUTDOWN_GRACE_S = 5  # For a write under way. Docker allows ten seconds in all.
 _RESTART_DELAY_S = 1
+_QUEUE_LOSS_SHOWN_S = HOUR
 _REJECTED_SIGN_IN_DELAY_S = 5 * MINUTE  # Trying a wrong password more often could lock the account.
 _CHECKPOINTS_APART_S = 30  # Of real time, however fast the clock runs.
 
@@ -99,15 +104,16 @@ async def running(
             for community in communities.drop_damaged_weights(ledger):
                 log.error("weights.corrupt", community=community)
             hot_ranks = {forum.name: forum.hot_rank for forum in forums.values()}
+            forum_clock = ForumClock(clock, set(forums.values()))
             context = Context(
                 config=config,
-                clock=clock,
+                clock=forum_clock,
                 forums=forums,
                 alert_urls=alert_urls or {},
                 queue=queue,
                 ledger=ledger,
-                engine=Engine(ledger, config.forecast, hot_ranks.get),
-                health=Health(ledger, clock),
+                engine=Engine(ledger, config.forecast, hot_ranks.get, wait_for_encoder=False),
+                health=Health(ledger, forum_clock),
             )
             daemon = Daemon(context, ledger_id, notice_urls, unattended=unattended)
             async with daemon.started():
@@ -121,12 +127,14 @@ class Daemon:
         self.context = context
         self.forums = _followed_forums(context)
         self.feeds = [feed for followed in self.forums for feed in followed.feeds]
-        self.scheduler = Scheduler(context.clock, context.health)
+        self.scheduler = Scheduler(context.clock.host_clock, context.health)
         self.trainer = Trainer(context)
+        self.encoder_loader = EncoderLoader(context)
         self.workers: Workers | None = None  # None while waiting for the disk, Redis or the lease.
         self._lease_holder = LeaseHolder(context, ledger_id)
         self._notices = Notices(context, notice_urls)
         self._unattended = unattended
+        self._queue_lost_at = 0.0
 
     @asynccontextmanager
     async def started(self) -> AsyncIterator[None]:
@@ -161,13 +169,14 @@ class Daemon:
         for followed in self.forums:
             if followed.part("sign-in") in self.context.health.faults and not followed.signed_in.is_set():
                 continue
-            if any(feed.due_at <= now for feed in followed.feeds):
+            if any(feed.is_due(now) or feed.is_rescanning for feed in followed.feeds):
                 return False
         try:
             if await queue.events.depth():
                 return False
             self.scheduler.start_due()
-            return self.scheduler.is_idle and not await queue.events.depth() + await queue.actions.depth()
+            is_idle = self.scheduler.is_idle and not self.workers.dispatcher.is_busy
+            return is_idle and not await queue.events.depth() + await queue.actions.depth()
         except RedisError:
             return False
 
@@ -182,6 +191,7 @@ class Daemon:
                 self.scheduler.run,
                 partial(self.scheduler.repeat, upkeep),
                 self.trainer.run,
+                self.encoder_loader.run,
                 self._supervise_workers,
                 *(partial(self._sign_in, followed) for followed in self.forums),
             ]
@@ -194,12 +204,17 @@ class Daemon:
             try:
                 await self._wait_for_disk()
                 await self._lease_holder.acquire()
-                self.workers = Workers(self.context, self.forums, self.scheduler, self.trainer)
+                self.workers = Workers(self)
                 await self.workers.run(self._lease_holder.lease)
+            except* DueSetLostError:
+                self._queue_lost_at = self.context.clock.now()
+                health.fail(
+                    "redis data", "Redis dropped part of the queue, which was rebuilt. Run `updraft doctor`"
+                )
             except* RedisError as errors:  # The next workers refill Redis from the ledger.
                 health.fail("redis", str(_first_error(errors)))
             except* sqlite3.Error as errors:  # What was not recorded is still in Redis or the listings.
-                health.fail("ledger", str(_first_error(errors)))
+                health.fail_ledger(_first_error(errors))
             self.workers = None
             await asyncio.sleep(_RESTART_DELAY_S)
 
@@ -210,7 +225,10 @@ class Daemon:
                 return
 
     async def _sign_in(self, followed: FollowedForum) -> None:
-        """Try until the forum lets the bot in. At a terminal, rejected credentials raise UpdraftError."""
+        """Try until the forum lets the bot in. At a terminal, rejected credentials raise UpdraftError.
+
+        So does a config that asks for something that the forum lacks.
+        """
         context, part = self.context, followed.part("sign-in")
         for failures in count():
             try:
@@ -226,6 +244,8 @@ class Daemon:
                 context.health.fail(part, str(error))
                 await context.clock.sleep(min(2**failures, 2 * MINUTE))
         context.health.recover(part)
+        for community in followed.communities:
+            require_abilities(followed.forum, community, context.config.followed[community])
         followed.signed_in.set()
         log.info(
             "daemon.started", forum=followed.forum.name, account=account, communities=followed.communities
@@ -237,16 +257,37 @@ class Daemon:
             async with asyncio.timeout(HEARTBEAT_EVERY_S):
                 depths = await queue.depths([followed.forum.name for followed in self.forums])
         self.context.health.watch_stream(waiting=depths.get("events", 0), finished=queue.events.finished)
-        self._write_heartbeat(depths, stopped=False)
+        self._check_forums()
+        now, health = self.context.clock.now(), self.context.health
+        if now - self._queue_lost_at > _QUEUE_LOSS_SHOWN_S:
+            health.recover("redis data")
+        is_written = self._write_heartbeat(depths, stopped=False)
+        # A ledger that takes one write may still fail the next, so the workers must have lasted a while.
+        if is_written and self.workers and now - self.workers.started_at >= MINUTE:
+            health.recover("ledger")
 
-    def _write_heartbeat(self, depths: dict[str, int], *, stopped: bool) -> None:
+    def _check_forums(self) -> None:
+        health = self.context.health
+        health.report("clock", self.context.clock.problem())
+        for followed in self.forums:
+            why = f"no listing on {followed.forum.name} can be read" if followed.is_unreachable else None
+            health.report(followed.part("connection"), why)
+
+    def _write_heartbeat(self, depths: dict[str, int], *, stopped: bool) -> bool:
         forums = [followed.forum for followed in self.forums]
         quotas = [Quota(forum.name, forum.limits.quota, forum.limits.quota_left) for forum in forums]
         listings = [
-            Listing(feed.community, feed.kind, feed.polled_at, feed.items_per_s, bool(feed.sampling))
+            Listing(
+                feed.community,
+                feed.kind,
+                feed.polled_at,
+                feed.items_per_s,
+                bool(feed.sampling),
+                feed.interval_s,
+            )
             for feed in self.feeds
         ]
-        self.context.health.write_heartbeat(quotas, depths, listings, stopped=stopped)
+        return self.context.health.write_heartbeat(quotas, depths, listings, stopped=stopped)
 
     async def _clean_up(self) -> None:
         await self._lease_holder.release()
@@ -261,34 +302,35 @@ class Daemon:
 class Workers:
     """The tasks that read, forecast, act and settle. Each forum has its own pollers and jobs."""
 
-    def __init__(
-        self, context: Context, forums: Sequence[FollowedForum], scheduler: Scheduler, trainer: Trainer
-    ) -> None:
-        self._context = context
-        self._forums = forums
-        self._scheduler = scheduler
-        self._trainer = trainer
+    def __init__(self, daemon: Daemon) -> None:
+        self._context = context = daemon.context
+        self._forums = daemon.forums
+        self._scheduler = daemon.scheduler
+        self._trainer = daemon.trainer
+        self._encoder_loader = daemon.encoder_loader
         self._checkpoint_at = time.monotonic()
         self.dispatcher = Dispatcher(context)
+        self.started_at = context.clock.now()
         self.is_ready = False  # True once the due sets have been rebuilt.
 
     async def run(self, lease: Lease) -> None:
         """Run until cancelled, or until any one task fails, which ends them all."""
         context, dispatcher = self._context, self.dispatcher
-        await context.queue.open()
+        await context.queue.open([followed.forum.name for followed in self._forums])
         context.health.recover("redis")
         jobs = [
             PeriodicJob("retries", 15, dispatcher.requeue),
             PeriodicJob("outcomes", MINUTE, dispatcher.follow_up),
-            PeriodicJob("thresholds", 10 * MINUTE, ThresholdUpdater(context).run_once),
+            PeriodicJob("thresholds", MINUTE, ThresholdUpdater(context).run_once),
             PeriodicJob("digest", 10 * MINUTE, DigestSender(context, dispatcher).run_once),
+            PeriodicJob("front page", 15 * MINUTE, FrontPageWatcher(context).run_once),
             PeriodicJob("training", MINUTE, self._trainer.plan),
             PeriodicJob("saving weights", HOUR, self._checkpoint),
         ]
         await run_together(
             [
                 lease.keep,
-                Forecaster(context).run,
+                Forecaster(context, self._encoder_loader).run,
                 dispatcher.run,
                 partial(self._scheduler.repeat, jobs),
                 *(partial(self._follow, followed) for followed in self._forums),
@@ -301,24 +343,20 @@ class Workers:
         await followed.signed_in.wait()
         rereader = Rereader(context, followed)
         inbox = Inbox(context, self.dispatcher, followed.forum)
+        inbox_every_s = min(MINUTE, max(30, followed.forum.limits.quiet_poll_s))
         jobs = [
             PeriodicJob(followed.part("early readings"), 30, rereader.read_early),
             PeriodicJob(followed.part("settling"), 30, rereader.settle),
             PeriodicJob(followed.part("dead letters"), MINUTE, rereader.retry_dead_letters),
-            PeriodicJob(followed.part("inbox"), 30, inbox.run_once),
+            PeriodicJob(followed.part("settling check"), 10 * MINUTE, rereader.watch_settling),
+            PeriodicJob(followed.part("inbox"), inbox_every_s, inbox.run_once),
         ]
-        workers: list[Worker] = [partial(self._scheduler.repeat, jobs)]
-        for community in followed.communities:
-            poller = Poller(context, followed, community)
-            workers += [poller.run, poller.look_deeper]
-        await run_together(workers)
+        pollers = [Poller(context, followed, self._trainer, name) for name in followed.communities]
+        await run_together([partial(self._scheduler.repeat, jobs), *(poller.run for poller in pollers)])
 
     async def _rebuild_due_sets(self) -> None:
-        context = self._context
-        await due_times.rebuild(context)
+        await due_times.rebuild(self._context)
         self.is_ready = True
-        await context.clock.sleep(MINUTE)  # A ledger that takes one write may still fail the next.
-        context.health.recover("ledger")
 
     async def _checkpoint(self) -> None:
         if time.monotonic() - self._checkpoint_at >= _CHECKPOINTS_APART_S:
@@ -330,8 +368,7 @@ def _followed_forums(context: Context) -> list[FollowedForum]:
     feeds: dict[str, list[Feed]] = defaultdict(list)
     for community, settings in context.config.followed.items():
         own = feeds[context.forum_of(community).name]
-        acted_on = any(channel.enabled for channel in settings.channels.values())
-        own.append(Feed(community=community, kind="post", acted_on=acted_on))
+        own.append(Feed(community=community, kind="post"))
         if settings.comments:
             own.append(Feed(community=community, kind="comment"))
     return [

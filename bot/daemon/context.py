@@ -5,19 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.config.root import Config
+from bot.daemon.forum_clock import ForumClock
 from bot.daemon.health import Health
-from bot.daemon.pacing import Feed
+from bot.daemon.pacing import Feed, Pacer
 from bot.forums.base import Forum
-from pipeline.clock import Clock
 from pipeline.engine import Engine
 from pipeline.ledger import Ledger
 from pipeline.queue import Queue
+
+_BACKFILLS_AT_ONCE = 2  # Each holds all its pages in memory.
+_FAILURES_FOR_OUTAGE = 3  # So many listings, each failing twice, are more than a few broken communities.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
     config: Config
-    clock: Clock
+    clock: ForumClock
     forums: Mapping[str, Forum]  # By followed community.
     alert_urls: Mapping[str, list[str]]  # Apprise addresses, by community. They are secrets.
     queue: Queue
@@ -38,10 +41,22 @@ class FollowedForum:
     feeds: Sequence[Feed]
     is_only_forum: bool
     signed_in: asyncio.Event = field(default_factory=asyncio.Event)
+    backfill_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_BACKFILLS_AT_ONCE))
 
     @property
     def communities(self) -> list[str]:
         return list(dict.fromkeys(feed.community for feed in self.feeds))
+
+    @property
+    def is_unreachable(self) -> bool:
+        """Whether all its listings are failing, or several have begun to since the last poll that worked."""
+        failing = [feed for feed in self.feeds if feed.failures > 1 or feed.refused]
+        last_success = max(feed.polled_at or 0 for feed in self.feeds)
+        recent = [feed for feed in failing if feed.failing_since > last_success and not feed.refused]
+        return len(failing) == len(self.feeds) or len(recent) >= _FAILURES_FOR_OUTAGE
+
+    def pacer(self) -> Pacer:
+        return Pacer(self.feeds, self.forum.limits)
 
     def part(self, name: str) -> str:
         """Return the name under which a job or fault of this forum is reported."""

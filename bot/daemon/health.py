@@ -5,8 +5,11 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal
+from weakref import WeakValueDictionary
 
 import msgspec
 import structlog
@@ -24,9 +27,13 @@ log = structlog.get_logger()
 HEARTBEAT_EVERY_S = 10
 _HEARTBEAT_TIMEOUT_S = 2 * MINUTE
 _STREAM_TIMEOUT_S = 5 * MINUTE
-_POLL_TIMEOUT_S = 15 * MINUTE  # The quietest listing is read every five minutes, and a quota returns in ten.
+_POLL_GRACE_S = 10 * MINUTE  # A poll may have to wait this long for a quota to return.
 _LOW_DISK_BYTES = 100 * 2**20
-_HALTING_PARTS = {"daemon", "lease", "ledger", "queue", "redis", "sign-in"}  # Their faults stop every item.
+_FORUM_PARTS = ("connection", "sign-in")  # Their faults stop one forum's items.
+_HALTING_PARTS = {"daemon", "lease", "ledger", "queue", "redis", *_FORUM_PARTS}  # And theirs every item.
+
+# The daemons in this process, by data directory. Their faults can be read while the ledger cannot be written.
+_running: WeakValueDictionary[Path, "Health"] = WeakValueDictionary()
 
 State = Literal["ok", "degraded", "broken", "stopped"]
 
@@ -37,6 +44,7 @@ class Listing(Struct, frozen=True):
     polled_at: float | None  # When it was last read, whether or not anything was new.
     items_per_s: float
     sampled: bool
+    interval_s: float = 5 * MINUTE  # From one poll to the next.
 
 
 class Quota(Struct, frozen=True):
@@ -50,7 +58,8 @@ class Quota(Struct, frozen=True):
 class Heartbeat(Struct, frozen=True, kw_only=True):
     """What only the running daemon knows."""
 
-    at: float
+    at: float  # By the daemon's clock, which may be corrected or simulated.
+    host_time: float = 0  # The same moment by the host's clock.
     started_at: float
     stopped: bool = False
     quota: float  # The sum of `quotas`.
@@ -59,9 +68,13 @@ class Heartbeat(Struct, frozen=True, kw_only=True):
     depths: dict[str, int] = {}  # Of each stream and due set. Empty while Redis cannot be reached.
     listings: list[Listing] = []
 
+    def age_s(self, now: float) -> float:
+        """Return the time since it was written: by `now`, or by the host's clock if that gives less."""
+        return min(abs(now - self.at), abs(time.time() - self.host_time))
+
     def lag_s(self, listing: Listing, now: float) -> float:
         """Return the time since the listing was last read."""
-        return max(0, now - (listing.polled_at or self.started_at))
+        return max(0, self.at + self.age_s(now) - (listing.polled_at or self.started_at))
 
 
 class HealthReport(Struct, frozen=True, kw_only=True):
@@ -87,8 +100,9 @@ class Health:
         self._started_at = clock.now()
         self._stream_finished = 0
         self._stream_stuck_since: float | None = None
-        self._is_saved = False
+        self.is_saved = False  # Whether the ledger holds the present faults.
         self.faults: dict[str, Fault] = {}
+        _running[ledger.data_dir] = self
         self._save_faults()
 
     def fail(self, part: str, why: str, community: str = "") -> None:
@@ -106,6 +120,13 @@ class Health:
             log.info("fault.cleared", part=part)
             self._save_faults()
 
+    def report(self, part: str, why: str | None) -> None:
+        """Record a fault, or clear it if there is no cause."""
+        if why:
+            self.fail(part, why)
+        else:
+            self.recover(part)
+
     def watch_stream(self, *, waiting: int, finished: int) -> None:
         """Report a fault if batches wait in the stream while the count of finished ones stands still."""
         now = self._clock.now()
@@ -122,11 +143,13 @@ class Health:
 
     def write_heartbeat(
         self, quotas: list[Quota], depths: dict[str, int], listings: list[Listing], *, stopped: bool
-    ) -> None:
-        if not self._is_saved:
+    ) -> bool:
+        """Return whether the ledger took it. If not, that is a fault."""
+        if not self.is_saved:
             self._save_faults()
         heartbeat = Heartbeat(
             at=self._clock.now(),
+            host_time=time.time(),
             started_at=self._started_at,
             stopped=stopped,
             quota=sum(quota.allowed for quota in quotas),
@@ -135,14 +158,21 @@ class Health:
             depths=depths,
             listings=listings,
         )
-        with suppress(sqlite3.Error):  # Readers then see that the heartbeat is old.
+        try:
             beat(self._ledger, heartbeat)
+        except sqlite3.Error as error:
+            self.fail_ledger(error)
+            return False
+        return True
+
+    def fail_ledger(self, error: BaseException) -> None:
+        self.fail("ledger", f"it cannot be written: {error}")
 
     def _save_faults(self) -> None:
-        self._is_saved = False
+        self.is_saved = False
         with suppress(sqlite3.Error):  # The ledger may be the very part that is broken.
             faults.replace(self._ledger, self.faults.values())
-            self._is_saved = True
+            self.is_saved = True
 
 
 def beat(ledger: Ledger, heartbeat: Heartbeat) -> None:
@@ -154,10 +184,11 @@ def health_report(ledger: Ledger, now: float) -> HealthReport:
     stored = meta.get(ledger, "heartbeat")
     heartbeat = msgspec.json.decode(stored, type=Heartbeat) if stored else None
     lags_s = []
-    if heartbeat and not heartbeat.stopped and now - heartbeat.at <= _HEARTBEAT_TIMEOUT_S:
+    if heartbeat and not heartbeat.stopped and heartbeat.age_s(now) <= _HEARTBEAT_TIMEOUT_S:
         lags_s = [heartbeat.lag_s(listing, now) for listing in heartbeat.listings]
-    current = faults.listed(ledger)
-    state, why = _judge(heartbeat, lags_s, current, now)
+    health = _running.get(ledger.data_dir)
+    current = list(health.faults.values()) if health and not health.is_saved else faults.listed(ledger)
+    state, why = _judge(heartbeat, current, now)
     free_bytes = shutil.disk_usage(ledger.data_dir).free
     if free_bytes < _LOW_DISK_BYTES:
         why += ", and the disk is nearly full"
@@ -173,22 +204,35 @@ def health_report(ledger: Ledger, now: float) -> HealthReport:
     )
 
 
-def _judge(
-    heartbeat: Heartbeat | None, lags_s: list[float], current: list[Fault], now: float
-) -> tuple[State, str]:
+def _judge(heartbeat: Heartbeat | None, current: list[Fault], now: float) -> tuple[State, str]:
     if heartbeat is None:
         return "stopped", "no daemon has run here"
-    halting = sorted(_HALTING_PARTS.intersection(fault.part for fault in current))
-    if halting:
-        return "broken", f"halted by a fault in: {', '.join(halting)}"
+    parts = {fault.part for fault in current}
+    if "ledger" in parts:
+        return "broken", "halted, because the ledger cannot be written"
+    if parts & _HALTING_PARTS:
+        return "broken", f"halted by a fault in: {', '.join(sorted(parts & _HALTING_PARTS))}"
     if heartbeat.stopped:
         return "stopped", "the daemon was stopped"
-    if now - heartbeat.at > _HEARTBEAT_TIMEOUT_S:
-        return "broken", f"no heartbeat for {(now - heartbeat.at) // MINUTE:,.0f} minutes"
-    if min(lags_s, default=0) > _POLL_TIMEOUT_S:
-        return "broken", f"no listing has been read for {min(lags_s) // MINUTE:,.0f} minutes"
-    if current:
-        return "degraded", f"working, with {len(current)} fault{'s' * (len(current) > 1)}"
-    if max(lags_s, default=0) > _POLL_TIMEOUT_S:
-        return "degraded", f"a listing has not been read for {max(lags_s) // MINUTE:,.0f} minutes"
-    return "ok", "every listing is being followed" if lags_s else "starting"
+    if heartbeat.age_s(now) > _HEARTBEAT_TIMEOUT_S:
+        return "broken", f"no heartbeat for {heartbeat.age_s(now) // MINUTE:,.0f} minutes"
+    forums_down = [
+        any(f"{quota.forum} {part}" in parts for part in _FORUM_PARTS) for quota in heartbeat.quotas
+    ]
+    if forums_down and all(forums_down):
+        return "broken", "no forum can be read"
+    return _judge_listings(heartbeat, len(current), now)
+
+
+def _judge_listings(heartbeat: Heartbeat, fault_count: int, now: float) -> tuple[State, str]:
+    lags_s = [(heartbeat.lag_s(listing, now), listing.interval_s) for listing in heartbeat.listings]
+    overdue_s = [lag_s for lag_s, interval_s in lags_s if lag_s > interval_s + _POLL_GRACE_S]
+    if overdue_s and len(overdue_s) == len(lags_s):
+        return "broken", f"no listing has been read for {min(overdue_s) // MINUTE:,.0f} minutes"
+    if fault_count:
+        return "degraded", f"working, with {fault_count} fault{'s' * (fault_count > 1)}"
+    if overdue_s:
+        return "degraded", f"a listing has not been read for {max(overdue_s) // MINUTE:,.0f} minutes"
+    if not any(listing.polled_at for listing in heartbeat.listings):
+        return "ok", "starting"
+    return "ok", "every listing is being followed"

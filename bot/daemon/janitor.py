@@ -14,8 +14,9 @@ import structlog
 
 from bot.daemon.context import Context, FollowedForum
 from bot.daemon.scheduler import PeriodicJob
+from bot.daemon.screening import as_posted
 from bot.forums.base import Forum, Priority, Snapshot
-from pipeline import forgetting
+from pipeline import forgetting, retention, scratch
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.ledger import Ledger, intake, meta, rechecks, scrubbing
 
@@ -40,6 +41,7 @@ class Janitor:
         job = partial(PeriodicJob, survives_outage=True)
         return [
             job("retention", HOUR, self._expire),
+            job("compaction", DAY, self._compact),
             *(job(each.part("deletions"), 30, partial(self._recheck, each)) for each in self._forums),
             job("other forums' text", 10 * MINUTE, self._drop_unfollowed),
             job("redis files", MINUTE, partial(self._scrub, "redis_scrubbed_at", self._context.queue.scrub)),
@@ -50,6 +52,13 @@ class Janitor:
         context, now = self._context, self._context.clock.now()
         context.engine.expire(now)
         intake.drop_dead_letters(context.ledger, before=now - context.config.forecast.retention_days * DAY)
+        scratch.remove_abandoned(context.config.data_dir)
+
+    async def _compact(self) -> None:
+        context = self._context
+        retention_s = context.config.forecast.retention_days * DAY
+        for _ in retention.compact(context.ledger, context.clock.now(), retention_s):
+            await asyncio.sleep(0)
 
     async def _recheck(self, followed: FollowedForum) -> None:
         now = self._context.clock.now()
@@ -137,5 +146,7 @@ class Janitor:
 
 def purge_changes(ledger: Ledger, names: Iterable[str], snapshots: Mapping[str, Snapshot]) -> None:
     """Purge what was deleted or edited. An item with no snapshot, as in a closed community, is gone."""
-    shown = {name: seen.item for name, seen in snapshots.items() if not seen.gone}
+    shown = {name: as_posted(seen) for name, seen in snapshots.items() if not seen.gone}
+    # An instance goes on serving a deleted account's items. Its author's records go before the items do.
+    forgetting.reconcile(ledger, {name: seen.item for name, seen in snapshots.items() if seen.author_deleted})
     forgetting.reconcile(ledger, {name: shown.get(name) for name in names})

@@ -10,11 +10,12 @@ from prometheus_client.registry import Collector
 
 from bot.daemon.health import State, health_report
 from pipeline import metrics
-from pipeline.clock import DAY
+from pipeline.clock import DAY, HOUR
 from pipeline.ledger import Ledger, intake, monitoring, registry
 from pipeline.ledger.results import compared
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
+_FAILURES_SHOWN_S = 2 * HOUR  # So that one failure an hour keeps an alert firing.
 _LATEST_FORECASTS = 1000  # Accuracy is that of the latest so many settled forecasts.
 
 
@@ -42,6 +43,8 @@ class _LedgerCollector(Collector):
             lags = [(each.community, each.kind, beat.lag_s(each, self._now)) for each in beat.listings]
             sampled = [(each.community, each.kind, each.sampled) for each in beat.listings]
             yield _family("lag_seconds{community,kind}", "Since the listing was last read.", lags)
+            intervals = [(each.community, each.kind, each.interval_s) for each in beat.listings]
+            yield _family("poll_interval_seconds{community,kind}", "From one poll to the next.", intervals)
             yield _family("sampled{community,kind}", "1 while only a sample is read.", sampled)
             allowed = [(quota.forum, quota.allowed) for quota in beat.quotas]
             left = [(quota.forum, quota.left) for quota in beat.quotas]
@@ -61,6 +64,10 @@ class _LedgerCollector(Collector):
         yield _family("gaps{community,kind,cause}", "Stretches with missed items, in the last day.", missed)
         actions = monitoring.action_counts(ledger)
         yield _family("actions{community,channel,status}", "Actions on record.", actions)
+        failed = monitoring.failed_actions(ledger, since=self._now - _FAILURES_SHOWN_S)
+        yield _family(
+            "failed_actions{community,channel}", "Actions that failed in the last two hours.", failed
+        )
 
     def _models(self) -> Iterator[Metric]:
         ages, aucs = [], []

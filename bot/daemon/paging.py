@@ -1,55 +1,75 @@
-"""Reading a listing from its top down to familiar ground.
+"""Reading a listing from its top down to items that have been read before.
 
-Ids are unordered, an anchor may be deleted and old items resurface, so no single item marks the place.
+Ids are unordered, a cursor's item may be deleted, and pinned and late items stand out of order, so no
+single item marks the place. Paging stops only after several old items in a row.
 """
 
+import math
 from collections.abc import Callable
 
 from msgspec import Struct
 
-from bot.daemon.pacing import OVERLAP, Feed
-from bot.forums.base import Forum, Priority, Snapshot
+from bot.daemon.pacing import Feed
+from bot.forums.base import Limits, Priority, Reader, Snapshot
 
 
 class PollResult(Struct, frozen=True):
     snapshots: list[Snapshot]  # Oldest first, each once.
-    exhausted: bool  # The listing ended before familiar ground was reached.
+    exhausted: bool  # The listing, or the pages allowed, ended before the old items were reached.
     pages: int
+    is_whole: bool  # The first page held all of the listing.
 
     @property
-    def cut_short(self) -> bool:
-        """One page ends for want of items. More may end anywhere: a listing moves on while it is read."""
+    def is_cut_short(self) -> bool:
+        """Whether older items may exist out of reach. A listing that ends on its first page has none."""
         return self.exhausted and self.pages > 1
+
+    @property
+    def times(self) -> list[float]:
+        """When the items were posted, oldest first, without pinned ones, which say nothing of the depth."""
+        return [snapshot.item.created for snapshot in self.snapshots if not snapshot.stickied]
+
+    @property
+    def reached(self) -> float:
+        """The posting time down to which the listing was read."""
+        return min(self.times, default=math.inf)
+
+
+def overlap(limits: Limits) -> int:
+    """Return after how many old items in a row paging stops."""
+    return max(1, limits.page_size // 10)
 
 
 async def page_down(
-    forum: Forum,
+    forum: Reader,
     feed: Feed,
-    familiar: Callable[[Snapshot], bool],
+    is_old: Callable[[Snapshot], bool],
     *,
     priority: Priority,
-    first_page: int | None = None,
+    first_page_size: int | None = None,
     most_pages: int | None = None,
 ) -> PollResult:
-    """All or nothing: part of a result would move the cursor past the rest."""
+    """Read a listing. If any page fails this raises, since a part would move the cursor past the rest."""
+    limits = forum.limits
     found: dict[str, Snapshot] = {}
-    after, limit, exhausted, fallback = None, first_page or forum.limits.page_size, True, None
-    pages = 0
-    while pages < (most_pages or forum.limits.most_pages):
+    after = fallback = None
+    size = first_page_size or limits.page_size
+    exhausted, pages = True, 0
+    while pages < (most_pages or limits.most_pages):
         pages += 1
-        page = await forum.newest(feed.community, feed.kind, limit=limit, after=after, priority=priority)
-        found.update((snapshot.item.name, snapshot) for snapshot in page.snapshots)
-        last = list(found.values())[-OVERLAP:]
+        page = await forum.newest(feed.community, feed.kind, limit=size, after=after, priority=priority)
         if fallback and not page.snapshots:
-            # The anchor may have been deleted since the last page, which looks just like the end.
+            # The cursor's item may have been deleted since the last page, which looks just like the end.
             after, fallback = fallback, None
             continue
-        fallback = page.fallback
+        found.update((snapshot.item.name, snapshot) for snapshot in page.snapshots)
+        last = [snapshot for snapshot in found.values() if not snapshot.stickied][-overlap(limits) :]
         if page.after is None:
-            exhausted = not (last and familiar(last[-1]))
+            exhausted = not (last and is_old(last[-1]))
             break
-        if len(last) == OVERLAP and all(map(familiar, last)):
+        if len(last) == overlap(limits) and all(map(is_old, last)):
             exhausted = False
             break
-        after, limit = page.after, forum.limits.page_size
-    return PollResult(sorted(found.values(), key=lambda snapshot: snapshot.item.created), exhausted, pages)
+        after, fallback, size = page.after, page.fallback, limits.page_size
+    snapshots = sorted(found.values(), key=lambda snapshot: snapshot.item.created)
+    return PollResult(snapshots, exhausted, pages, is_whole=pages == 1 and page.after is None)

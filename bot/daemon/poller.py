@@ -4,207 +4,176 @@ Every poll reads down to the ledger's own newest item. So a batch that is lost w
 process is fetched again, and one that is queued twice is recorded once.
 """
 
-from collections.abc import Iterable
 from functools import partial
 
 import structlog
-from msgspec.structs import replace
 
-from bot.actions.channels.flair import is_bot_flair
+from bot.config.overrides import effective_settings
+from bot.daemon import screening
+from bot.daemon.backfill import backfill
 from bot.daemon.context import Context, FollowedForum
-from bot.daemon.pacing import OVERLAP, Feed, interval_s, is_overloaded, ration_per_s
-from bot.daemon.paging import PollResult, page_down
+from bot.daemon.forum_clock import TOLERANCE_S
+from bot.daemon.pacing import Feed
+from bot.daemon.paging import PollResult, overlap, page_down
+from bot.daemon.rescanner import Rescanner
+from bot.daemon.shutdown import run_together
+from bot.daemon.trainer import Trainer
 from bot.forums.base import ForumError, Priority, RefusedError, SignedOutError, Snapshot
 from bot.forums.naming import community_label
-from pipeline.clock import MINUTE
-from pipeline.items import Item, Record
-from pipeline.ledger import erasures, intake
-from pipeline.ledger.connection import is_outage
+from pipeline.clock import DAY, MINUTE
+from pipeline.ledger import backfills, erasures, intake
 from pipeline.queue import Batch
-from pipeline.replay import backfill
 
 log = structlog.get_logger()
 
 _LONGEST_BACKOFF_S = 2 * MINUTE
-_REFUSED_S = 5 * MINUTE
-_DEEP_EVERY_S = 10 * MINUTE
-_DEEP_EVERY_POLLS = 30
+_REFUSED_BACKOFF_S = 5 * MINUTE
+_FAILURES_TOLERATED = 2  # In a row, before it is a fault. Forums drop a request now and then.
 _SAMPLE_PAGES = 5  # Long slices keep more of each conversation than short ones.
-_SAMPLING_ENDS_S = 10 * MINUTE
+_SAMPLING_CLEARS_S = 10 * MINUTE
 
 
 class Poller:
-    def __init__(self, context: Context, followed: FollowedForum, community: str) -> None:
-        self._context, self._community, self._all_feeds = context, community, followed.feeds
-        self._forum, self._sign_in_part = followed.forum, followed.part("sign-in")
-        self._feeds = [feed for feed in followed.feeds if feed.community == community]
-        self._polls = 0
-        self._new = all(self._cursor(feed) is None for feed in self._feeds)
+    def __init__(self, context: Context, followed: FollowedForum, trainer: Trainer, community: str) -> None:
+        self._context = context
+        self._followed = followed
+        self._forum = followed.forum
+        self._trainer = trainer
+        self._community = community
+        self._feeds = [feed for feed in followed.feeds if feed.community == community]  # Posts first.
+        cursors = [self._cursor(feed) for feed in self._feeds]
+        self._needs_backfill = not any(cursors) or backfills.is_unfinished(context.ledger, community)
+        self._rescanners = {
+            feed.kind: Rescanner(context, followed, feed, cursor or context.clock.now())
+            for feed, cursor in zip(self._feeds, cursors, strict=True)
+        }
 
     async def run(self) -> None:
+        await run_together([self._poll_for_ever, *(each.run for each in self._rescanners.values())])
+
+    async def _poll_for_ever(self) -> None:
         clock = self._context.clock
         while True:
             for feed in self._feeds:  # Posts first, so that a comment finds its post recorded.
-                if feed.due_at <= clock.now():
-                    await self._poll_or_back_off(feed)
-            await clock.sleep(min(feed.due_at for feed in self._feeds) - clock.now())
+                if feed.is_due(clock.now()):
+                    await self._attempt(feed)
+            await clock.sleep(min(feed.wait_s(clock.now()) for feed in self._feeds))
 
-    async def look_deeper(self) -> None:
-        """Find items that entered below the top of a listing, as those approved late do."""
-        context = self._context
-        while True:
-            polls = self._polls
-            while self._polls < polls + _DEEP_EVERY_POLLS:
-                await context.clock.sleep(_DEEP_EVERY_S)
-            if is_overloaded(self._all_feeds, self._forum.limits):
-                continue
-            for feed in self._feeds:
-                if not feed.failures and (cursor := self._cursor(feed)) is not None:
-                    horizon = min(cursor, context.clock.now() - context.config.forecast.settle_after_s)
-                    try:
-                        result = await page_down(
-                            self._forum, feed, partial(_older_than, horizon), priority=Priority.SPARE
-                        )
-                    except ForumError:
-                        continue  # Ordinary polls report what is wrong.
-                    await self._accept(feed, result, cursor)
-
-    async def _poll_or_back_off(self, feed: Feed) -> None:
-        context, began = self._context, self._context.clock.now()
+    async def _attempt(self, feed: Feed) -> None:
         try:
-            rest_s = await (self._backfill() if self._new else self._poll(feed))
+            await (self._backfill() if self._needs_backfill else self._poll(feed))
         except ForumError as error:
-            feed.failures, feed.refused = feed.failures + 1, isinstance(error, RefusedError)
-            wait_s = min(_LONGEST_BACKOFF_S, 2 ** (feed.failures - 1))
-            feed.due_at = context.clock.now() + (_REFUSED_S if feed.refused else wait_s)
-            if isinstance(error, SignedOutError):
-                context.health.fail(self._sign_in_part, str(error))
-            elif feed.refused or feed.failures > 2:  # Reddit drops a request now and then.
-                context.health.fail(str(feed), str(error), feed.community)
+            self._back_off(feed, error)
         else:
-            self._polls += 1
-            feed.due_at = began + (rest_s or interval_s(feed, self._all_feeds, self._forum.limits))
-            context.health.recover(str(feed))
-            context.health.recover(self._sign_in_part)
+            self._context.health.recover(self._followed.part("sign-in"))
 
-    async def _poll(self, feed: Feed) -> float | None:
-        """Returns how long a rationed listing must now rest."""
-        context, cursor, began = self._context, self._cursor(feed), self._context.clock.now()
-
-        def familiar(snapshot: Snapshot) -> bool:
-            if snapshot.item.created == cursor:  # Many items can share a second.
-                return bool(intake.handled(context.ledger, [snapshot.item.name], context.clock.now()))
-            return cursor is not None and snapshot.item.created < cursor
-
-        limits = self._forum.limits
-        read = partial(page_down, self._forum, feed, familiar, priority=Priority.POLL)
-        ration = ration_per_s(feed, self._all_feeds, self._forum.limits)
-        result = await (
-            read(most_pages=_SAMPLE_PAGES) if ration else read(first_page=feed.page_size(began, limits))
+    def _back_off(self, feed: Feed, error: ForumError) -> None:
+        health, now = self._context.health, self._context.clock.now()
+        feed.record_failure(now, refused=isinstance(error, RefusedError))
+        feed.schedule(
+            now, _REFUSED_BACKOFF_S if feed.refused else min(_LONGEST_BACKOFF_S, 2 ** (feed.failures - 1))
         )
-        if feed.polled_at is None:
-            feed.items_per_s = _recent_rate(result, context.clock.now(), limits.page_size)
-        if ration and cursor and result.cut_short and result.snapshots[0].item.created >= cursor:
-            fresh = await self._accept(feed, replace(result, exhausted=False), cursor)
-            feed.observe(
-                _recent_rate(result, began, most=len(result.snapshots)) * (began - (feed.polled_at or began)),
-                began,
-                limits,
-            )
-            self._report_sampling(feed, cursor, result.snapshots[0].item.created)
-        else:
-            feed.observe(fresh := await self._accept(feed, result, cursor), began, limits)
-            if feed.sampling and began - feed.sampling[1] > _SAMPLING_ENDS_S:
-                feed.sampling = None
-                context.health.recover(f"{community_label(feed.community)} sampling")
-        return (result.pages + fresh * limits.requests_per_reread) / ration if ration else None
-
-    def _report_sampling(self, feed: Feed, since: float, until: float) -> None:
-        context = self._context
-        feed.sampling = (feed.sampling[0] if feed.sampling else since, until)
-        intake.record_gap(context.ledger, intake.Gap(feed.community, feed.kind, *feed.sampling, "sampling"))
-        why = "there are more comments than the quota allows, so only a sample is read"
-        context.health.fail(f"{community_label(feed.community)} sampling", why, feed.community)
-
-    async def _accept(self, feed: Feed, result: PollResult, cursor: float | None) -> int:
-        """Queue what is new in the result, and return how much that is."""
-        context, snapshots = self._context, result.snapshots
-        if cursor is not None:
-            if result.cut_short:
-                self._report_any_gap(feed, snapshots, cursor)
-            resurfaced = cursor - context.config.forecast.settle_after_s
-            snapshots = [snapshot for snapshot in snapshots if snapshot.item.created >= resurfaced]
-        handled = intake.handled(
-            context.ledger, (snapshot.item.name for snapshot in snapshots), context.clock.now()
-        )
-        fresh = await self._learnable(snapshot for snapshot in snapshots if snapshot.item.name not in handled)
-        if fresh:
-            await context.queue.events.add(Batch(items=[item for item, _ in fresh]))
-        # While the forecaster is behind, the same items come again. They are no sign of more traffic.
-        earlier, feed.queued = feed.queued, frozenset(item.name for item, _ in fresh)
-        return len(feed.queued - earlier)
-
-    def _report_any_gap(self, feed: Feed, snapshots: list[Snapshot], cursor: float) -> None:
-        unbroken = [snapshot.item.created for snapshot in snapshots if snapshot.item.created > cursor]
-        if len(snapshots) - len(unbroken) < OVERLAP and unbroken:
-            gap = intake.Gap(feed.community, feed.kind, cursor, unbroken[0], "overflow")
-            intake.record_gap(self._context.ledger, gap)
-            log.warning("listing.gap", listing=str(feed), since=cursor, until=unbroken[0])
+        if isinstance(error, SignedOutError):
+            health.fail(self._followed.part("sign-in"), str(error))
+        elif feed.refused or feed.failures > _FAILURES_TOLERATED:
+            health.fail(str(feed), str(error), feed.community)
 
     async def _backfill(self) -> None:
-        """Learn from all that the listings still hold. What has yet to settle takes the usual path."""
-        context, began = self._context, self._context.clock.now()
-        results = [
-            await page_down(self._forum, feed, lambda _: False, priority=Priority.POLL)
-            for feed in self._feeds
-        ]
-        found = await self._learnable(snapshot for result in results for snapshot in result.snapshots)
-        found.sort(key=lambda pair: pair[0].created)
-        settled_before = began - context.config.forecast.settle_after_s
-        old = [
-            Record(item, seen.score, seen.comments) for item, seen in found if item.created <= settled_before
-        ]
-        try:
-            backfill(context.engine, old, context.clock.now())
-        except Exception as error:  # The usual path can set aside an item that raises, and keep the rest.
-            if is_outage(error):
-                raise
-            log.exception("backfill.failed", community=self._community)
-            old = []
-        if young := [item for item, _ in found[len(old) :]]:
-            await context.queue.events.add(Batch(items=young))
+        began, results = await backfill(self._context, self._followed, self._trainer, self._feeds)
+        self._needs_backfill = False
         for feed, result in zip(self._feeds, results, strict=True):
-            feed.items_per_s = _recent_rate(result, began, self._forum.limits.page_size)
-            feed.polled_at, feed.failures = began, 0
-        self._new = False
-        log.info("community.backfilled", community=self._community, settled=len(old), pending=len(young))
+            self._record_poll(feed, result, began, new_items=0)
+            feed.schedule(began, self._followed.pacer().interval_s(feed))
 
-    async def _learnable(self, snapshots: Iterable[Snapshot]) -> list[tuple[Item, Snapshot]]:
-        """Without what is gone or was forgotten, and without the bot's own words and flair."""
-        account = (await self._forum.sign_in()).lower()
-        flair = self._context.config.followed[self._community].flair
-        erased_at = erasures.latest(self._context.ledger, self._community) or 0
-        return [
-            (
-                replace(seen.item, flair="") if seen.item.flair and is_bot_flair(flair, seen) else seen.item,
-                seen,
-            )
-            for seen in snapshots
-            if not seen.gone and seen.item.author.lower() != account and seen.item.created > erased_at
-        ]
+    async def _poll(self, feed: Feed) -> None:
+        began, cursor, limits = self._context.clock.now(), self._cursor(feed), self._forum.limits
+        read = partial(page_down, self._forum, feed, partial(self._is_old, cursor), priority=Priority.POLL)
+        ration = self._followed.pacer().ration(feed)
+        if ration:
+            result = await read(most_pages=_SAMPLE_PAGES)
+        else:
+            result = await read(first_page_size=self._first_page_size(feed, began))
+        queued = await self._queue_new_items(feed, result)
+        traffic: float = queued
+        if cursor and result.is_cut_short and ration:
+            self._report_sampling(feed, cursor, result.reached)
+            traffic = _items_per_s(result.times, began) * (began - (feed.polled_at or began))
+        else:
+            self._report_any_overflow(feed, result, cursor)
+            self._clear_old_sampling(feed, began)
+        self._record_poll(feed, result, began, new_items=traffic)
+        if ration:
+            feed.schedule(began, (result.pages + queued * limits.requests_per_reread) / ration)
+        else:
+            feed.schedule(began, self._followed.pacer().interval_s(feed))
+
+    def _record_poll(self, feed: Feed, result: PollResult, began: float, *, new_items: float) -> None:
+        context, limits = self._context, self._forum.limits
+        if feed.polled_at is None:
+            feed.items_per_s = _items_per_s(result.times[-limits.page_size :], began)
+        feed.record_poll(new_items, began, limits)
+        if feed.kind == "post":  # Moderators can turn a channel on at any time.
+            channels = effective_settings(context.config, context.ledger, feed.community).channels
+            feed.acted_on = any(channel.enabled for channel in channels.values())
+        self._rescanners[feed.kind].record_poll(result, began)
+        context.health.recover(str(feed))
+
+    def _first_page_size(self, feed: Feed, now: float) -> int:
+        """Return twice what is expected. Small pages spare the server, and keep a quiet daemon's CPU low."""
+        limits = self._forum.limits
+        if feed.polled_at is None:
+            return limits.page_size
+        expected = feed.items_per_s * max(0, now - feed.polled_at)
+        return min(limits.page_size, int(2 * (overlap(limits) + expected)))
+
+    def _is_old(self, cursor: float | None, snapshot: Snapshot) -> bool:
+        context, item = self._context, snapshot.item
+        if item.created == cursor:  # Many items can share a second.
+            return bool(intake.handled(context.ledger, [item.name], context.clock.now()))
+        return cursor is not None and item.created < cursor
+
+    async def _queue_new_items(self, feed: Feed, result: PollResult) -> int:
+        """Return how many of them the previous poll had not queued."""
+        context = self._context
+        # An item that resurfaces after the retention window would have its text purged at once.
+        oldest = context.clock.now() - context.config.forecast.retention_days * DAY
+        snapshots = [snapshot for snapshot in result.snapshots if snapshot.item.created >= oldest]
+        items = [record.item for record in await screening.new_records(context, feed.community, snapshots)]
+        if items:
+            await context.queue.events.add(Batch(items=items))
+        # While the forecaster is behind, the same items come again. They are no sign of more traffic.
+        earlier, feed.queued = feed.queued, frozenset(item.name for item in items)
+        return len(feed.queued - earlier)
+
+    def _report_any_overflow(self, feed: Feed, result: PollResult, cursor: float | None) -> None:
+        if cursor is None or not result.is_cut_short:
+            return
+        newer = [time for time in result.times if time > cursor]
+        if newer and len(result.times) - len(newer) < overlap(self._forum.limits):
+            gap = intake.Gap(feed.community, feed.kind, cursor, newer[0], "overflow")
+            intake.record_gap(self._context.ledger, gap)
+            log.warning("listing.gap", listing=str(feed), since=cursor, until=newer[0])
+
+    def _report_sampling(self, feed: Feed, since: float, until: float) -> None:
+        feed.sampling = (feed.sampling[0] if feed.sampling else since, max(since, until))
+        intake.record_gap(
+            self._context.ledger, intake.Gap(feed.community, feed.kind, *feed.sampling, "sampling")
+        )
+        why = "there are more comments than the quota allows, so only a sample is read"
+        self._context.health.fail(f"{community_label(feed.community)} sampling", why, feed.community)
+
+    def _clear_old_sampling(self, feed: Feed, now: float) -> None:
+        if feed.sampling and now - feed.sampling[1] > _SAMPLING_CLEARS_S:
+            feed.sampling = None
+            self._context.health.recover(f"{community_label(feed.community)} sampling")
 
     def _cursor(self, feed: Feed) -> float | None:
-        # A little ahead, in case our clock is behind Reddit's.
-        ledger, ahead = self._context.ledger, self._context.clock.now() + MINUTE
-        return intake.cursor(ledger, feed.community, feed.kind, ahead) or erasures.latest(
-            ledger, feed.community
-        )
+        """Return the posting time up to which the listing has been recorded, or None if it never was."""
+        ledger, now = self._context.ledger, self._context.clock.now()
+        newest = intake.cursor(ledger, feed.community, feed.kind, now + TOLERANCE_S)
+        return newest or erasures.latest(ledger, feed.community)
 
 
-def _older_than(moment: float, snapshot: Snapshot) -> bool:
-    return snapshot.item.created < moment
-
-
-def _recent_rate(result: PollResult, now: float, most: int) -> float:
-    recent = result.snapshots[-most:]
-    return len(recent) / max(1, now - recent[0].item.created) if recent else 0
+def _items_per_s(times: list[float], now: float) -> float:
+    """Return the rate of the items posted at these times, oldest first."""
+    return len(times) / max(1, now - times[0]) if times else 0

@@ -1,129 +1,98 @@
-"""Reads items again: posts at a few early ages, and everything once more to settle it."""
+"""Reads a forum's items again: posts at a few early ages, and everything once more to settle it."""
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Collection, Sequence
-from typing import Literal
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 
 import structlog
 
-from bot.config.community import CommunitySettings
-from bot.daemon import due_times
+from bot.config.overrides import effective_settings
+from bot.daemon import due_times, screening
 from bot.daemon.context import Context, FollowedForum
 from bot.daemon.isolation import isolated
 from bot.daemon.janitor import purge_changes
-from bot.daemon.pacing import is_overloaded
 from bot.forums.base import Priority, Snapshot
 from pipeline.clock import HOUR, MINUTE
 from pipeline.items import Reading
 from pipeline.ledger import actions, intake
 from pipeline.ledger.intake import Pending
+from pipeline.ledger.pending import AbandonReason
 from pipeline.queue import Batch, DueSet
 
 log = structlog.get_logger()
 
-# A score may be hidden for a while, and Reddit sometimes leaves an item out by mistake.
-PATIENCE_S = 3 * HOUR
-_AGAIN_S = HOUR
-_LATE_S = 5 * MINUTE
-_SHEDDING_ENDS_S = 20 * MINUTE  # Some get through as each of the quota's windows ends.
+# A score may be hidden for a while, and a forum sometimes leaves an item out by mistake.
+RETRY_FOR_S = 3 * HOUR
+_RETRY_EVERY_S = HOUR
+_LATE_READING_S = 5 * MINUTE
+_LATE_SETTLING_S = HOUR
+_SHEDDING_CLEARS_S = 20 * MINUTE  # Some readings get through as each of the quota's windows ends.
 
 
 class Rereader:
     def __init__(self, context: Context, followed: FollowedForum) -> None:
-        self._context, self._followed = context, followed
-        self._forum, self._feeds = followed.forum, followed.feeds
+        self._context = context
+        self._followed = followed
+        self._forum = followed.forum
         self._to_read = context.queue.to_read(self._forum.name)
         self._to_settle = context.queue.to_settle(self._forum.name)
         self._shed_at = -math.inf
+        self._last_check_at = -math.inf
 
     async def read_early(self) -> None:
-        """The first thing to be shed. Short of that, a late reading stands in for the ages it has passed."""
-        context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
-        began = context.clock.now()
-        if shedding := is_overloaded(self._feeds, self._forum.limits):
+        """Take the early readings that are due. A late one stands in for all the ages that it has passed.
+
+        They are the first work to be shed when requests run short.
+        """
+        context, began = self._context, self._context.clock.now()
+        is_shedding = self._followed.pacer().is_overloaded()
+        if is_shedding:
             self._report_shedding()
-        async for page in self._due(self._to_read):
-            created = {item.name: item.created for item in page}
-            snapshots = {} if shedding else await self._forum.reread(page, Priority.SPARE)
+        async for page in self._due_pages(self._to_read):
+            snapshots = {} if is_shedding else await self._forum.reread(page, Priority.SPARE)
             now = context.clock.now()
-            if readings := [r for r in self._readings(snapshots, created, now) if r.age_s < settle_after_s]:
-                await context.queue.events.add(Batch(readings=readings))
-            await self._to_read.remove(list(created))
+            readings = self._readings(page, snapshots, now)
+            early = [
+                reading for reading in readings if reading.age_s < context.config.forecast.settle_after_s
+            ]
+            if early:
+                await context.queue.events.add(Batch(readings=early))
+            await self._to_read.remove([item.name for item in page])
             await due_times.schedule(context, ((item, now - item.created) for item in page))
-            if now - began > _LATE_S:
+            if now - began > _LATE_READING_S:
                 self._report_shedding()
-        if context.clock.now() - self._shed_at > _SHEDDING_ENDS_S:
+        if context.clock.now() - self._shed_at > _SHEDDING_CLEARS_S:
             context.health.recover(self._followed.part("quota"))
 
-    def _report_shedding(self) -> None:
-        self._shed_at = self._context.clock.now()
-        self._context.health.fail(
-            self._followed.part("quota"), "the traffic leaves too few requests, so early readings are shed"
-        )
-
     async def settle(self) -> None:
-        context, settle_after_s = self._context, self._context.config.forecast.settle_after_s
-        if (behind := self._behind()) == set(self._followed.communities):
+        """Read the final scores that are due."""
+        behind = self._communities_behind()
+        if behind == set(self._followed.communities):
             return
-        async for page in self._due(self._to_settle, put_off=behind):
-            created = {item.name: item.created for item in page}
-            snapshots = await self._forum.reread(page, Priority.SETTLE)
-            now = context.clock.now()
-            readings = self._readings(snapshots, created, now)
-            again = {}
-            with context.ledger.transaction():
-                # First, or an account that has just been deleted would gain a record.
-                purge_changes(context.ledger, snapshots, snapshots)
-                intake.withdraw_forecasts(context.ledger, self._seen_late(page))
-                for name in created.keys() - {reading.name for reading in readings}:
-                    why = _why_no_score(snapshots.get(name))
-                    if why == "deleted" or now - created[name] >= settle_after_s + PATIENCE_S:
-                        context.engine.abandon([name], why, now)
-                    else:
-                        again[name] = now + _AGAIN_S
-            settled = sum(isolated(context, "settle", self._settle, readings))
-            await self._to_settle.put(again)
-            await self._to_settle.remove([name for name in created if name not in again])
-            log.debug("batch.settled", asked=len(created), settled=settled, again=len(again))
+        async for page in self._due_pages(self._to_settle, skipping=behind):
+            await self._settle_page(page)
 
-    def _behind(self) -> set[str]:
-        """Communities with items yet to be forecast. Those must not learn of outcomes that came later."""
-        ledger, now = self._context.ledger, self._context.clock.now()
-        return {
-            feed.community
-            for feed in self._feeds
-            if not feed.is_shut
-            and (feed.is_unread(now) or feed.queued - intake.handled(ledger, feed.queued, now))
-        }
-
-    def _seen_late(self, page: Sequence[Pending]) -> list[str]:
-        """Too late to act on. By then an item's flair or an edit may give away how it has done."""
-        config = self._context.config
-        limits = {
-            name: min(
-                config.followed.get(name, CommunitySettings()).stale_after, config.forecast.settle_after
-            )
-            for name in {item.community for item in page}
-        }
-        return [
-            item.name for item in page if item.seen_at - item.created > limits[item.community].total_seconds()
-        ]
-
-    def _settle(self, readings: Sequence[Reading]) -> list[int]:
-        return [self._context.engine.settle(readings, self._context.clock.now())]
+    async def watch_settling(self) -> None:
+        """Report a fault if items that were long overdue at the previous check have still not settled."""
+        context = self._context
+        is_late = await self._to_settle.due(self._last_check_at - _LATE_SETTLING_S, limit=1)
+        why = "final scores are read over an hour late, for lack of requests or while a listing is unread"
+        context.health.report(self._followed.part("late settling"), why if is_late else None)
+        self._last_check_at = context.clock.now()
 
     async def retry_dead_letters(self) -> None:
-        """Those that the operator has asked for. An item is fetched anew, since its text was not kept."""
+        """Retry those that the operator has asked for. An item is fetched anew: its text was not kept."""
         context = self._context
         while asked := self._asked_for_retry():
             names = [letter.name for letter in asked if letter.step == "forecast"]
             snapshots = await self._forum.look_up(names, Priority.SETTLE) if names else {}
-            if found := {name: seen.item for name, seen in snapshots.items() if not seen.gone}:
-                await context.queue.events.add(Batch(items=list(found.values())))
+            found = [screening.as_posted(snapshot) for snapshot in snapshots.values() if not snapshot.gone]
+            if found:
+                await context.queue.events.add(Batch(items=found))
             await self._to_settle.put({letter.name: 0 for letter in asked if letter.step == "settle"})
             intake.ask_retry(context.ledger, (letter.name for letter in asked), wanted=False)
-            intake.drop_dead_letters(context.ledger, names=snapshots.keys() - found.keys())
+            gone = [name for name, snapshot in snapshots.items() if snapshot.gone]
+            intake.drop_dead_letters(context.ledger, names=gone)
 
     def _asked_for_retry(self) -> list[intake.DeadLetter]:
         communities = set(self._followed.communities)
@@ -131,33 +100,84 @@ class Rereader:
         asked = [letter for letter in letters if letter.retry and letter.community in communities]
         return asked[: self._forum.limits.reread_size]
 
-    async def _due(self, due_set: DueSet, put_off: Collection[str] = ()) -> AsyncIterator[list[Pending]]:
-        """Pages of items, outside the communities to put off. The caller takes each out, or moves it."""
+    def _report_shedding(self) -> None:
+        self._shed_at = self._context.clock.now()
+        why = "the traffic leaves too few requests, so early readings are skipped"
+        self._context.health.fail(self._followed.part("quota"), why)
+
+    async def _settle_page(self, page: Sequence[Pending]) -> None:
+        context = self._context
+        snapshots = await self._forum.reread(page, Priority.SETTLE)
+        now = context.clock.now()
+        readings = self._readings(page, snapshots, now)
+        scored = {reading.name for reading in readings}
+        retries = {}
+        with context.ledger.transaction():
+            # First, or an account that has just been deleted would gain a record.
+            purge_changes(context.ledger, snapshots, snapshots)
+            intake.withdraw_forecasts(context.ledger, self._seen_late(page))
+            for item in (item for item in page if item.name not in scored):
+                why = _why_no_score(snapshots.get(item.name))
+                overdue_s = now - item.created - context.config.forecast.settle_after_s
+                if why == "deleted" or overdue_s >= RETRY_FOR_S:
+                    context.engine.abandon([item.name], why, now)
+                else:
+                    retries[item.name] = now + _RETRY_EVERY_S
+        settled = sum(isolated(context, "settle", lambda some: [context.engine.settle(some, now)], readings))
+        await self._to_settle.put(retries)
+        await self._to_settle.remove([item.name for item in page if item.name not in retries])
+        log.debug("batch.settled", asked=len(page), settled=settled, again=len(retries))
+
+    def _communities_behind(self) -> set[str]:
+        """Return those with items yet to be forecast, which must not learn of outcomes that came later."""
+        ledger, now = self._context.ledger, self._context.clock.now()
+        behind = set()
+        for feed in self._followed.feeds:
+            has_queued_items = feed.queued and feed.queued - intake.handled(ledger, feed.queued, now)
+            if not feed.is_closed and (feed.is_unread(now) or has_queued_items):
+                behind.add(feed.community)
+        return behind
+
+    def _seen_late(self, page: Sequence[Pending]) -> list[str]:
+        """Return the items first seen too late to act on. By then, flair or an edit may hint at the score."""
+        config, ledger = self._context.config, self._context.ledger
+        limits_s = {}
+        for community in {item.community for item in page}:
+            stale_after = effective_settings(config, ledger, community).stale_after
+            limits_s[community] = min(stale_after, config.forecast.settle_after).total_seconds()
+        return [item.name for item in page if item.seen_at - item.created > limits_s[item.community]]
+
+    async def _due_pages(
+        self, due_set: DueSet, skipping: Collection[str] = ()
+    ) -> AsyncIterator[list[Pending]]:
+        """Yield the due items, but not those of some communities. The caller removes or reschedules each."""
+        await due_set.require_intact()
         began = self._context.clock.now()  # Chasing what falls due meanwhile would send half-empty requests.
-        passed = 0  # Those that are put off keep their places, so that they settle in order.
-        while names := await due_set.due(began, self._forum.limits.reread_size, skip=passed):
+        skipped = 0  # They keep their places, so that they settle in order.
+        while names := await due_set.due(began, self._forum.limits.reread_size, skip=skipped):
             pending = intake.pending(self._context.ledger, names)
             await due_set.remove(list({*names} - {item.name for item in pending}))
-            passed += sum(item.community in put_off for item in pending)
-            if page := [item for item in pending if item.community not in put_off]:
+            page = [item for item in pending if item.community not in skipping]
+            skipped += len(pending) - len(page)
+            if page:
                 yield page
             await asyncio.sleep(0)  # The embedded queue never suspends.
 
     def _readings(
-        self, snapshots: dict[str, Snapshot], created: dict[str, float], now: float
+        self, page: Sequence[Pending], snapshots: Mapping[str, Snapshot], now: float
     ) -> list[Reading]:
-        """Of the items that show a score. The bot's own reply is not counted as a comment."""
-        replied = actions.replied_to(self._context.ledger, created)
-        return [
-            Reading(
-                name, now - at, seen.score, seen.comments and seen.comments - (name in replied), seen.ratio
-            )
-            for name, at in created.items()
-            if (seen := snapshots.get(name)) and not seen.gone and seen.score is not None
-        ]
+        """Return a reading of each item that shows a score. The bot's reply is not counted as a comment."""
+        replied = actions.replied_to(self._context.ledger, [item.name for item in page])
+        readings = []
+        for item in page:
+            seen = snapshots.get(item.name)
+            if seen and not seen.gone and seen.score is not None:
+                comments = seen.comments - 1 if seen.comments and item.name in replied else seen.comments
+                readings.append(Reading(item.name, now - item.created, seen.score, comments, seen.ratio))
+        return readings
 
 
-def _why_no_score(snapshot: Snapshot | None) -> Literal["missing", "deleted", "hidden"]:
+def _why_no_score(snapshot: Snapshot | None) -> AbandonReason:
     if snapshot is None:
         return "missing"
     return "deleted" if snapshot.gone else "hidden"

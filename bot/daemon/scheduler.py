@@ -6,12 +6,15 @@ What is due is stored in the ledger and the due sets, so a run that is late, ski
 import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
 import structlog
 from apscheduler.executors.debug import DebugExecutor
+from apscheduler.job import Job
+from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from redis.exceptions import RedisError
 
@@ -73,7 +76,8 @@ class Scheduler:
         now = self._now()
         for scheduled in self._apscheduler.get_jobs():
             due = self._due_events[scheduled.id]
-            if scheduled.next_run_time <= now and not due.is_set():
+            is_due = scheduled.next_run_time <= now or _is_left_ahead(scheduled, now)
+            if is_due and not due.is_set():
                 due.set()
                 scheduled.modify(next_run_time=now + scheduled.trigger.interval)
 
@@ -90,7 +94,8 @@ class Scheduler:
                 due.clear()
         finally:
             del self._due_events[scheduled.id]
-            scheduled.remove()
+            with suppress(JobLookupError):  # APScheduler may have shut down first.
+                scheduled.remove()
 
     async def _attempt(self, job: PeriodicJob) -> None:
         """Run the job once. A failure becomes a fault, which the next run that succeeds clears."""
@@ -121,8 +126,13 @@ class Scheduler:
         """APScheduler would wait until the clock had reached its old time again."""
         now = self._now()
         for scheduled in self._apscheduler.get_jobs():
-            if scheduled.next_run_time > now + scheduled.trigger.interval:
+            if _is_left_ahead(scheduled, now):
                 scheduled.modify(next_run_time=now)
 
     def _now(self) -> datetime:
         return datetime.fromtimestamp(self._clock.now(), UTC)
+
+
+def _is_left_ahead(scheduled: Job, now: datetime) -> bool:
+    """Return whether the job is more than its interval away, as happens when the clock is set back."""
+    return bool(scheduled.next_run_time > now + scheduled.trigger.interval)

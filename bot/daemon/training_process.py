@@ -12,6 +12,8 @@ from pipeline.ledger import Ledger
 from pipeline.settings import ForecastSettings
 
 if TYPE_CHECKING:
+    from bot.config.community import CommunitySettings
+    from pipeline.items import Record
     from pipeline.ledger.registry import ModelCard, TrainingJob
 
 
@@ -33,3 +35,22 @@ def train(data_dir: Path, job: "TrainingJob", settings: ForecastSettings) -> "Mo
 
     with Ledger(data_dir, create=False) as ledger:
         return training.train(ledger, job, settings)
+
+
+def backfill(
+    data_dir: Path,
+    records: list["Record"],
+    settings: ForecastSettings,
+    community_settings: "CommunitySettings",
+    now: float,
+) -> None:
+    """Play the records, and record the alerts, flair and replies that the settings would have produced."""
+    from bot.actions.dry_run import DryRun
+    from pipeline.engine import Engine
+    from pipeline.replay import play_backfill
+
+    with Ledger(data_dir, create=False) as ledger:
+        engine = Engine(ledger, settings)
+        dry_run = DryRun(engine, {records[0].item.community: community_settings})
+        for step in play_backfill(engine, records, now):
+            dry_run(step)

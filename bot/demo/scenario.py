@@ -8,11 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from bot.config.alerts import BreakoutSettings, DigestSettings, OverlookedSettings, TroubleSettings
+from bot.config.alerts import (
+    BreakoutSettings,
+    BusySettings,
+    DigestSettings,
+    OverlookedSettings,
+    TroubleSettings,
+)
 from bot.config.channels import FlairSettings, ReplySettings, Tier
 from bot.config.community import CommunitySettings
 from bot.config.root import Config
-from pipeline.clock import DAY, MINUTE
+from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.generated import generate
 from pipeline.items import Record
 from pipeline.settings import ForecastSettings
@@ -20,6 +26,7 @@ from pipeline.signals.definitions import FRESH_FOR_S
 
 _STEPS = 2000  # For a file of any length, unless its traffic needs more.
 _SHORTEST_STEP_S = 30 * MINUTE
+_LONGEST_STEP_S = 8 * HOUR  # A final score that is read much later than this does not count.
 _ITEMS_PER_STEP = 500  # Half of what a listing holds.
 _GENERATED_DAYS = 28
 _CONTINUED_DAYS = 14
@@ -49,7 +56,7 @@ class Scenario:
 
     @property
     def step_s(self) -> float:
-        return max(_SHORTEST_STEP_S, (self.end - self.start) / _STEPS)
+        return min(_LONGEST_STEP_S, max(_SHORTEST_STEP_S, (self.end - self.start) / _STEPS))
 
     @cached_property
     def _times(self) -> list[float]:
@@ -67,6 +74,8 @@ class Scenario:
         tiers = (Tier(threshold=0.8, text="Taking off"),)
         subreddit = CommunitySettings(
             commands=True,
+            public_without_encoder=True,  # Only the sandbox sees what is written.
+            busy=BusySettings(send_to=("modmail",), per_day=2, stale_after=fresh_for),
             flair=FlairSettings(enabled=True, stale_after=stale_after, tiers=tiers, clear=True),
             reply=ReplySettings(enabled=True, stale_after=stale_after),
             breakout=BreakoutSettings(send_to=("modmail", "apprise"), per_day=2, stale_after=fresh_for),

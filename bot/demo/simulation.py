@@ -14,6 +14,7 @@ from bot.daemon.app import Daemon, running
 from bot.forums.reddit.client import Reddit
 from bot.forums.reddit.sandbox import Sandbox
 from bot.simulated_clock import SimulatedClock
+from pipeline.clock import Clock
 from pipeline.queue import Queue
 
 _CHECK_EVERY_S = 0.001
@@ -43,7 +44,8 @@ class Simulation:
             await asyncio.sleep(0.01)
 
 
-def reddit_for(sandbox: Sandbox) -> Reddit:
+def reddit_for(sandbox: Sandbox, clock: Clock | None = None) -> Reddit:
+    """Return a client of the sandbox, on the sandbox's clock unless another is given."""
     # Built without reading the environment, so that no real credential can slip in.
     secrets = Secrets.model_construct(
         client_id=sandbox.client_id,
@@ -51,7 +53,7 @@ def reddit_for(sandbox: Sandbox) -> Reddit:
         username=sandbox.username,
         password=SecretStr(sandbox.password),
     )
-    return Reddit(RedditSettings(sandbox_url=sandbox.url), secrets, sandbox.clock)
+    return Reddit(RedditSettings(sandbox_url=sandbox.url), secrets, clock or sandbox.clock)
 
 
 @asynccontextmanager
@@ -64,7 +66,7 @@ async def simulate(
     alert_urls: Mapping[str, list[str]] | None = None,
 ) -> AsyncIterator[Simulation]:
     async with (
-        reddit_for(sandbox) as reddit,
+        reddit_for(sandbox, clock) as reddit,
         running(
             config, dict.fromkeys(config.followed, reddit), queue, clock, alert_urls=alert_urls
         ) as daemon,

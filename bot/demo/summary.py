@@ -2,7 +2,6 @@
 
 from msgspec import Struct
 
-from bot.actions.alerts import THREAD
 from bot.demo.webhook import Webhook
 from bot.forums.reddit.sandbox import Sandbox
 from pipeline.ledger import Ledger, actions, intake, monitoring
@@ -52,7 +51,7 @@ def summarise(ledger: Ledger, sandbox: Sandbox, webhook: Webhook, *, items: int,
         right_by_always_no=counts.judged - counts.popular,
         trainings=counts.trainings,
         alerts={name: alerted.get(name, 0) for name in SIGNALS},
-        thread_alerts=monitoring.items_with_occasion(ledger, THREAD),
+        thread_alerts=monitoring.items_with_occasion(ledger, actions.THREAD),
         flairs=flaired,
         flair_updates=len(sandbox.flairs) - flaired,
         replies=len(sandbox.replies),

@@ -23,7 +23,7 @@ class Gap(Struct, frozen=True):
     kind: Kind
     since: float
     until: float
-    cause: Literal["overflow", "sampling"]
+    cause: Literal["overflow", "sampling", "late"]  # "late": items were listed too late to be reached.
 
 
 class DeadLetter(Struct, frozen=True):

@@ -18,6 +18,13 @@ def action_counts(ledger: Ledger) -> list[tuple[str, str, str, int]]:
     return ledger.rows("SELECT community, channel, status, count(*) FROM actions GROUP BY 1, 2, 3")
 
 
+def failed_actions(ledger: Ledger, since: float) -> list[tuple[str, str, int]]:
+    """Return how many actions have failed since a time, by community and channel."""
+    query = """SELECT community, channel, count(*) FROM actions
+               WHERE status = 'failed' AND closed_at > ? GROUP BY 1, 2"""
+    return ledger.rows(query, [since])
+
+
 def items_with_occasion(ledger: Ledger, occasion: str) -> int:
     """Return on how many items an action for this occasion was carried out."""
     query = "SELECT count(DISTINCT item) FROM actions WHERE status = 'done' AND occasion = ?"

@@ -28,10 +28,11 @@ class KeptItem(NamedTuple):
 def add_ranges(ledger: Ledger, seen_before: float, sizes: Mapping[str, int]) -> bool:
     """Put the next texts into ranges, if any of them was seen before a time. Returns whether it did.
 
-    `sizes` gives the most texts in a range, by forum.
+    `sizes` gives the most texts in a range, by forum. Backfilled items count as seen when they were read.
     """
     rows = ledger.rows(
-        """SELECT i.forum, t.item, i.seen_at FROM texts t CROSS JOIN items i ON i.id = t.item
+        """SELECT i.forum, t.item, max(i.seen_at, ifnull(b.read_at, 0))
+           FROM texts t CROSS JOIN items i ON i.id = t.item LEFT JOIN backfills b USING (community)
            WHERE t.item > (SELECT ifnull(max(last), 0) FROM rechecks) ORDER BY t.item LIMIT ?""",
         [_TEXTS_AT_ONCE],
     )

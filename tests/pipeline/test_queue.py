@@ -5,7 +5,8 @@ from redis.exceptions import RedisError
 
 from pipeline.errors import UpdraftError
 from pipeline.items import Item, Reading
-from pipeline.queue import Batch, LeaseLostError, connect
+from pipeline.queue import Batch, DueSetLostError, LeaseLostError, connect, server_problems
+from tests.support.redis_server import RedisServer
 
 
 @pytest.fixture(params=["embedded", "redis"])
@@ -118,3 +119,32 @@ async def test_a_url_with_an_unknown_option_or_database_is_refused(tail):
     with pytest.raises(UpdraftError, match="malformed"):
         async with connect(f"redis://127.0.0.1:6379{tail}"):  # Nothing connects before the first use.
             pass
+
+
+async def test_a_due_set_that_redis_has_dropped_is_noticed_even_after_it_is_added_to(redis_server):
+    async with connect(redis_server.url) as queue:
+        await queue.open(["reddit"])
+        due_set = queue.to_settle("reddit")
+        await due_set.require_intact()
+        with redis_server.client() as client:
+            client.delete(due_set.key)
+        await due_set.put({"a": 1})
+        with pytest.raises(DueSetLostError):
+            await due_set.require_intact()
+
+
+async def test_a_server_that_evicts_or_will_not_rewrite_its_file_is_unfit(redis_server):
+    assert await server_problems(redis_server.url) == []
+    with redis_server.client() as client:
+        client.config_set("maxmemory-policy", "allkeys-lru")
+        client.execute_command("ACL", "SETUSER", "default", "-bgrewriteaof")
+    evicting, not_rewriting = await server_problems(redis_server.url)
+    assert "allkeys-lru" in evicting
+    assert "BGREWRITEAOF" in not_rewriting
+
+
+@pytest.mark.parametrize("database", [0, 1])
+async def test_a_cluster_is_named_as_one(tmp_path, database):
+    with RedisServer(tmp_path, cluster=True) as server:
+        (problem,) = await server_problems(f"redis://127.0.0.1:{server.port}/{database}")
+    assert "cluster mode" in problem

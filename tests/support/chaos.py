@@ -27,18 +27,20 @@ from tests.support.rig import Process, Rig, rigged
 
 SPEED = 40
 FAILING = 0.05
+LAG_S = 10  # For one item in ten. At full pace that puts it 250 places down its listing.
 _HISTORY_DAYS = 16
 _ITEMS_PER_S = 25  # Of simulated time.
-_MOST_UNREAD = 700  # A listing holds 1,000. Beyond that the daemon would rightly report a gap.
+_MOST_UNREAD = 500  # A listing holds 1,000. Beyond that the daemon would rightly report a gap.
 _LONGEST_END_S = 300
-_CONFIG = 'forecast = { settle_after = "10m", read_at = ["3m"] }\n'
+_CONFIG = 'forecast = { settle_after = "10m", read_at = ["3m"], encoder = "" }\n'
 _SUBREDDIT = """
     [subreddits.NAME]
+    public_without_encoder = true
     flair = { enabled = true, threshold = 0, stale_after = "7d" }
     reply = { enabled = true, threshold = 0, stale_after = "7d" }
-    breakout = { send_to = ["modmail", "report"], per_day = 2000, per_hour = 100, stale_after = "7d" }
-    trouble = { send_to = ["modmail", "report"], per_day = 2000, per_hour = 30, stale_after = "7d" }
-"""
+    breakout = { EAGER, per_hour = 100 }
+    trouble = { EAGER, per_hour = 30 }
+""".replace("EAGER", 'send_to = ["modmail", "report"], precision = 0, per_day = 2000, stale_after = "7d"')
 
 
 class Verdict(Struct):
@@ -154,6 +156,7 @@ async def run(folder: Path, *, items: int, kills: int, communities: int = 2, see
         async with rigged(folder, redis.url, names, start=START, speed=SPEED, seed=seed) as rig:
             rig.sandbox.add(history)
             rig.sandbox.faults.at_random(FAILING)
+            rig.sandbox.faults.lag_listings(LAG_S, every=10)
             daemon = await rig.daemon(_CONFIG + "".join(_SUBREDDIT.replace("NAME", name) for name in names))
             await daemon.until(lambda: daemon.events("threshold.changed"))
             storm = Storm(rig, daemon, redis)
@@ -174,7 +177,7 @@ def _train(data_dir: Path, names: Sequence[str]) -> list[Record]:
         for name in names
     )
     with Ledger(data_dir) as ledger:
-        for _ in play(Engine(ledger, ForecastSettings(read_at=())), history):
+        for _ in play(Engine(ledger, ForecastSettings(read_at=(), encoder="")), history):
             pass
     return history
 

@@ -19,6 +19,8 @@ from pipeline.replay import backfill
 from pipeline.settings import ForecastSettings
 from pipeline.signals.comparison import is_unshown
 
+NO_ENCODER = ForecastSettings(encoder="")  # It is slow to load. Only its own tests use it.
+CONSENT = {"public_without_encoder": True}
 ALWAYS = {"enabled": True, "threshold": 0}
 
 
@@ -44,7 +46,7 @@ def shown_post(sandbox, subreddit="sandbox", **details):
 @pytest.fixture(scope="session")
 def trained_dir(tmp_path_factory):
     """A data directory, as of START, whose r/sandbox has a model for posts and no training due."""
-    data_dir, settings = tmp_path_factory.mktemp("trained"), ForecastSettings()
+    data_dir, settings = tmp_path_factory.mktemp("trained"), NO_ENCODER
     with Ledger(data_dir) as ledger:
         engine = Engine(ledger, settings)
         records = generate(days=10, posts_per_day=100, comments_per_post=0, start=START - 11 * DAY)
@@ -84,8 +86,12 @@ def daemon(sandbox, clock, data_dir):
     """`async with daemon(flair=...) as simulation`. The keywords are each subreddit's settings."""
 
     @asynccontextmanager
-    async def start(*, redis_url="", names=("sandbox", "other"), folder=data_dir, **settings):
-        config = Config(data_dir=folder, subreddits=dict.fromkeys(names, settings))
+    async def start(
+        *, redis_url="", names=("sandbox", "other"), folder=data_dir, forecast=NO_ENCODER, **settings
+    ):
+        config = Config(
+            data_dir=folder, forecast=forecast, subreddits=dict.fromkeys(names, CONSENT | settings)
+        )
         async with connect(redis_url) as queue, simulate(config, sandbox, queue, clock) as simulation:
             yield simulation
 
@@ -98,7 +104,7 @@ def halted(sandbox, clock, data_dir):
 
     @asynccontextmanager
     async def start(*, redis_url="", **forecast):
-        config = Config(data_dir=data_dir, subreddits={"sandbox": {}}, forecast=forecast)
+        config = Config(data_dir=data_dir, subreddits={"sandbox": {}}, forecast={"encoder": ""} | forecast)
         async with (
             connect(redis_url) as queue,
             reddit_for(sandbox) as reddit,

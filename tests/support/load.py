@@ -42,7 +42,7 @@ async def follow(
     clock, end = SimulatedClock(START), START + minutes * MINUTE
     old = generate(community="busy", days=10, posts_per_day=quota / 10, start=START - 12 * DAY, seed=1)
     new = _steady("busy", items_per_s - 0.1, minutes) + _steady("quiet", 0.1, minutes)
-    forecast = {"settle_after": "5m", "read_at": ["1m"]}
+    forecast = {"settle_after": "5m", "read_at": ["1m"], "encoder": ""}
     subreddits: dict[str, object] = {"busy": {}, "quiet": {}}
     config = Config.model_validate({"data_dir": data_dir, "forecast": forecast, "subreddits": subreddits})
     async with (
@@ -52,14 +52,14 @@ async def follow(
     ):
         ledger, seen = simulation.daemon.context.ledger, {}
         for second in range(0, round(end + 6 * MINUTE - START), step_s):
-            await _tick(simulation, START + second)
+            await tick(simulation, START + second)
             if second % 10 == 0:  # As if a day and a half had passed, so that the sweep never runs out.
                 ledger.run("UPDATE rechecks SET checked_at = ?", [clock.now() - 37 * HOUR])
             seen |= faults.current(ledger)
         return _load(ledger, sandbox, new, seen)
 
 
-async def _tick(simulation: Simulation, until: float) -> None:
+async def tick(simulation: Simulation, until: float) -> None:
     """Unlike `advance`, this lets the clock go on at its own pace while a request waits for the quota."""
     clock, daemon, budget = simulation.clock, simulation.daemon, simulation.reddit.budget
     clock.advance(until - clock.now())

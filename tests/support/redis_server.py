@@ -12,8 +12,9 @@ import redis
 class RedisServer:
     """Keeps its port and its append-only file across restarts."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, *, cluster=False):
         self._directory = directory
+        self._cluster = cluster
         self._process = None
         # Bound but not listening: Redis can share it, and nothing else is given it while Redis is down.
         self._reserved = socket.socket()
@@ -28,6 +29,8 @@ class RedisServer:
             pytest.fail("These tests need redis-server on PATH. On Debian: apt-get install redis-server")
         log = self._directory / "redis.log"
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--appendonly", "yes"]
+        if self._cluster:  # Its second port would be 10,000 above the first, which may be too high.
+            options += ["--cluster-enabled", "yes", "--cluster-port", str(_free_port())]
         self._process = subprocess.Popen([program, *options, "--dir", self._directory, "--logfile", log])
         deadline = time.monotonic() + 60
         while not self._answers():
@@ -69,6 +72,12 @@ class RedisServer:
     def __exit__(self, *_):
         self.stop()
         self._reserved.close()
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 @pytest.fixture

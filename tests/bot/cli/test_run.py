@@ -49,6 +49,8 @@ async def test_the_real_process_flairs_a_post_logs_no_secret_and_stops_on_sigter
         config = f"""
             log_level = "debug"
             dashboard.port = 0
+            forecast.encoder = ""
+            subreddits.sandbox.public_without_encoder = true
             reddit.sandbox_url = "{sandbox.url}"
             subreddits.sandbox.flair = {{ enabled = true, threshold = 0 }}"""
         secrets = {

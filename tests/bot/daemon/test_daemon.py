@@ -18,7 +18,7 @@ from pipeline.generated import generate
 from pipeline.ledger import faults, items, trainings
 from pipeline.ledger.tally import tally
 from pipeline.queue import connect
-from tests.support.daemon import ALWAYS, shown_post, until
+from tests.support.daemon import ALWAYS, NO_ENCODER, shown_post, until
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +42,17 @@ async def test_all_that_redis_held_is_rebuilt(daemon, sandbox, trained, ledger, 
     assert (tally(ledger).settled, faults.current(ledger)) == (settled + 2, {})
 
 
+async def test_a_due_set_that_redis_evicts_is_rebuilt_and_named(daemon, sandbox, ledger, redis_server):
+    sandbox.people.post("sandbox")
+    async with daemon(redis_url=redis_server.url) as simulation:
+        with redis_server.client() as client:
+            assert client.delete("updraft:to_settle:reddit")
+        await simulation.advance(MINUTE)
+        await until(lambda: "redis data" in faults.current(ledger))
+        await simulation.advance(DAY)
+    assert (tally(ledger).settled, faults.current(ledger)) == (1, {})
+
+
 async def test_a_retry_is_queued_once_while_other_work_is_under_way(daemon, sandbox, trained, clock):
     retried = shown_post(sandbox)
     sandbox.faults.inject("error", "/api/flair")
@@ -54,7 +65,7 @@ async def test_a_retry_is_queued_once_while_other_work_is_under_way(daemon, sand
         clock.advance(MINUTE)
         for _ in range(3):
             await dispatcher.requeue()
-        assert await stream.depth() == 3  # The write that hangs, and each open intent once.
+        assert await stream.depth() == 2  # The write that hangs, and the retry once.
         sandbox.faults.clear()
         await simulation.advance(0)
         assert retried in [flair.name for flair in sandbox.flairs]
@@ -172,7 +183,12 @@ def rejected(sandbox, clock, data_dir, monkeypatch):
 
     def start(*, terminal):
         monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
-        config = Config(data_dir=data_dir, reddit={"sandbox_url": sandbox.url}, subreddits={"sandbox": {}})
+        config = Config(
+            data_dir=data_dir,
+            forecast=NO_ENCODER,
+            reddit={"sandbox_url": sandbox.url},
+            subreddits={"sandbox": {}},
+        )
         account = {"client_secret": SecretStr(sandbox.client_secret), "password": SecretStr("mistyped")}
         secrets = Secrets.model_construct(client_id=sandbox.client_id, username=sandbox.username, **account)
         return connected(config, secrets, clock)
@@ -203,18 +219,19 @@ async def test_unattended_they_are_a_fault_and_are_tried_every_five_minutes(
 async def test_a_crashed_trainer_is_recorded_and_a_later_model_takes_over_live(
     daemon, sandbox, ledger, clock
 ):
-    sandbox.add(generate(days=14, posts_per_day=100, comments_per_post=0, start=clock.now()))
-    clock.advance(8 * DAY)
+    sandbox.add(generate(days=14, posts_per_day=300, comments_per_post=0, start=clock.now()))
     others = set(multiprocessing.active_children())  # Such as joblib's, which outlive their tests.
     async with daemon(names=["sandbox"]) as simulation:
-        await until(lambda: simulation.daemon.trainer.job)
+        while not simulation.daemon.trainer.busy:
+            await simulation.advance(8 * HOUR)
+        await until(lambda: set(multiprocessing.active_children()) - others)
         (process,) = set(multiprocessing.active_children()) - others
         process.kill()
         await simulation.finish_training()
         assert list(faults.current(ledger)) == ["r/sandbox post training"]
-        await simulation.advance(3 * DAY)
+        while not simulation.daemon.trainer.busy:
+            await simulation.advance(8 * HOUR)
         assert tally(ledger).forecast == 0
-        await simulation.advance(MINUTE)
         await simulation.finish_training()
         await simulation.advance(6 * HOUR)
     assert [status for *_, status in trainings.listed(ledger)][:2] == ["failed", "champion"]

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.ledger import features
+from pipeline.ledger import faults, features
 from pipeline.ledger.results import compared
 from pipeline.ledger.tally import tally
 
@@ -16,7 +16,7 @@ async def test_what_is_first_seen_too_late_to_act_on_is_learned_from_and_not_jud
     daemon, sandbox, ledger, clock
 ):
     before = tally(ledger)
-    for hours in (72, 10, 1):  # So it is past settling, or may have been edited and flaired, or is fresh.
+    for hours in (20, 10, 1):  # So it is past settling, or may have been edited and flaired, or is fresh.
         sandbox.people.post("sandbox", score=hours)
         clock.advance(hours * HOUR)
     async with daemon() as simulation:
@@ -64,13 +64,14 @@ async def test_a_listing_that_stays_broken_holds_up_settling_only_so_long(
     daemon, sandbox, ledger, monkeypatch
 ):
     monkeypatch.setattr("bot.daemon.pacing._HOPELESS_FAILURES", 8)
-    post, states = sandbox.people.post("sandbox"), []
+    post, states, named = sandbox.people.post("sandbox"), [], []
     async with daemon() as simulation:
         sandbox.faults.outage(path="/r/sandbox/comments")
         for seconds in (DAY, *[HOUR] * 9):
             await simulation.advance(seconds)
             states.append(ledger.value("SELECT state FROM items WHERE name = ?", [post]))
-    assert (states[1], states[-1]) == ("pending", "settled")
+            named.append("late settling" in faults.current(ledger))
+    assert (named[4], states[1], states[-1]) == (True, "pending", "settled")
 
 
 async def test_a_batch_lost_just_before_a_subreddit_closes_does_not_stop_its_settling(
@@ -85,3 +86,14 @@ async def test_a_batch_lost_just_before_a_subreddit_closes_does_not_stop_its_set
         sandbox.faults.set_access("sandbox", "private")
         await simulation.advance(2 * DAY)
     assert ledger.value("SELECT state FROM items WHERE name = ?", [post]) == "missing"
+
+
+async def test_a_score_that_is_read_a_week_late_is_not_judged(daemon, sandbox, ledger, clock):
+    post, before = sandbox.people.post("sandbox"), tally(ledger)
+    async with daemon():
+        pass
+    clock.advance(7 * DAY)
+    async with daemon():
+        pass
+    assert ledger.rows("SELECT state, score FROM items WHERE name = ?", [post]) == [("late", None)]
+    assert (tally(ledger).forecast - before.forecast, tally(ledger).judged - before.judged) == (1, 0)

@@ -22,15 +22,15 @@ async def test_an_item_that_raises_is_listed_and_can_be_retried(
     poison, *others = (sandbox.people.post("sandbox") for _ in range(9))
     work = getattr(Engine, step)
 
-    def choke(engine, events, now):
-        result = work(engine, events, now)
+    def choke(engine, events, *more):
+        result = work(engine, events, *more)
         if poison in {event.name for event in events}:
             raise ValueError("what the user wrote")
         return result
 
     monkeypatch.setattr(Engine, step, choke)
     async with daemon() as simulation:
-        await simulation.advance(2 * DAY)
+        await simulation.advance(DAY)
         sandbox.people.post("sandbox")  # After which the listing is not read as far down again.
         await simulation.advance(MINUTE)
         (letter,) = dead_letters(data_dir, "--retry")

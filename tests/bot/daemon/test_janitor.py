@@ -51,7 +51,7 @@ async def test_what_cannot_be_checked_in_time_expires_with_its_hashed_terms(daem
         assert (terms, any(keys)) == (b"", False)
         sandbox.faults.clear()
         await simulation.advance(MINUTE)
-    assert ledger.value("SELECT state FROM items") == "settled"
+    assert ledger.value("SELECT state FROM items") == "late"
 
 
 async def test_after_downtime_text_is_checked_before_it_is_given_up(daemon, sandbox, ledger, clock):

@@ -2,10 +2,8 @@ import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.engine import Engine
-from pipeline.generated import generate
 from pipeline.ledger import faults, intake, items
 from pipeline.ledger.tally import tally
-from tests.support.daemon import until
 
 
 def burst(sandbox, number, subreddit="sandbox"):
@@ -42,9 +40,7 @@ async def test_a_burst_that_overflows_the_listing_is_reported_as_a_gap(daemon, s
     assert intake.gaps(ledger) == [intake.Gap("sandbox", "post", began, began + 5, "overflow")]
 
 
-async def test_an_old_item_that_resurfaces_is_not_taken_again_and_a_nameless_one_is_taken(
-    daemon, sandbox, ledger
-):
+async def test_an_item_that_resurfaces_is_taken_once_and_a_nameless_one_is_taken(daemon, sandbox, ledger):
     known, never_listed = sandbox.people.post("sandbox"), sandbox.people.post("sandbox", filtered=True)
     async with daemon() as simulation:
         sandbox.people.remove(known)
@@ -54,8 +50,8 @@ async def test_an_old_item_that_resurfaces_is_not_taken_again_and_a_nameless_one
         sandbox.people.approve(known)
         sandbox.people.approve(never_listed)
         await simulation.advance(MINUTE)
-    assert items.known(ledger, [known, never_listed, nameless]) == {known, nameless}
-    assert tally(ledger).ingested == 2
+    assert items.known(ledger, [known, never_listed, nameless]) == {known, never_listed, nameless}
+    assert tally(ledger).ingested == 3
 
 
 async def test_downtime_loses_nothing_even_if_the_newest_item_was_deleted(daemon, sandbox, ledger, clock):
@@ -91,18 +87,6 @@ async def test_a_mishap_between_two_pages_loses_nothing(daemon, sandbox, ledger,
     assert items.known(ledger, names) >= names - set(anchors)
 
 
-async def test_a_post_approved_late_is_found_far_down_the_listing(daemon, sandbox, ledger):
-    late = sandbox.people.post("sandbox", filtered=True)
-    burst(sandbox, 120)
-    async with daemon(names=["sandbox"], comments=False) as simulation:
-        sandbox.people.approve(late)
-        await simulation.advance(MINUTE)
-        assert not items.known(ledger, [late])
-        for _ in range(60):
-            await simulation.advance(MINUTE)
-        await until(lambda: items.known(ledger, [late]))  # `advance` does not wait for a deep look.
-
-
 async def test_a_closed_subreddit_is_named_and_the_others_carry_on(daemon, sandbox, ledger):
     async with daemon(comments=False) as simulation:
         sandbox.faults.set_access("sandbox", "private")
@@ -126,18 +110,6 @@ async def test_an_outage_is_waited_out_without_a_hot_loop(daemon, sandbox, ledge
     assert items.known(ledger, [post])
 
 
-async def test_a_new_community_learns_from_its_listings_and_forecasts_nothing(daemon, sandbox, ledger, clock):
-    records = generate(days=3, posts_per_day=20, comments_per_post=2, start=clock.now())
-    sandbox.add(records)
-    now = records[-1].item.created
-    clock.advance(now - clock.now())
-    async with daemon() as simulation:
-        old = sum(record.item.created <= now - DAY for record in records)
-        assert await simulation.daemon.context.queue.to_settle("reddit").depth() == len(records) - old
-    counts = tally(ledger)
-    assert (counts.ingested, counts.settled, counts.forecast) == (len(records), old, 0)
-
-
 async def test_the_bots_own_comments_and_flair_are_not_learned_from(daemon, sandbox, ledger):
     ours, theirs = sandbox.people.post("sandbox"), sandbox.people.post("sandbox")
     sandbox.people.set_flair(ours, "71% hot")
@@ -157,8 +129,8 @@ async def test_an_item_that_always_raises_is_set_aside_and_the_rest_pass(
     poison = min(names)
     sandbox.clock.advance(age_s)
 
-    def choke(engine, events, now):
-        made = forecast(engine, events, now)
+    def choke(engine, events, *more):
+        made = forecast(engine, events, *more)
         if poison in {event.name for event in events}:
             raise ValueError
         return made

@@ -20,7 +20,10 @@ from tests.support import chaos
 from tests.support.daemon import shown_post
 from tests.support.process import fetch, updraft
 
-FLAIR = '[subreddits.sandbox]\nflair = { enabled = true, threshold = 0, stale_after = "7d" }\n'
+PLAIN = 'forecast.encoder = ""\n[subreddits.sandbox]\n'
+FLAIR = (
+    PLAIN + 'public_without_encoder = true\nflair = { enabled = true, threshold = 0, stale_after = "7d" }\n'
+)
 # Closing a file drops all of a process's locks on it, so the ledger's files are read by another.
 SEARCH = """
 import pathlib, sys
@@ -148,10 +151,10 @@ async def test_a_full_disk_is_told_once_and_waited_out_and_no_secret_shows(rig, 
 
 
 async def test_a_second_daemon_waits_on_the_lease_and_takes_over(rig, redis_server, tmp_path):
-    first = await rig.daemon("[subreddits.sandbox]")
+    first = await rig.daemon(PLAIN)
     post = rig.sandbox.people.post("sandbox")
     await first.until(lambda: items.known(rig.ledger, [post]))
-    second = await rig.daemon("[subreddits.sandbox]", folder=tmp_path / "second")
+    second = await rig.daemon(PLAIN, folder=tmp_path / "second")
     await second.until(lambda: second.events("fault.began"))
     await rig.clock.sleep(MINUTE)
     assert (

@@ -1,4 +1,4 @@
-from bot.daemon.rereader import PATIENCE_S
+from bot.daemon.rereader import RETRY_FOR_S
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.ledger.tally import tally
 from tests.support.daemon import ALWAYS, shown_post
@@ -23,7 +23,7 @@ async def test_only_a_visible_score_settles_an_item(daemon, sandbox, ledger):
         assert {state for state, _ in outcomes(ledger).values()} == {"pending"}
         await simulation.advance(MINUTE)
         sandbox.things[shown_late].score_hidden = False
-        await simulation.advance(PATIENCE_S)
+        await simulation.advance(RETRY_FOR_S)
         assert await simulation.daemon.context.queue.to_settle("reddit").depth() == 0
     assert outcomes(ledger) == {
         post: ("settled", 40),
