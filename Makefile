@@ -4,14 +4,22 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := bot pipeline tests $(wildcard benchmarks)
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test test-lowest lint bench constraints
 
 demo: .venv/.runtime
 	$(BIN)/updraft demo $(ARGS)
 
 test: .venv/.dev
-	@.ci/require redis-server chromium
+	@.ci/require redis-server chromium prometheus
 	$(BIN)/pytest -n 2 $(ARGS)
+
+# The tests again, on the oldest versions that pyproject.toml allows.
+test-lowest: .venv/.dev
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[studies]'
+	$(BIN)/uv pip install --quiet --python .venv/lowest --editable '.[dev]'
+	.venv/lowest/bin/pytest -n 2 $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check $(SOURCES)

@@ -6,7 +6,6 @@ import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from uuid import uuid4
 
 from redis.exceptions import RedisError
 
@@ -28,7 +27,7 @@ from pipeline.encoder import EncoderError, load_encoder
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, pauses, registry, thresholds
 from pipeline.ledger.connection import FILE_NAME
-from pipeline.queue import connect
+from pipeline.queue import server_problems
 
 _LEAST_FREE_MB = 100
 _REDIS_S = 10
@@ -172,20 +171,17 @@ def _reasons_for_silence(config: Config, ledger: Ledger, name: str) -> Iterator[
 
 
 async def check_redis(url: str) -> Finding:
-    """Does what the daemon will do, under keys of its own."""
     if not url:
         return Finding("ok", "Redis", "UPDRAFT_REDIS_URL is not set, so the queue runs inside the process")
     try:
-        async with asyncio.timeout(_REDIS_S), connect(url, f"updraft-doctor-{uuid4().hex}") as queue:
-            try:
-                await queue.open()
-                await queue.lease("doctor").release()
-            finally:
-                await queue.erase()
+        async with asyncio.timeout(_REDIS_S):
+            problems = await server_problems(url)
     except (RedisError, UpdraftError, TimeoutError) as error:
         fix = "Start Redis, correct UPDRAFT_REDIS_URL, or unset it to run the queue inside the process."
         return Finding("failed", "Redis", str(error) or "it does not answer", fix)
-    return Finding("ok", "Redis", "it takes streams and scripts")
+    if problems:
+        return Finding("failed", "Redis", "it is not set up as the queue needs", "\n".join(problems))
+    return Finding("ok", "Redis", "it is set up as the queue needs")
 
 
 def check_encoder(source: str) -> Finding:

@@ -137,3 +137,10 @@ async def test_a_host_clock_that_is_hours_ahead_fails(doctor, clock):
 async def test_an_encoder_that_cannot_be_loaded_is_named(doctor, sandbox, tmp_path):
     head = f'reddit.sandbox_url = "{sandbox.url}"\nforecast.encoder = "{tmp_path}"'
     assert "nothing public is written" in (await doctor(head=head))["encoder"]
+
+
+async def test_a_redis_that_may_evict_the_queue_fails(doctor, redis_server):
+    with redis_server.client() as client:
+        client.config_set("maxmemory", "100mb")
+        client.config_set("maxmemory-policy", "allkeys-lru")
+    assert "noeviction" in (await doctor(redis_url=redis_server.url))["Redis"]
