@@ -124,6 +124,16 @@ def matches(column: str) -> tuple[Match, ...]:
     return tuple(Match(field, owner, min(map(_NAMES[field].index, hit))) for field, hit in found_names if hit)
 
 
+@lru_cache(maxsize=4096)
+def owner_of(column: str) -> Kind | None:
+    """Return whether a column's name says that it is a post's or a comment's."""
+    return next((match.owner for match in matches(column)), None)
+
+
+def is_date_column(column: str) -> bool:
+    return any(match.field == "created_utc" for match in matches(column))
+
+
 def candidates(columns: Iterable[str], kind: Kind) -> dict[str, list[tuple[str, Match]]]:
     """Return, for each field of this kind of item, the columns that may hold it, the likeliest first."""
     found: dict[str, list[tuple[str, Match]]] = {}

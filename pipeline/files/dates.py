@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pipeline.errors import UpdraftError
 from pipeline.files import values
-from pipeline.files.columns import matches
+from pipeline.files.columns import is_date_column
 from pipeline.files.rows import read_rows, with_replies
 from pipeline.files.sources import Row, Source
 
@@ -13,10 +13,6 @@ from pipeline.files.sources import Row, Source
 # of so many different times, and where one order gives a period so many times as long as the other.
 ENOUGH_TIMES = 20
 LONGER_BY = 5
-
-
-def is_date_column(column: str) -> bool:
-    return any(match.field == "created_utc" for match in matches(column))
 
 
 class DateOrder:

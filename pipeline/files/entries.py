@@ -140,7 +140,7 @@ def _fill_from_parent(fields: dict[str, Any], parent: Mapping[str, Any]) -> None
         return
     if "body" in parent:
         fields["link_id"] = fields.get("link_id") or parent.get("link_id")
-        fields.setdefault("parent_id", "t1_" + parent["id"])
+        fields["parent_id"] = "t1_" + parent["id"]
     else:
         fields["link_id"] = "t3_" + parent["id"]
         fields.setdefault("parent_id", fields["link_id"])
@@ -162,7 +162,8 @@ def _place_in_thread(fields: dict[str, Any], row: ItemRow, layout: Layout) -> No
     if parent.startswith("t3_") or parent in ("0", post) or (knows_parents and not parent):
         parent = post and "t3_" + post
     elif parent:
-        prefix = f"{post}-" if layout.ids_repeat and not row.parent else ""
+        is_nested_reply = row.parent and "body" in row.parent.fields  # Its parent's id is already unique.
+        prefix = f"{post}-" if layout.ids_repeat and not is_nested_reply else ""
         parent = f"t1_{prefix}{_bare(parent)}"
     if layout.ids_repeat and own:
         fields["id"] = f"{post}-{own}"

@@ -10,7 +10,7 @@ from typing import Self
 from pipeline.errors import UpdraftError
 from pipeline.files.columns import parse_assignments
 from pipeline.files.hindsight import ESCAPED, READ_EARLY, EscapeStatistics
-from pipeline.files.quality import ScoreStatistics, stretches_of_ones
+from pipeline.files.quality import READ_ALL, READ_LATER, ScoreStatistics, stretches_of_ones
 from pipeline.files.reader import FileReader, ReadOptions
 from pipeline.files.sources import Source, find_files
 from pipeline.files.store import RecordStore, Selection
@@ -97,7 +97,7 @@ class _Loader:
         self._keep_top_lists = keep_top_lists
         self._is_kept: dict[str, bool] = {}  # For each community in the files.
         self._overall = ScoreStatistics()
-        self._top_lists: list[str] = []
+        self._refusal = ""  # Why scores were first dropped, to be said if none are left.
 
     def load(self, readers: Sequence[FileReader], progress: Progress) -> None:
         sizes = [reader.source.path.stat().st_size for reader in readers]
@@ -114,7 +114,7 @@ class _Loader:
         self._overall.require_settled("These files")
         for field, column in readers[0].options.columns.items() if readers else ():
             if not any(column in reader.header for reader in readers):
-                header = listing(list(readers[0].header), 60)
+                header = listing(readers[0].header, 60)
                 raise UpdraftError(f"--column {field}: there is no column {column!r}. There are: {header}.")
 
     def finish(self) -> dict[str, int]:
@@ -132,11 +132,8 @@ class _Loader:
             summary.comments += span.comments
             for kind in span.kinds():
                 self._drop_stretches_of_ones(span.community, kind)
-        if self._top_lists and not self._store.has_scores():
-            raise UpdraftError(
-                f"{' '.join(self._top_lists[:3])}\nA model that never sees an ordinary item cannot tell "
-                "which will do well. Use a file of all the items of some period, such as the newest."
-            )
+        if self._refusal and not self._store.has_scores():
+            raise UpdraftError(self._refusal)
         summary.first = min((span.first for span in spans), default=None)
         summary.last = max((span.last for span in spans), default=None)
         return {span.community: span.items for span in spans}
@@ -144,17 +141,16 @@ class _Loader:
     def _load_batches(self, file: int, reader: FileReader) -> Iterator[None]:
         """Store a file's records, pausing after each batch."""
         source, scores, escapes = reader.source, ScoreStatistics(), EscapeStatistics()
-        observations, readable, scored = iter(reader), False, False
+        observations, readable = iter(reader), False
         while batch := list(islice(observations, BATCH)):
             readable = True
-            scored = scored or any(record.score is not None for record, _ in batch)
             if self._wanted:
                 batch = [pair for pair in batch if self._keeps(pair[0].item.community)]
             self._store.add(file, [(r, at, scores.add(r, at) | escapes.add(r.item)) for r, at in batch])
             yield
         if source.problems and not readable:
             raise UpdraftError(f"{source.path} holds no readable items: {source.problems}")
-        if readable and not scored and not reader.has_scores:
+        if readable and not reader.has_scores:
             raise reader.refusal(["score"])
         scores.require_settled(source.path)
         self._overall.scores += scores.scores
@@ -163,6 +159,7 @@ class _Loader:
         confirmed = ESCAPED if escapes.is_escaped() else 0
         if scores.early_scores():
             confirmed |= READ_EARLY
+            self._refusal = self._refusal or f"{source.path}: {scores.describe_early_scores()} {READ_LATER}"
             source.warn(f"{scores.describe_early_scores()} They are not learned from or judged.")
         self._store.keep_flags(confirmed)
         self._handle_top_lists(file, source, scores)
@@ -174,7 +171,7 @@ class _Loader:
                 continue
             # The comments on top posts are not ordinary either.
             self._store.drop_scores_of_file(file, community, comments_only=kind == "comment")
-            self._top_lists.append(sentence)
+            self._refusal = self._refusal or f"{source.path}: {sentence} {READ_ALL}"
             source.warn(f"{sentence} They are not learned from or judged.")
 
     def _drop_stretches_of_ones(self, community: str, kind: Kind) -> None:

@@ -13,16 +13,15 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from pipeline.files import values
-from pipeline.files.columns import FIELDS, candidates, matches
+from pipeline.files.columns import FIELDS, candidates, owner_of
 from pipeline.files.reddit import split_name
 from pipeline.files.rows import ItemRow
+from pipeline.files.sample import Sample, join_date_and_time
 from pipeline.files.values import BLANKS, is_blank
 from pipeline.items import Kind
 
 # "None" and "N/A" are real comments and names, so in these fields only an empty cell is blank.
 FREE_TEXT = frozenset(["subreddit", "author", "title", "selftext", "body", "link_flair_text"])
-CLOCK_TIME = re.compile(r"(?:1899-12-31 )?(\d\d?:\d\d[\d:.]*( ?[AaPp][Mm])?)")  # Excel adds that date.
-MIDNIGHT = re.compile(r"[ T]00:00(:00)?$")
 PLACE_IN_THREAD = re.compile(r"\d+(_\d+)+")  # "2_1" is the first reply to the second comment.
 # So many comments must repeat the value of another in their thread before it counts as the post's.
 ENOUGH_REPEATS = 4
@@ -40,30 +39,25 @@ class Plan(NamedTuple):
 
 
 class Layout:
-    def __init__(
-        self, sample: Sequence[ItemRow], chosen: Mapping[str, str], day_first: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, sample: Sample, chosen: Mapping[str, str], day_first: Callable[[str], bool]) -> None:
         """`chosen` has the columns that the user named, by field."""
+        self._sample = sample
         self._chosen = chosen
         self._parsers = {name: field.parse for name, field in FIELDS.items()}
         self._parsers["created_utc"] = partial(values.moment, day_first=day_first)
-        self._sample = sample
-        self.sampled = lru_cache(maxsize=None)(self._sampled)
-        self._fits = lru_cache(maxsize=None)(self._values_fit)
-        self._clock_column = lru_cache(maxsize=None)(self._find_clock_column)
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._post_columns: set[str] = set()  # In a comment's row, these describe its post.
-        self._titles_repeat = self._quotes_a_comment = False
 
+        # Each finding rests on those before it.
         self._quotes_a_comment = self._posts_quote_one_comment()
         self._titles_repeat = self._rows_repeat_their_title()
-        comments = [row for row in sample if self.kind(row) == "comment"]
+        comments = [row for row in sample.rows if self.kind(row) == "comment"]
         self._post_columns = self._constant_within_threads(comments)
         self._plan.cache_clear()
         ids = {(self._cell(row, "comment", "id"), self._thread(row)) for row in comments}
-        ids = {(own, thread) for own, thread in ids if own}
+        numbers = [own for own, _ in ids if own.isdigit()]
         self.ids_are_places = any(PLACE_IN_THREAD.fullmatch(own) for own, _ in ids)
-        self.ids_repeat = self.ids_are_places or len({own for own, _ in ids}) < len(ids)
+        self.ids_repeat = self.ids_are_places or len(set(numbers)) < len(numbers)  # From thread to thread.
 
     def columns(self, row: ItemRow, kind: Kind) -> Mapping[str, str]:
         """Return the column of each field that the row has for this kind of item."""
@@ -120,8 +114,8 @@ class Layout:
                     continue
             elif is_blank(value):
                 continue
-            if name == "created_utc" and (clock := self._clock_column(column)):
-                value = _join_date_and_time(value, row.cells.get(clock))
+            if name == "created_utc" and (clock := self._sample.clock_column(column)):
+                value = join_date_and_time(value, row.cells.get(clock))
             try:
                 fields[name] = self._parsers[name](value)
             except ValueError as error:
@@ -136,13 +130,10 @@ class Layout:
         title = self._cell(row, "post", "title")
         return "" if title == "Comment" else title
 
-    def lacks_time_of_day(self, column: str) -> bool:
-        return self._holds_dates_only(column) and not self._clock_column(column)
-
     def _make_plan(self, columns: tuple[str, ...]) -> Plan:
         post, comment = self._choose(columns, "post"), self._choose(columns, "comment")
         telling = [comment[field] for field in ("id", "body") if field in comment]
-        return Plan(post, comment, [column for column in telling if _owner(column) == "comment"])
+        return Plan(post, comment, [column for column in telling if owner_of(column) == "comment"])
 
     def _choose(self, columns: Sequence[str], kind: Kind) -> dict[str, str]:
         taken = set(self._chosen.values())
@@ -163,69 +154,39 @@ class Layout:
         return plan
 
     def _best(self, field: str, columns: list[str]) -> str | None:
-        fitting = [column for column in columns if self._fits(field, column)]
+        fitting = [column for column in columns if self._sample.fits(field, column)]
         if field == "created_utc":
             # A time in words may be local. A count of seconds is not.
-            fitting.sort(key=lambda c: (self.lacks_time_of_day(c), c != field, not self._holds_numbers(c)))
-        elif field == "id" and all(_owner(column) != "comment" for column in fitting):
-            fitting.sort(key=self._holds_numbers)  # Beside post_id, an id in digits is a row number.
+            sample = self._sample
+            fitting.sort(key=lambda c: (sample.lacks_time_of_day(c), c != field, not sample.holds_numbers(c)))
+        elif field == "id" and all(owner_of(column) != "comment" for column in fitting):
+            fitting.sort(key=self._sample.holds_numbers)  # Beside post_id, an id in digits is a row number.
         elif field == "url":
-            fitting.sort(key=lambda column: self._fits("permalink", column))
+            fitting.sort(key=lambda column: self._sample.fits("permalink", column))
         if not fitting and field in ("created_utc", "score"):
             fitting = columns  # Its rows will be reported with the values that cannot be read.
         return next(iter(fitting), None)
 
-    def _values_fit(self, field: str, column: str) -> bool:
-        """Return whether a column's values can be this field's. Reddit's own names are always believed."""
-        sampled = self.sampled(column)
-        if column == field or not sampled:
-            return True
-        if field in ("title", "selftext", "body") and self._holds_numbers(column):
-            return False
-        parsed = sum(_parses(FIELDS[field].parse, value) for value in sampled)
-        # A column of links holds some permalinks too: those of text posts, and links to other threads.
-        return parsed == len(sampled) if field == "permalink" else 2 * parsed >= len(sampled)
-
-    def _sampled(self, column: str) -> list[object]:
-        """Return a column's filled cells in the sample."""
-        return [row.cells[column] for row in self._sample if not is_blank(row.cells.get(column))]
-
-    def _holds_numbers(self, column: str) -> bool:
-        return all(_parses(values.number, value) for value in self.sampled(column))
-
-    def _holds_dates_only(self, column: str) -> bool:
-        dates = [MIDNIGHT.sub("", str(value)) for value in self.sampled(column)]
-        return not self._holds_numbers(column) and not any(":" in date for date in dates)
-
-    def _find_clock_column(self, date_column: str) -> str | None:
-        """Return the column with the time of day, where another has only the date."""
-        if not self._holds_dates_only(date_column):
-            return None
-        for column in dict.fromkeys(column for row in self._sample for column in row.columns):
-            is_time = any(match.field == "created_utc" for match in matches(column))
-            is_clock = is_time and any(CLOCK_TIME.fullmatch(_text(value)) for value in self.sampled(column))
-            if is_clock and _owner(column) == _owner(date_column):
-                return column
-        return None
-
     def _posts_quote_one_comment(self) -> bool:
         """Return whether each row is a different post, with only the text of one of its comments."""
-        if len(self._sample) <= ENOUGH_REPEATS:
+        if len(self._sample.rows) <= ENOUGH_REPEATS:
             return False
-        post, comment, _ = self._plan(self._sample[0].columns)
-        of_comment = [field for field, column in comment.items() if _owner(column) == "comment"]
-        titles = {self.thread_title(row) for row in self._sample} - {""}
-        return of_comment == ["body"] and post.get("title") == "title" and len(titles) == len(self._sample)
+        post, comment, _ = self._plan(self._sample.rows[0].columns)
+        of_comment = [field for field, column in comment.items() if owner_of(column) == "comment"]
+        titles = {self.thread_title(row) for row in self._sample.rows} - {""}
+        return (
+            of_comment == ["body"] and post.get("title") == "title" and len(titles) == len(self._sample.rows)
+        )
 
     def _rows_repeat_their_title(self) -> bool:
         """Return whether the rows come in threads: runs with one title and different texts."""
-        rows = [row for row in self._sample if self.thread_title(row)]
+        rows = [row for row in self._sample.rows if self.thread_title(row)]
         if not rows or _is_post_text(self.columns(rows[0], "comment").get("body", "selftext")):
             return False
         texts = [(self.thread_title(row), self._cell(row, "comment", "body")) for row in rows]
         titles = len({title for title, _ in texts})
         runs = sum(1 for _ in groupby(texts, itemgetter(0)))
-        is_named_as_posts = _owner(self.columns(rows[0], "post").get("title", "")) == "post"
+        is_named_as_posts = owner_of(self.columns(rows[0], "post").get("title", "")) == "post"
         if runs > titles or (titles < ENOUGH_THREADS and not is_named_as_posts):
             return False
         repeats = sum(one[0] == other[0] and one[1] != other[1] for one, other in pairwise(texts))
@@ -279,22 +240,5 @@ def _fills_comment_columns(cells: Cells, plan: Plan) -> bool:
     return not all(is_blank(cells[column]) for column in plan.comment_only)
 
 
-@lru_cache(maxsize=4096)
-def _owner(column: str) -> Kind | None:
-    return next((match.owner for match in matches(column)), None)
-
-
 def _is_post_text(column: str) -> bool:
-    return column in ("selftext", "self_text") or _owner(column) == "post"
-
-
-def _parses(parse: Callable[[Any], object], value: object) -> bool:
-    try:
-        return parse(value) is not None
-    except ValueError:
-        return False
-
-
-def _join_date_and_time(date: object, time: object) -> str:
-    clock = CLOCK_TIME.fullmatch(str(time).strip())
-    return f"{MIDNIGHT.sub('', str(date))} {clock[1] if clock else _text(time)}"
+    return column in ("selftext", "self_text") or owner_of(column) == "post"

@@ -31,6 +31,13 @@ HIGH_FLOOR = 25  # Even the largest communities have posts far below this.
 LONG_TAIL = 4  # The highest score of a top list is at least this many times its median.
 
 
+READ_LATER = "Use scores that were read a day or more after posting."
+READ_ALL = (
+    "A model that never sees an ordinary item cannot tell which will do well. "
+    "Use a file of all the items of some period, such as the newest."
+)
+
+
 class Stretch(NamedTuple):
     """Items in a row that nearly all score 1, from the time of the first to that of the last."""
 
@@ -95,11 +102,12 @@ class ScoreStatistics:
 
     def require_settled(self, where: object) -> None:
         """Raise UpdraftError if nearly all scores were read before people had voted."""
-        advice = "Nothing can be learned from them. Use scores that were read a day or more after posting."
-        is_large, early = self.scores >= ENOUGH_SCORES, self.early_scores()
-        if early and early >= self.scores * (NEARLY_ALL if is_large else 1):
+        advice = f"Nothing can be learned from them. {READ_LATER}"
+        if self.scores < ENOUGH_SCORES:
+            return
+        if self.early_scores() >= NEARLY_ALL * self.scores:
             raise UpdraftError(f"{where}: {self.describe_early_scores()} {advice}")
-        if is_large and self.ones >= NEARLY_ALL * self.scores:
+        if self.ones >= NEARLY_ALL * self.scores:
             raise UpdraftError(
                 f"{where}: {self.ones / self.scores:.0%} of the scores are 1, so they were read before "
                 f"people had voted. {advice}"

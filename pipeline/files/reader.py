@@ -1,26 +1,29 @@
 """Reading one file's items as records, and saying how it was read."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pipeline.errors import UpdraftError
-from pipeline.files.columns import FIELDS, REPLIES, matches
-from pipeline.files.dates import DateOrder, is_date_column
+from pipeline.files.columns import FIELDS, REPLIES, is_date_column, matches
+from pipeline.files.dates import DateOrder
 from pipeline.files.documents import INSTANCE_VIEW, WRAPPER_COMMUNITY
 from pipeline.files.entries import Entry, MissingFieldsError, entry_from_line, entry_from_row
 from pipeline.files.hindsight import record_from, without_hindsight
 from pipeline.files.instance import view_from
 from pipeline.files.layout import Layout
 from pipeline.files.rows import ItemRow, read_rows, with_replies
+from pipeline.files.sample import Sample
 from pipeline.files.sources import Row, Source
 from pipeline.files.summary import ColumnUse, listing
 from pipeline.items import Kind, Record
 
 SAMPLE_ROWS = 200
+SAMPLE_ITEMS = 1000  # With the comments nested in those rows.
 PROSE_WORDS = 8  # A column with more words than this in its average cell probably holds the items' text.
 # What a refusal calls each field that a replay needs, and the option that supplies it.
 NEEDED = {
@@ -44,7 +47,7 @@ class FileReader:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source = source
         self.options = options
-        self.header: dict[str, None] = {}  # The columns of the first rows, in order.
+        self.header: list[str] = []  # The columns of the first rows, in order.
         self.has_scores = False  # Even if only those of removed items.
         self._used: dict[Kind, dict[str, str]] = defaultdict(dict)
         self._missing: list[str] = []
@@ -55,15 +58,17 @@ class FileReader:
     def __iter__(self) -> Iterator[Observation]:
         rows = read_rows(self.source, self.is_wanted, lambda line: self._shortcut(line))
         first_rows: list[Any] = list(islice(rows, SAMPLE_ROWS))
-        sample = [row for place, cells in first_rows for row in with_replies(self.source, place, cells)]
-        self.header = dict.fromkeys(column for row in sample for column in row.columns)
+        first_items = [row for place, cells in first_rows for row in with_replies(self.source, place, cells)]
+        sample = Sample(first_items[:SAMPLE_ITEMS])
+        self.header = sample.columns
         named_date = self.options.columns.get("created_utc")
         day_first = DateOrder(self.source, named_date.__eq__ if named_date else is_date_column)
-        layout = Layout(sample[: 5 * SAMPLE_ROWS], self.options.columns, day_first)
+        layout = Layout(sample, self.options.columns, day_first)
 
-        first = list(self._read(sample, layout))
-        self._check_sample(sample, layout, readable=bool(first))
+        first = list(self._read(first_items, layout))
+        self._check_sample(sample, readable=bool(first))
         fast = {(record_from(entry), entry.read_at()) for entry in self._fast_entries}
+        self._fast_entries.clear()
         self._shortcut = entry_from_line if self.allows_fast_path() and fast <= set(first) else lambda _: None
         yield from first
         for row in rows:
@@ -114,7 +119,7 @@ class FileReader:
         if entry := entry_from_line(line):
             self._fast_entries.append(entry)
 
-    def _read(self, rows: Iterator[ItemRow] | list[ItemRow], layout: Layout) -> Iterator[Observation]:
+    def _read(self, rows: Iterable[ItemRow], layout: Layout) -> Iterator[Observation]:
         for row in rows:
             try:
                 if INSTANCE_VIEW in row.cells:
@@ -133,7 +138,7 @@ class FileReader:
                 yield record_from(entry), entry.read_at()
 
     def _from_instance(self, fields: Any) -> Record:
-        view = view_from(fields)
+        view = view_from(_with_time_zones(fields))
         self.has_scores = True
         self._host = self._host or _answering_host(self.source)
         item = without_hindsight(view.item(self._host), edited=view.edited)
@@ -141,14 +146,14 @@ class FileReader:
             return Record(item, None)
         return Record(item, view.counts.score, view.counts.comments if item.kind == "post" else None)
 
-    def _check_sample(self, sample: Sequence[ItemRow], layout: Layout, *, readable: bool) -> None:
+    def _check_sample(self, sample: Sample, *, readable: bool) -> None:
         if not readable and self._missing:
             raise self.refusal(self._missing)
         for kind, fields in self._used.items():
-            if "created_utc" in fields and layout.lacks_time_of_day(fields["created_utc"]):
+            if "created_utc" in fields and sample.lacks_time_of_day(fields["created_utc"]):
                 self.source.warn(f"The {kind}s have a date but no time of day, so all count as midnight UTC.")
             text_column = fields.get("title") or fields.get("body")
-            if text_column and not any(row.cells.get(text_column) for row in sample):
+            if text_column and not any(row.cells.get(text_column) for row in sample.rows):
                 self.source.warn(f"The column {text_column!r} is empty in the first rows.")
             if "score" not in fields:
                 self.source.warn(f"The {kind}s have no score of their own, so nothing is learned from them.")
@@ -156,7 +161,7 @@ class FileReader:
             for column in self.column_use()[0].unused:
                 if REPLIES.fullmatch(column):
                     continue
-                texts = [value for value in layout.sampled(column) if isinstance(value, str)]
+                texts = [value for value in sample.filled(column) if isinstance(value, str)]
                 if sum(len(text.split()) for text in texts) > PROSE_WORDS * len(texts):
                     self.source.warn(
                         f"The column {column!r} was left out. "
@@ -165,6 +170,15 @@ class FileReader:
 
     def _visible_columns(self) -> list[str]:
         return [column for column in self.header if column not in (WRAPPER_COMMUNITY, INSTANCE_VIEW)]
+
+
+def _with_time_zones(view: dict[str, Any]) -> dict[str, Any]:
+    """Return a view whose times all end in a zone. Before 0.19, Lemmy wrote UTC without one."""
+    for part in (view["post"], view.get("comment")):
+        for key in ("published", "updated"):
+            if isinstance(part, dict) and re.fullmatch(r".*T[\d:.]+", str(part.get(key))):
+                part[key] += "Z"
+    return view
 
 
 def _answering_host(source: Source) -> str:

@@ -31,6 +31,7 @@ PERMALINK = re.compile(
 ID = re.compile(r"[\w-]+")
 EPOCH = re.compile(r"\d{9,10}(\.\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
+ROUNDED_THOUSANDS = re.compile(r"(\d{1,3}(\.\d+)?)[kK]")  # As Reddit's pages show them.
 DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b")
 
 
@@ -126,6 +127,8 @@ def number(value: object) -> float:
 def whole_number(value: object) -> int:
     if type(value) is int or (isinstance(value, str) and value.isdecimal()):
         return int(value)
+    if rounded := ROUNDED_THOUSANDS.fullmatch(str(value).strip()):
+        return round(1000 * float(rounded[1]))
     if isinstance(value, str) and THOUSANDS.fullmatch(value := value.strip()):
         if value.count(".") == 1 and value.endswith(".000"):
             raise ValueError(f"{value!r} may have decimals or thousands; write it without the point")

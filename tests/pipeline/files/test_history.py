@@ -237,7 +237,7 @@ def test_the_order_of_day_and_month_comes_from_the_file_and_is_never_guessed(sav
         read(save("a.jsonl", lines([unclear])))
 
 
-@pytest.mark.parametrize("written", ["1234.0", "1,234", "1.234", "1\u00a0234", " 1.234e3 "])
+@pytest.mark.parametrize("written", ["1234.0", "1,234", "1.234", "1\u00a0234", " 1.234e3 ", "1.234k"])
 def test_scores_may_be_written_in_many_ways(save, written):
     path = save("a.csv", as_csv([POST, (POST | {"score": written}).values()]))
     assert read(path)[0].score == 1234

@@ -172,6 +172,7 @@ def lemmy_view(**changes):
 
 def test_answers_of_lemmy_and_piefed_are_named_as_the_live_bot_names_them(read):
     piefed_comment = {"id": 34, "body": "Yes", "post_id": 12, "path": "0.33.34"}
+    piefed_comment["published"] = "2016-01-31T18:00:01.5"  # Without a zone, as older servers wrote it.
     pages = [{"posts": [lemmy_view()], "next_page": "2"}, {"comments": [lemmy_view(comment=piefed_comment)]}]
     (post, comment), _ = read([*pages, {"posts": [], "next_page": None}], name="a.json")
     assert (post.item.name, post.item.forum) == ("near.example/post/12", "near.example")
@@ -202,3 +203,9 @@ def test_posts_with_the_text_of_one_comment_each_keep_their_scores(read):
 def test_a_text_with_no_title_but_a_count_of_comments_is_a_post(read):
     (record,), _ = read([{"text": "Hi", "score": 2, "num_comments": 4, "date": T}])
     assert (record.item.kind, record.item.body, record.comments) == ("post", "Hi", 4)
+
+
+def test_a_thread_saved_twice_keeps_its_ids(read):
+    comment = {"id": "c1", "body": "Yes", "score": 2, "date": T + 1}
+    records, summary = read([{"id": "p1", "title": "Hi", "score": 9, "date": T, "comments": [comment]}] * 2)
+    assert ([record.item.name for record in records], summary.duplicates) == (["t3_p1", "t1_c1"], 2)

@@ -83,3 +83,10 @@ def test_a_scrape_loses_the_scores_of_its_newest_posts(read):
 def test_early_scores_are_refused_however_high_they_are(read):
     with pytest.raises(UpdraftError, match="typically 45 minutes after posting"):
         read(posts(ordinary(100), retrieved_on=lambda n: T + (n + 0.75) * HOUR))
+
+
+def test_a_small_file_of_early_scores_is_refused_only_if_there_is_no_other(read):
+    early = posts([3, 4], start=100, retrieved_on=lambda n: T + (n + 0.5) * HOUR)
+    with pytest.raises(UpdraftError, match="2 of the 2 scores were read too soon"):
+        read(early)
+    assert read(posts(ordinary(100)), early)[0] == [*ordinary(100), None, None]
