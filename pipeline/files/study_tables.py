@@ -9,7 +9,8 @@ import polars as pl
 from pipeline.clock import DAY
 from pipeline.errors import UpdraftError
 from pipeline.files import values
-from pipeline.files.dates import DateOrder, is_date_column
+from pipeline.files.columns import is_date_column
+from pipeline.files.dates import DateOrder
 from pipeline.files.sources import Source, find_files
 from pipeline.names import community_name
 
