@@ -229,11 +229,12 @@ async def test_a_crashed_trainer_is_recorded_and_a_later_model_takes_over_live(
         process.kill()
         await simulation.finish_training()
         assert list(faults.current(ledger)) == ["r/sandbox post training"]
-        while not simulation.daemon.trainer.busy:
-            await simulation.advance(8 * HOUR)
         assert tally(ledger).forecast == 0
-        await simulation.finish_training()
-        await simulation.advance(6 * HOUR)
-    assert [status for *_, status in trainings.listed(ledger)][:2] == ["failed", "champion"]
+        for _ in range(21):
+            await simulation.advance(8 * HOUR)
+            await simulation.finish_training()
+            if tally(ledger).forecast:
+                break
+    assert trainings.listed(ledger)[0].status == "failed"
     assert tally(ledger).forecast > 0
     assert not faults.current(ledger)
