@@ -37,7 +37,7 @@ def thread_at_reading(engine: Engine, post: Item, forecast: Forecast) -> ThreadF
         p_busy=forecast.p_busy or 0,
         comments_so_far=so_far,
         comments_since=post.created,
-        more_expected=max(0, (forecast.comments or 0) - so_far),
+        more_expected=max(0, round(forecast.comments or 0) - so_far),
         until=post.created + engine.settings.settle_after_s,
         newcomer_share=watched.newcomer_share if watched else None,
         revived=False,
