@@ -82,7 +82,7 @@ class AlertPolicy(Policy):
             signal = SIGNALS[name]
             candidates = self._item_candidates(signal, threshold.value, pairs)
             if signal is BUSY:
-                candidates += self._thread_candidates(threshold.value, threads)
+                candidates = self._busy_candidates(candidates, threads, threshold.value)
             if not candidates:
                 continue
             # Of those that come at once, the likeliest go first, so that the caps cost the least.
@@ -107,12 +107,26 @@ class AlertPolicy(Policy):
             if (item.name, forecast.age_s) in chances
         ]
 
-    def _thread_candidates(self, threshold: float, threads: Sequence[ThreadForecast]) -> list[_Candidate]:
-        """The threshold was not tested on these forecasts, so each must also meet the precision by itself."""
-        least = max(threshold, self.settings.busy.precision)
-        likely = [thread for thread in threads if thread.p_busy >= least]
+    def _busy_candidates(
+        self, at_readings: list[_Candidate], threads: Sequence[ThreadForecast], threshold: float
+    ) -> list[_Candidate]:
+        """Return, with their figures, the likely threads that have comments still to come."""
+        # The threshold was tested only on forecasts at readings, so the others must meet the precision too.
+        likely = [
+            thread for thread in threads if thread.p_busy >= max(threshold, self.settings.busy.precision)
+        ]
         posts = items.find(self.engine.ledger, {thread.name for thread in likely}) if likely else {}
-        return [_Candidate(posts[t.name], t, t.p_busy, t.at) for t in likely if t.name in posts]
+        found = [(posts[thread.name], thread) for thread in likely if thread.name in posts]
+        found += [
+            (candidate.item, busy.thread_at_reading(self.engine, candidate.item, candidate.forecast))
+            for candidate in at_readings
+            if isinstance(candidate.forecast, Forecast)
+        ]
+        return [
+            _Candidate(post, thread, thread.p_busy, thread.at)
+            for post, thread in found
+            if busy.has_more_to_come(thread)
+        ]
 
     def _record_alert(
         self, signal: Signal, threshold: float, candidate: _Candidate, past: list[PastAlert]
@@ -178,8 +192,6 @@ class AlertPolicy(Policy):
         item, forecast = candidate.item, candidate.forecast
         if isinstance(forecast, ThreadForecast):
             return self._busy_message(item, forecast)
-        if signal is BUSY:
-            return self._busy_message(item, busy.thread_at_reading(self.engine, item, forecast))
         if signal is TROUBLE and in_thread >= THREAD_ALERT_AT:
             values = templates.community_values(self.community) | {"count": in_thread}
             return f"{signal.title} in a thread", templates.fill(self.settings.trouble.thread_text, values)

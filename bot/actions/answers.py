@@ -11,9 +11,8 @@ from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
 from pipeline.items import Item
 from pipeline.ledger import Ledger, actions, pauses, thresholds
-from pipeline.models.reasons import span
 from pipeline.signals.definitions import SIGNALS
-from pipeline.wording import count
+from pipeline.wording import count, span
 
 NOT_FOUND = "I cannot find that in a community that you moderate and that takes my commands."
 FORECAST_FAILED = "Something went wrong with that forecast. Whoever runs me can find it in the log."

@@ -3,25 +3,29 @@
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item, ThreadForecast
 from pipeline.ledger import signals
-from pipeline.models.reasons import span
-from pipeline.wording import count
+from pipeline.wording import count, span
 
 _FEWEST_FOR_A_SHARE = 5  # Comments. A share of fewer says nothing.
+_FEWEST_TO_COME = 3  # Comments.
+_LEAST_GROWTH = 0.25  # The comments to come, as a share of those so far.
+
+
+def has_more_to_come(thread: ThreadForecast) -> bool:
+    """Return whether an alert would still be of use. It is of none once the thread is over."""
+    return thread.more_expected >= max(_FEWEST_TO_COME, _LEAST_GROWTH * thread.comments_so_far)
 
 
 def activity(thread: ThreadForecast) -> str:
-    """Return a clause such as "91 comments in 110 minutes, and about 40 more expected in the next hour"."""
-    more = f"about {thread.more_expected:,.0f} more expected in the next {span(thread.until - thread.at)}"
-    if round(thread.more_expected) < 1:
-        more = "few more expected"
+    """Return a clause such as "91 comments in 2 hours, and about 40 more expected in the next 22 hours"."""
+    when = f"expected in the next {span(thread.until - thread.at)}"
+    if not thread.comments_so_far:
+        return f"about {count(thread.more_expected, 'comment')} {when}, though there are none yet"
     so_far = f"{count(thread.comments_so_far, 'comment')} in {span(thread.at - thread.comments_since)}"
+    clause = f"{so_far}, and about {thread.more_expected:,} more {when}"
     if thread.revived:
-        so_far = f"active again after a quiet spell, with {so_far}"
-    elif not thread.comments_so_far:
-        so_far = "no comments yet"
-    clause = f"{so_far}, and {more}"
+        clause = f"active again after a quiet spell, with {clause}"
     if thread.newcomer_share is not None and thread.comments_so_far >= _FEWEST_FOR_A_SHARE:
-        clause += f". Newcomers to the community wrote {thread.newcomer_share:.0%} of them"
+        clause += f". Newcomers to the community wrote {thread.newcomer_share:.0%} of those so far"
     return clause
 
 

@@ -29,8 +29,6 @@ def decide(
 ) -> list[int]:
     """Record what the forecasts and the newly arrived items call for. Return the new intents' ids."""
     ledger, intents = engine.ledger, []
-    if not isinstance(config, Config):
-        config = Config.model_construct(subreddits=config)
     threads = engine.thread_forecasts(new_items)
     if threads:  # What was under way before a restore may have been alerted on, in a ledger that is lost.
         restored_at = backups.restored_at(ledger) or 0

@@ -56,8 +56,6 @@ class Dispatcher:
                     if action.id not in self._in_hand:
                         self._start(group, action, turns[action.community, action.channel])
                 self._requeued.difference_update(ids)
-                if self._in_hand:
-                    await asyncio.wait(self._in_hand.values())
 
     @property
     def is_busy(self) -> bool:

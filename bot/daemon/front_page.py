@@ -6,6 +6,7 @@ from bot.config.community import CommunitySettings
 from bot.config.overrides import effective_settings
 from bot.daemon.context import Context
 from bot.forums import naming
+from bot.forums.base import ForumError
 from pipeline.clock import DAY
 from pipeline.ledger import actions, backups, items, pauses
 from pipeline.ledger.actions import FRONT_PAGE, Intent
@@ -17,13 +18,22 @@ class FrontPageWatcher:
 
     async def run_once(self) -> None:
         """Look at the front page for each community whose busy alerts are sent somewhere."""
-        context = self._context
+        context, failure = self._context, None
         for community in context.config.followed:
             settings = effective_settings(context.config, context.ledger, community)
-            if settings.busy.front_page and settings.busy.send_to:
+            if not (settings.busy.front_page and settings.busy.send_to):
+                continue
+            try:
                 names = await context.forum_of(community).front_page(community)
-                for intent in self._record(community, settings, names):
-                    await context.queue.actions.add(intent)
+            except (
+                ForumError
+            ) as error:  # Raised last, so that one forum's outage does not hide another's posts.
+                failure = error
+                continue
+            for intent in self._record(community, settings, names):
+                await context.queue.actions.add(intent)
+        if failure:
+            raise failure
 
     def _record(self, community: str, settings: CommunitySettings, names: set[str]) -> list[int]:
         context, ledger, now = self._context, self._context.ledger, self._context.clock.now()

@@ -19,8 +19,9 @@ Z = 2
 ALERTS_PER_SAMPLE = {"post": 1, "comment": 3}  # One quarrel buries several comments.
 # Of the daily number. Days vary, and aiming at the cap itself would leave no room on half of them.
 TARGET_SHARE = 0.75
+_BUSY_MARGIN = 0.25  # Of the way from the wanted precision to certainty.
 _RATE_DAYS = 28  # Traffic and models change, so the daily number rests on recent days alone.
-_GROWTH = 0.03  # Of a history. Less would hardly move its threshold.
+_GROWTH = 0.05  # Of a history. Less would hardly move its threshold.
 
 
 def needs_update(signal: Signal, judged_then: int, judged_now: int) -> bool:
@@ -33,10 +34,9 @@ def find_threshold(history: SignalHistory, *, precision: float = 0, per_day: flo
     """Return the lowest threshold that should meet the precision within `per_day` alerts a day."""
     threshold = _from_history(history, precision, per_day)
     if threshold.value is None and history.signal is BUSY:
-        # A thread that is near the bar already is a safe call, even with no history to prove it.
-        return Threshold(
-            "set", "only threads that are clearly busy, until there are more past cases", (1 + precision) / 2
-        )
+        # The count so far makes these chances dependable, even with no history to prove it.
+        value = precision + _BUSY_MARGIN * (1 - precision)
+        return Threshold("set", "there are too few past cases to say how often that is right", value)
     return threshold
 
 

@@ -15,11 +15,9 @@ from pipeline.items import Forecast, Reading
 from pipeline.ledger import actions, forecasts, items, thresholds
 from pipeline.ledger.thresholds import Threshold
 from pipeline.queue import connect
-from pipeline.settings import ForecastSettings
 from pipeline.signals.definitions import SIGNALS
+from tests.support.daemon import CONSENT, NO_ENCODER
 
-NO_ENCODER = ForecastSettings(encoder="")
-CONSENT = {"public_without_encoder": True}
 _UNUSED_BLOCKS = count(10**6)
 
 

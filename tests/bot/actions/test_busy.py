@@ -7,7 +7,8 @@ from bot.config.root import Config
 from pipeline.clock import DAY, MINUTE
 from pipeline.items import Item
 from pipeline.ledger import actions
-from tests.support.actions import NO_ENCODER, set_thresholds
+from tests.support.actions import set_thresholds
+from tests.support.daemon import NO_ENCODER
 
 CONFIG = Config(forecast=NO_ENCODER, subreddits={"sandbox": {"busy": {"send_to": "modmail"}}})
 

@@ -13,7 +13,8 @@ from pipeline.ledger import Ledger, items, thresholds
 from pipeline.replay import play
 from pipeline.signals.comparison import compare
 from pipeline.signals.definitions import BREAKOUT
-from tests.support.actions import CONSENT, NO_ENCODER, recorded
+from tests.support.actions import recorded
+from tests.support.daemon import CONSENT, NO_ENCODER
 
 SETTINGS = CommunitySettings(
     reply={"enabled": True}, breakout={"send_to": "modmail", "precision": 0, "per_day": 2}, **CONSENT

@@ -18,7 +18,8 @@ from pipeline.engine import Engine
 from pipeline.generated import START
 from pipeline.ledger import actions, pauses
 from pipeline.signals.comparison import is_unshown
-from tests.support.actions import CONSENT, NO_ENCODER, Bot, set_thresholds
+from tests.support.actions import Bot, set_thresholds
+from tests.support.daemon import CONSENT, NO_ENCODER
 from tests.support.instance.fixtures import HurriedClock
 from tests.support.instance.server import StandIn
 from tests.support.instance.state import PASSWORD, Tag
