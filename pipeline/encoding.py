@@ -31,8 +31,9 @@ class Encoding:
         with self._lock:  # A thread that comes second waits, or it would go on without the encoder.
             try:
                 if self._fault:
-                    self._encoder = load_encoder(self._source)
-                    self._fault = ""
+                    encoder = load_encoder(self._source)
+                    Guard(encoder)  # The first one encodes its examples, which must not hold up a forecast.
+                    self._encoder, self._fault = encoder, ""
             except EncoderError as error:
                 self._fault = str(error)
                 log.warning("encoder.unavailable", cause=self._fault)

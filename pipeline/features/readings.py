@@ -116,7 +116,9 @@ class ReadingFeatures:
 
     def _discussion(self, readings: Sequence[Reading], created: Array, age_s: Array, score: Array) -> Columns:
         rows = map(self._thread_counts, readings, created.tolist())
-        counts = columns_of(["comments", "seen", "authors", "recent", "first_s"], rows)
+        counts = columns_of(
+            ["comments", "seen", "authors", "recent", "first_s", "idle_s", "replies", "by_poster"], rows
+        )
         community_comments = self._arrivals.between("comment", created, created + age_s)
         return {
             "discussion.comments": counts["comments"],
@@ -125,26 +127,39 @@ class ReadingFeatures:
             "discussion.authors": counts["authors"],
             "discussion.recent": counts["recent"],
             "discussion.first_s": counts["first_s"],
+            "discussion.idle_s": counts["idle_s"],
+            "discussion.top_level": counts["seen"] - counts["replies"],
+            "discussion.replies": counts["replies"],
+            "discussion.by_poster": counts["by_poster"],
             "discussion.share": counts["seen"] / (community_comments + 1),
         }
 
     def _thread_counts(self, reading: Reading, created: float) -> tuple[float, ...]:
         thread, read_at = self._threads.get(reading.name) or Thread(), created + reading.age_s
         seen = bisect_left(thread.times, read_at)
+        arrived = [node for node in thread.comments.values() if node.created < read_at]
         return (
             seen if reading.comments is None else reading.comments,
             seen,
             bisect_left(thread.author_times, read_at),
             thread.between(read_at - reading.age_s / 3, read_at),
             thread.times[0] - created if seen else nan,
+            read_at - (thread.times[seen - 1] if seen else created),
+            sum(node.depth > 1 for node in arrived),
+            sum(node.author == thread.post.author for node in arrived),
         )
 
 
 def posted_columns(posts: Sequence[PendingItem]) -> Columns:
     """Return each post's forecast at posting, with chances as log-odds. NaN where there was none."""
-    forecasts = np.array([(p.p_popular, p.p_breakout, p.expected_comments) for p in posts], float)
-    popular, breakout = logit(forecasts[:, :2].clip(1e-4, 1 - 1e-4)).T
-    return {"posted.popular": popular, "posted.breakout": breakout, "posted.comments": forecasts[:, 2]}
+    forecasts = np.array([(p.p_popular, p.p_breakout, p.p_busy, p.expected_comments) for p in posts], float)
+    popular, breakout, busy = logit(forecasts[:, :3].clip(1e-4, 1 - 1e-4)).T
+    return {
+        "posted.popular": popular,
+        "posted.breakout": breakout,
+        "posted.busy": busy,
+        "posted.comments": forecasts[:, 3],
+    }
 
 
 def _pace(gained: Array, hours: Array, at_posting: Columns) -> Columns:

@@ -125,7 +125,7 @@ class Terms:
         return (self.codes & (BUCKETS - 1)).astype(np.intp)
 
     def only(self, *fields: Field) -> Self:
-        kept = np.isin(np.arange(len(Field)), fields)[self.fields]
+        kept = np.array([field in fields for field in Field])[self.fields]
         return type(self)(self.codes[kept], np.bincount(self.rows[kept], minlength=len(self)))
 
     def total(self, values: NDArray[Any]) -> NDArray[Any]:

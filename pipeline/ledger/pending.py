@@ -26,6 +26,7 @@ class PendingItem(NamedTuple):
     # Its forecast at posting. These are None if no model was in service.
     p_popular: float | None
     p_breakout: float | None
+    p_busy: float | None
     expected_comments: float | None
     sensitive: int | None
 
@@ -45,7 +46,7 @@ def find(ledger: Ledger, names: Iterable[str]) -> list[PendingItem]:
     """Return those of the named items that are pending, by community and kind, oldest first."""
     rows = ledger.rows(
         """SELECT i.community, i.kind, i.created, i.id, i.name, i.forum, p.terms, p.keys, i.block, i.place,
-                  f.p_popular, f.p_breakout, f.comments, f.sensitive
+                  f.p_popular, f.p_breakout, f.p_busy, f.comments, f.sensitive
            FROM json_each(?) j CROSS JOIN items i ON i.name = j.value CROSS JOIN pending p ON p.item = i.id
            LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0""",
         [as_list(dict.fromkeys(names))],

@@ -28,10 +28,18 @@ MAX_ROWS = 30_000  # A linear model gains nothing from more.
 
 # The features that it reads, by how their names start: what is new since posting,
 NEWS = ("votes.", "ratio.", "front_page.", "discussion.", "competition.since")
-# and those from posting that say how many comments are still to come. They have no say in the score.
-ABOUT_COMMENTS = ("posted.comments", "meaning.", "hour.day_", "hour.week_", "audience.", "format.self")
+# and those from posting that say how many comments are still to come.
+ABOUT_COMMENTS = (
+    "posted.comments",
+    "posted.busy",
+    "meaning.",
+    "hour.day_",
+    "hour.week_",
+    "audience.",
+    "format.self",
+)
 
-SCORE_PENALTY, COMMENTS_PENALTY = 40, 30  # L2, in examples.
+SCORE_PENALTY, COMMENTS_PENALTY = 50, 30  # L2, in examples.
 FREE, EXCLUDED = 0.01, 1e9
 BUSY_SLOPE = 2.2  # The prior for the log-odds of being busy, for each unit of `busy_margin`.
 BUSY_PENALTIES = (2, 10)  # On changing its intercept and that slope.
@@ -48,12 +56,14 @@ def fit_correction(examples: Examples, trial: Examples, weights: Array) -> Corre
     # Early readings count for more: they give warning, and late ones are easy.
     earliness = 1 / (1 + columns["votes.age_s"] / HOUR)
     score_weights = weights * earliness**2 / np.mean(earliness**2)
-    of_features: list[float] = [SCORE_PENALTY if name.startswith(NEWS) else EXCLUDED for name in names]
+    only_news = [SCORE_PENALTY if name.startswith(NEWS) else EXCLUDED for name in names]
     coefficients = []
     for output, targets in enumerate(percentile_targets(examples).T):
-        # An output may rescale its own log-odds at posting, as news makes them matter less.
-        of_posted = [EXCLUDED, SCORE_PENALTY] if output == BREAKOUT_OUTPUT else [SCORE_PENALTY, EXCLUDED]
-        penalties = _penalties(of_features + of_posted)
+        # Breakouts are rare, so the forecast at posting leaves more of them for any feature to explain.
+        if output == BREAKOUT_OUTPUT:
+            penalties = _penalties([SCORE_PENALTY] * (len(names) + len(POSTED)))
+        else:
+            penalties = _penalties([*only_news, SCORE_PENALTY, EXCLUDED])
         coefficients.append(fit_logistic(inputs, targets, score_weights, penalties, offsets[:, output]))
 
     final, so_far = examples.outcomes["comments"], columns["discussion.comments"]

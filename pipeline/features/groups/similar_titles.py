@@ -4,7 +4,7 @@ from copy import copy
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY, HOUR
@@ -23,9 +23,10 @@ class SimilarTitles(FeatureGroup):
     def __init__(self) -> None:
         # A row for each remembered post.
         self._name_hashes = np.empty(0, np.int64)
-        self._titles = csr_array((0, WORD_BUCKETS), dtype=np.float32)
+        self._sizes = np.empty(0, np.intp)  # How many of `_words` are its title's.
         self._created = np.empty(0)
         self._percentiles = np.empty(0)  # NaN until it settles.
+        self._words = np.empty(0, np.intp)  # The word buckets of all the titles, end to end.
 
     def describe(self, batch: Batch) -> Columns:
         self.restore(batch)
@@ -50,15 +51,12 @@ class SimilarTitles(FeatureGroup):
         }
 
     def restore(self, batch: Batch) -> None:
-        self._keep(np.arange(len(self._created))[-MAX_TITLES:])
+        self._keep(np.arange(len(self._created)) >= len(self._created) - MAX_TITLES)
         words = batch.terms.only(Field.WORDS)
-        titles = csr_array(
-            (np.ones(len(words.codes), np.float32), (words.rows, words.buckets % WORD_BUCKETS)),
-            shape=(len(words), WORD_BUCKETS),
-        )
         percentiles = batch.columns.get("outcome.percentile", np.full(len(words), np.nan))
         self._name_hashes = np.append(self._name_hashes, [hash(item.name) for item in batch.items])
-        self._titles = vstack([self._titles, titles], format="csr")
+        self._sizes = np.append(self._sizes, words.sizes)
+        self._words = np.append(self._words, words.buckets % WORD_BUCKETS)
         self._created = np.append(self._created, batch.created)
         self._percentiles = np.append(self._percentiles, percentiles)
 
@@ -71,22 +69,30 @@ class SimilarTitles(FeatureGroup):
         return copy(self)  # `describe` replaces the arrays, and never changes them in place.
 
     def expire(self, before: float) -> None:
-        self._keep(np.flatnonzero(self._created >= before))
+        self._keep(self._created >= before)
 
     def _similarity(self, first_new: int) -> Array:
         """Return the cosine of each title from `first_new` on with every title."""
-        words, row_starts = self._titles.indices, self._titles.indptr
+        titles, words = len(self._sizes), self._words
+        rows, old_words = np.arange(titles).repeat(self._sizes), self._sizes[:first_new].sum()
         # Word counts come from earlier batches only, so that a later title cannot inform an earlier forecast.
-        counts = np.bincount(words[: row_starts[first_new]], minlength=WORD_BUCKETS)
-        idf = np.log((first_new + 2) / (counts[words] + 1), dtype=np.float32)
-        squares = csr_array((idf**2, words, row_starts), shape=self._titles.shape)
-        norms = np.sqrt(squares @ np.ones(WORD_BUCKETS, np.float32)) + 1e-9
-        new_words = np.unique(words[row_starts[first_new] :])  # Only these can be shared, and they are few.
-        shared = squares[:, new_words] @ self._titles[first_new:][:, new_words].toarray().T
-        similarity: Array = np.ascontiguousarray(shared.T) / norms / norms[first_new:, None]
+        counts = np.bincount(words[:old_words], minlength=WORD_BUCKETS)
+        squares = np.log((first_new + 2) / (counts[words] + 1), dtype=np.float32) ** 2
+        norms = np.sqrt(np.bincount(rows, squares, titles), dtype=np.float32) + 1e-9
+        in_new = np.zeros((len(words) - old_words + 1, titles - first_new), np.float32)
+        # Only the new titles' words can be shared. Each gets a row of `in_new`, and all others its first.
+        row_of_word = np.zeros(WORD_BUCKETS, np.int32)
+        row_of_word[words[old_words:]] = np.arange(1, len(in_new))
+        word_rows = row_of_word[words]
+        in_new[word_rows[old_words:], rows[old_words:] - first_new] = 1
+        shared = word_rows > 0
+        row_starts = np.searchsorted(rows[shared], np.arange(titles + 1))
+        products = csr_array((squares[shared], word_rows[shared], row_starts), (titles, len(in_new))) @ in_new
+        similarity: Array = np.ascontiguousarray(products.T) / norms / norms[first_new:, None]
         return similarity
 
-    def _keep(self, rows: Array) -> None:
-        if len(rows) < len(self._created):
-            self._name_hashes, self._titles = self._name_hashes[rows], self._titles[rows]
-            self._created, self._percentiles = self._created[rows], self._percentiles[rows]
+    def _keep(self, kept: Array) -> None:
+        if not kept.all():
+            self._words = self._words[kept.repeat(self._sizes)]
+            self._name_hashes, self._sizes = self._name_hashes[kept], self._sizes[kept]
+            self._created, self._percentiles = self._created[kept], self._percentiles[kept]

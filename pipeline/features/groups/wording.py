@@ -4,7 +4,7 @@ Their outputs are logged before the outcome is known, so the trained model can u
 """
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from pipeline.arrays import Array, Columns, matrix_of
@@ -95,7 +95,8 @@ class Wording(FeatureGroup):
     def describe(self, batch: Batch) -> Columns:
         terms, matrix = batch.terms, _term_matrix(batch.terms)
         wording = matrix @ self._slopes[:BUCKETS]
-        context = self._context_matrix(batch.columns) @ self._slopes[BUCKETS:] + self._intercepts
+        context = CONTEXT_WEIGHT * self._slopes[self._context_buckets(batch.columns)].sum(axis=1)
+        context += self._intercepts
         squares = matrix.data**2
         unfamiliar = terms.total(squares / np.sqrt(1 + self._evidence[terms.buckets] / MIN_EVIDENCE))
         return {
@@ -107,9 +108,18 @@ class Wording(FeatureGroup):
     def learn(self, settled: SettledBatch) -> None:
         self._reset_if_reversed(settled)
         targets = np.column_stack([getattr(settled, target) for target in TARGETS]).astype(np.float32)
-        inputs = hstack([_term_matrix(settled.terms), self._context_matrix(settled.columns)], format="csr")
+        terms, context = settled.terms, self._context_buckets(settled.columns)
+        values = _term_values(terms)
         for start in range(0, len(targets), MINIBATCH_ITEMS):
-            self._step(inputs, targets, slice(start, min(start + MINIBATCH_ITEMS, len(targets))))
+            items = slice(start, min(start + MINIBATCH_ITEMS, len(targets)))
+            own = slice(terms.row_starts[items.start], terms.row_starts[items.stop])
+            context_rows = np.arange(items.stop - start).repeat(context.shape[1])
+            self._step(
+                np.concatenate([terms.rows[own] - start, context_rows]),
+                np.concatenate([terms.buckets[own], context[items].ravel()]),
+                np.concatenate([values[own], np.full(len(context_rows), CONTEXT_WEIGHT, np.float32)]),
+                targets[items],
+            )
 
     def _reset_if_reversed(self, settled: SettledBatch) -> None:
         """Forget the terms' weights if they now predict the opposite of what happens. Unlearning is slow."""
@@ -122,36 +132,32 @@ class Wording(FeatureGroup):
             self._slopes[:BUCKETS] = self._evidence[:BUCKETS] = 0
             self._recent[...] = np.nan
 
-    def _step(self, inputs: csr_array, targets: Array, items: slice) -> None:
-        """Take one gradient step on a slice of the rows."""
-        row_starts = inputs.indptr[items.start : items.stop + 1]
-        entries = slice(row_starts[0], row_starts[-1])
-        buckets, values = inputs.indices[entries], inputs.data[entries]
+    def _step(self, rows: Array, buckets: Array, values: Array, targets: Array) -> None:
+        """Take one gradient step. The inputs are a sparse matrix, with a row for each row of the targets."""
         np.add.at(self._evidence, buckets, values**2)
         evidence = self._evidence[buckets] = np.minimum(self._evidence[buckets], MAX_EVIDENCE)
         steps = values / np.sqrt(MIN_EVIDENCE + evidence)
-        rows = csr_array(
-            (values, buckets, row_starts - row_starts[0]), (len(row_starts) - 1, len(self._slopes))
-        )
-        errors = expit(rows @ self._slopes + self._intercepts) - targets[items]
         for target, slopes in enumerate(self._slopes.T):
-            scaled_errors = (LEARNING_RATES[target] * errors[:, target]).repeat(np.diff(row_starts))
-            np.subtract.at(slopes, buckets, steps * scaled_errors)
-        self._intercepts -= INTERCEPT_LEARNING_RATE * errors.sum(axis=0)
+            log_odds = np.bincount(rows, values * slopes[buckets]) + self._intercepts[target]
+            errors = (expit(log_odds) - targets[:, target]).astype(np.float32)
+            np.subtract.at(slopes, buckets, steps * (LEARNING_RATES[target] * errors)[rows])
+            self._intercepts[target] -= INTERCEPT_LEARNING_RATE * errors.sum()
 
-    def _context_matrix(self, columns: Columns) -> csr_array:
-        """Return the context one-hot encoded. An unknown value takes its column's last bin."""
-        width = len(self._context_columns)
+    def _context_buckets(self, columns: Columns) -> Array:
+        """Return each item's bin in each context column. An unknown value takes the column's last bin."""
         doublings = np.log2(1 + np.abs(matrix_of(columns, self._context_columns)))
-        bins = np.fmin(2 * doublings, CONTEXT_BINS - 1).astype(np.intp) + CONTEXT_BINS * np.arange(width)
-        values = np.full(bins.size, CONTEXT_WEIGHT, np.float32)
-        row_starts = np.arange(len(bins) + 1) * width
-        return csr_array((values, bins.ravel(), row_starts), shape=(len(bins), width * CONTEXT_BINS))
+        bins = np.fmin(2 * doublings, CONTEXT_BINS - 1).astype(np.intp)
+        buckets: Array = BUCKETS + CONTEXT_BINS * np.arange(len(self._context_columns)) + bins
+        return buckets
+
+
+def _term_values(terms: Terms) -> Array:
+    """Return each term's value. An item's terms in one field have about unit length, times its weight."""
+    item_fields = terms.rows * len(Field) + terms.fields
+    lengths = np.sqrt(np.bincount(item_fields) + 2, dtype=np.float32)
+    values: Array = FIELD_WEIGHTS[terms.fields] / lengths[item_fields]
+    return values
 
 
 def _term_matrix(terms: Terms) -> csr_array:
-    """Return a row for each item. Each field's terms are scaled to about unit length, times its weight."""
-    item_fields = terms.rows * len(Field) + terms.fields
-    lengths = np.sqrt(np.bincount(item_fields) + 2, dtype=np.float32)
-    values = FIELD_WEIGHTS[terms.fields] / lengths[item_fields]
-    return csr_array((values, terms.buckets, terms.row_starts), shape=(len(terms), BUCKETS))
+    return csr_array((_term_values(terms), terms.buckets, terms.row_starts), shape=(len(terms), BUCKETS))
