@@ -10,7 +10,6 @@ from pipeline.ledger import Ledger, features, forecasts
 from pipeline.models.cache import ModelCache
 from pipeline.models.model import Model
 from pipeline.models.sentences import CAUSE_OF, UNFAMILIAR, Facts, is_unfamiliar, sentence
-from pipeline.wording import span as span
 
 MIN_EFFECT = 0.1  # In log-odds: about two points of a 25% chance.
 MAX_REASONS = 5
