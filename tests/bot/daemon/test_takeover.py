@@ -83,3 +83,20 @@ async def test_a_restart_on_the_same_ledger_still_alerts_on_what_was_posted_mean
     sandbox.clock.advance(MINUTE)
     async with alerting():
         assert alerted(sandbox) == [post]
+
+
+async def test_a_standby_with_another_ledger_stays_silent_until_a_moderator_resumes_it(
+    alerting, sandbox, data_dir, tmp_path
+):
+    shutil.copytree(data_dir, tmp_path / "copy")
+    async with alerting(names=["sandbox"], commands=True) as first:
+        sandbox.people.message("pause")
+        await first.advance(MINUTE)
+    async with alerting(names=["sandbox"], commands=True, folder=tmp_path / "copy") as second:
+        posts = []
+        for message in ("hello", "resume"):
+            sandbox.people.message(message)
+            await second.advance(MINUTE)
+            posts.append(sandbox.people.post("sandbox"))
+            await second.advance(MINUTE)
+    assert alerted(sandbox) == posts[1:]
