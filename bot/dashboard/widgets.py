@@ -90,6 +90,8 @@ class Percentage(Widget):
 
 
 class TimeSpan(Widget):
+    macro = "time_span"
+
     def show(self, value: timedelta) -> list[str]:
         whole_days = not value % timedelta(days=1)
         return [f"{value.days}d" if whole_days else durationpy.to_str(value)]

@@ -63,7 +63,7 @@ def _chart(made: Sequence[Forecast], readings: Sequence[Reading]) -> Markup:
         "The score so far, against the forecast of the final score",
         [
             charts.Series("Forecast of the final score", [(x, f.score) for x, f in held.items()]),
-            charts.Series("Score so far", scores, "dotted-line"),
+            charts.Series("Real score", scores, "dotted-line"),
         ],
         bands=[charts.Band("Likely range", [(x, f.score_low, f.score_high) for x, f in held.items()])],
         x=charts.Axis(

@@ -10,7 +10,7 @@ from pipeline.signals.definitions import SIGNALS
 from pipeline.signals.history import SignalHistory, WhatIf
 from pipeline.signals.thresholds import find_threshold
 
-_OFFERED_PRECISIONS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_OFFERED_PRECISIONS = (0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 @dataclass(frozen=True)
