@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from pipeline import metrics
@@ -12,9 +13,10 @@ from pipeline.items import Stage
 from pipeline.ledger import Ledger
 from pipeline.ledger.results import compared
 
-_FIELDS = (
-    *("popular", "breakout", "busy", "final_score", "final_comments"),
-    *("p_popular", "p_breakout", "p_busy", "p_buried", "score", "score_low", "score_high", "comments"),
+_POPULAR_FIELDS = ("popular", "p_popular", "final_score", "score_low", "score_high")
+_ALL_FIELDS = (
+    *_POPULAR_FIELDS,
+    *("breakout", "p_breakout", "busy", "p_busy", "p_buried", "score", "comments", "final_comments"),
 )
 
 
@@ -37,19 +39,26 @@ class RangeCoverage(Struct, frozen=True):
     baseline_width: float
 
 
-class Evaluation(Struct, frozen=True):
+class PopularEvaluation(Struct, frozen=True):
+    """How the main forecast did: the chance of being popular, and the range of the score."""
+
     community: str
     stage: Stage
     popular: metrics.Probabilities
+    calls: metrics.Decisions  # Calling an item popular when that is more likely than not.
+    score_range: RangeCoverage
+
+
+class Evaluation(PopularEvaluation, frozen=True):
+    """How every part of the forecasts did."""
+
     # Dumps hold removed posts unmarked, at a score of 1. They are easy to rank, and flatter the AUC.
     auc_without_score_1: float | None
-    calls: metrics.Decisions  # Calling an item popular when that is more likely than not.
     breakout: metrics.Probabilities
     buried: metrics.Probabilities | None  # Comments only.
     busy: metrics.Probabilities | None  # Posts only.
     score: CountErrors
-    score_range: RangeCoverage
-    comments: CountErrors | None
+    comments: CountErrors | None  # Posts only.
 
 
 def evaluate(
@@ -65,28 +74,40 @@ def evaluate(
 
     Return None if none of them has settled.
     """
-    rows = compared(ledger, community, stage, since=since, until=until, latest=latest, fields=_FIELDS)
+    rows = compared(ledger, community, stage, since=since, until=until, latest=latest, fields=_ALL_FIELDS)
     if not len(rows):
         return None
+    scores = rows["final_score"]
     with_comments = rows[~np.isnan(rows["final_comments"] + rows["comments"])]
     with_busy = rows[~np.isnan(rows["busy"] + rows["p_busy"])]
-    voted_on = rows[rows["final_score"] != 1]
     return Evaluation(
-        community=community,
-        stage=stage,
-        popular=metrics.probabilities(rows["popular"], rows["p_popular"]),
-        auc_without_score_1=metrics.auc(voted_on["popular"], voted_on["p_popular"]),
-        calls=metrics.decisions(rows["popular"], rows["p_popular"] >= 0.5),
+        **asdict(_popular_evaluation(community, stage, rows)),
+        auc_without_score_1=metrics.auc(rows["popular"][scores != 1], rows["p_popular"][scores != 1]),
         breakout=metrics.probabilities(rows["breakout"], rows["p_breakout"]),
-        buried=metrics.probabilities(rows["final_score"] <= 0, rows["p_buried"])
-        if stage == "comment"
-        else None,
+        buried=metrics.probabilities(scores <= 0, rows["p_buried"]) if stage == "comment" else None,
         busy=metrics.probabilities(with_busy["busy"], with_busy["p_busy"]) if len(with_busy) else None,
-        score=_count_errors(rows["final_score"], rows["score"]),
-        score_range=_range_coverage(rows["final_score"], rows["score_low"], rows["score_high"]),
+        score=_count_errors(scores, rows["score"]),
         comments=_count_errors(with_comments["final_comments"], with_comments["comments"])
         if len(with_comments)
         else None,
+    )
+
+
+def evaluate_popular(
+    ledger: Ledger, community: str, stage: Stage, *, since: float = 0, until: float = math.inf
+) -> PopularEvaluation | None:
+    """As `evaluate`, but only the main forecast, which is quicker."""
+    rows = compared(ledger, community, stage, since=since, until=until, fields=_POPULAR_FIELDS)
+    return _popular_evaluation(community, stage, rows) if len(rows) else None
+
+
+def _popular_evaluation(community: str, stage: Stage, rows: NDArray[Any]) -> PopularEvaluation:
+    return PopularEvaluation(
+        community=community,
+        stage=stage,
+        popular=metrics.probabilities(rows["popular"], rows["p_popular"]),
+        calls=metrics.decisions(rows["popular"], rows["p_popular"] >= 0.5),
+        score_range=_range_coverage(rows["final_score"], rows["score_low"], rows["score_high"]),
     )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -52,8 +53,9 @@ ACTIONS: Schema = {
     **_OUTCOME,
 }
 
-# A spreadsheet reads a cell that begins with one of these as a formula. The last four are full-width.
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+# A spreadsheet reads a cell that begins with = + - or @, or their full-width forms, as a formula.
+# Some also begin a new cell after a semicolon or a tab.
+_BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t]))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 def forecast_tables(ledger: Ledger, community: str, link: LinkBuilder) -> Iterator[Table]:
@@ -98,7 +100,7 @@ def _converted(values: Sequence[Any], to: type) -> Sequence[Any]:
 
 def _write_csv(file: BinaryIO, schema: Schema, tables: Iterable[Table]) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL)  # Some spreadsheets would split a cell at a semicolon.
+    writer = csv.writer(text)
     writer.writerow(schema)
     for table in tables:
         columns = (map(_inert, table[name]) if to is str else table[name] for name, to in schema.items())
@@ -108,7 +110,7 @@ def _write_csv(file: BinaryIO, schema: Schema, tables: Iterable[Table]) -> None:
 
 def _inert(cell: str | None) -> str | None:
     """Put an apostrophe before what a spreadsheet would otherwise run as a formula."""
-    return f"'{cell}" if cell and cell.lstrip().startswith(_FORMULA_STARTS) else cell
+    return cell and _BEFORE_FORMULA.sub("'", cell)
 
 
 def _write_json_lines(file: BinaryIO, schema: Schema, tables: Iterable[Table]) -> None:

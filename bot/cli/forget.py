@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Erased = dict[str, dict[str, int]]  # For each user or community, how many things of each sort.
 _COUNTED = {
     "texts": "their posts and comments",
-    "quotes": "other items that named or quoted them",
+    "quotes": "other items that may name or quote them",
     "records": "records",
     "items": "items",
     "models": "models",

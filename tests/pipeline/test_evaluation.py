@@ -3,7 +3,9 @@ import pytest
 from sklearn import metrics as reference
 
 from pipeline import metrics
-from pipeline.evaluation import evaluate
+from pipeline.clock import DAY
+from pipeline.evaluation import evaluate, evaluate_popular
+from pipeline.generated import START
 from pipeline.ledger.tally import tally
 from tests.support.history import month
 
@@ -50,3 +52,24 @@ def test_planted_structure_is_found_and_readings_add_to_it(seasoned):
     assert 0.65 < post.popular.auc < reading.popular.auc
     assert comment.popular.auc > 0.65
     assert evaluate(seasoned.ledger, "elsewhere", "post") is None
+
+
+def test_a_period_holds_the_items_posted_within_it(seasoned, month_played):
+    since, until = START + 15 * DAY, START + 20 * DAY
+    within = {
+        r.item.name: r.score for r in month() if since < r.item.created <= until and r.item.kind == "post"
+    }
+    made = [f for f in month_played[1] if f.name in within and not f.age_s]
+    full = evaluate(seasoned.ledger, "sandbox", "post", since=since, until=until)
+    assert full.popular.n == full.busy.n == len(made) > 0
+    assert (
+        evaluate_popular(seasoned.ledger, "sandbox", "post", since=since, until=until).popular == full.popular
+    )
+
+
+def test_items_that_scored_1_are_left_out_of_the_second_auc(seasoned):
+    seasoned.ledger.run(
+        "UPDATE forecasts SET p_popular = 0.5 * (SELECT score != 1 FROM items WHERE id = item)"
+    )
+    result = evaluate(seasoned.ledger, "sandbox", "post")
+    assert result.popular.auc > result.auc_without_score_1 == 0.5

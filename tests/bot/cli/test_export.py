@@ -11,7 +11,7 @@ from pipeline.generated import START
 from pipeline.ledger import actions
 from tests.support.history import month
 
-TITLE = '=HYPERLINK("http://127.0.0.1/", "a; b")\nsecond line, é'
+TITLE = '=HYPERLINK("http://127.0.0.1/", "a;=1")\nsecond line, é'
 
 
 @pytest.fixture
@@ -39,7 +39,9 @@ def test_each_forecast_is_a_row_with_its_final_score(export, month_played, suffi
     assert sorted(found) == sorted((f.name, f.age_s, f.p_popular, scores[f.name]) for f in month_played[1])
 
 
-@pytest.mark.parametrize(("suffix", "title"), [(".csv", f"'{TITLE}"), (".jsonl", TITLE), (".parquet", TITLE)])
+@pytest.mark.parametrize(
+    ("suffix", "title"), [(".csv", "'" + TITLE.replace(";", ";'")), (".jsonl", TITLE), (".parquet", TITLE)]
+)
 def test_actions_are_rows_and_a_title_stays_text(export, seasoned, suffix, title):
     assert read(export(f"none{suffix}", "--actions")) == []
     ledger = seasoned.ledger
