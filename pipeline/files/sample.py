@@ -38,7 +38,9 @@ class Sample:
             return False
         parsed = sum(_parses(FIELDS[field].parse, value) for value in filled)
         # A column of links holds some permalinks too: those of text posts, and links to other threads.
-        return parsed == len(filled) if field == "permalink" else 2 * parsed >= len(filled)
+        if field == "permalink" and parsed < sum("/" in str(value) for value in filled):
+            return False
+        return 2 * parsed >= len(filled)
 
     def _clock_column(self, date_column: str) -> str | None:
         """Return the column with the time of day, where another has only the date."""

@@ -209,3 +209,9 @@ def test_a_thread_saved_twice_keeps_its_ids(read):
     comment = {"id": "c1", "body": "Yes", "score": 2, "date": T + 1}
     records, summary = read([{"id": "p1", "title": "Hi", "score": 9, "date": T, "comments": [comment]}] * 2)
     assert ([record.item.name for record in records], summary.duplicates) == (["t3_p1", "t1_c1"], 2)
+
+
+def test_a_row_of_totals_does_not_hide_a_column_of_permalinks(read):
+    row = {"url": "https://www.reddit.com/r/tea/comments/a1/hi/", "title": "Hi", "score": 2, "date": T}
+    (record,), summary = read([row, dict.fromkeys(row, "") | {"url": "Total", "score": 2}], communities=())
+    assert (record.item.name, record.item.community, summary.problems.count) == ("t3_a1", "tea", 1)
