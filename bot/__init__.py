@@ -1,1 +1,1 @@
-"""What faces the world: the Reddit adapter, actions, daemon, sandbox, dashboard and command line."""
+"""What faces the world: the forum adapters, actions, daemon, dashboard and command line."""

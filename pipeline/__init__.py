@@ -1,1 +1,1 @@
-"""What forecasts and learns. Nothing here knows Reddit's API or HTTP."""
+"""What forecasts and learns. Nothing here speaks to a forum."""

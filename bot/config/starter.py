@@ -43,7 +43,8 @@ def starter_config(
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    return template.render(config=config, data_dir=data_dir, headings=headings, toml=_toml_value)
+    text: str = template.render(config=config, data_dir=data_dir, headings=headings, toml=_toml_value)
+    return text
 
 
 def _toml_value(value: str | bool) -> str:
