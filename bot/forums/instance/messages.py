@@ -84,9 +84,11 @@ class InstanceModmail:
         """
         session = self._session
         moderators = await before_writing(self._recipients(community))
+        if not moderators:
+            raise RefusedError("the community has no moderator who is not a bot", lasting=True)
         sent = await before_writing(self._sent_to(subject, -math.inf, _RESUMED_WITHIN_PAGES))
         tried = self._tried.setdefault((community, subject), set())
-        refusal = RefusedError("no moderator but the bot can be sent a message", lasting=True)
+        refusal = RefusedError("no moderator is known to have received it, and it is not sent again")
         reached = any(moderator.id in sent for moderator in moderators)
         for moderator in moderators:
             if moderator.id in sent or moderator.id in tried:

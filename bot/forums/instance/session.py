@@ -79,7 +79,8 @@ class Session:
 
     async def identify(self) -> Software:
         """Ask which software the server runs, and choose the dialect for it."""
-        software = _decode(await self.transport.read(_NODEINFO, {}, "", Priority.ACT), NodeInfo).software
+        body = await self.transport.read(_NODEINFO, {}, "", Priority.ACT)
+        software = _decode(body, NodeInfo).software
         if software != self.software:
             self.dialect, self.software = dialect_of(software), software
             self._refreshed_at, self._account = -math.inf, None
@@ -130,7 +131,7 @@ class Session:
             else:
                 body = await self.transport.write(route.method, path, sent, token, route.window)
             self.transport.budget.record_success()  # Not for nodeinfo, which can answer when all else fails.
-            answer = translate(_decode(body, Any), dialect.aliases)
+            answer = translate(_decode(body, object), dialect.aliases)
             if route.envelope:
                 answer = answer.get(route.envelope)
                 if answer is None:  # Lemmy takes a bad token for none, and leaves the account out.
@@ -209,7 +210,7 @@ async def before_writing(preparation: Awaitable[T]) -> T:
         raise DeferredError(str(error), 0) from None
 
 
-def _decode(body: bytes, shape: Any) -> Any:
+def _decode(body: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
