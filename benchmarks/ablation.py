@@ -18,7 +18,9 @@ from pipeline.items import STAGES, Stage
 from pipeline.ledger import Ledger, items
 from pipeline.ledger.examples import MAX_ROWS, Examples
 from pipeline.metrics import auc
+from pipeline.models.correction import NEWS, fit_correction
 from pipeline.models.fitting import MIN_TRIAL_ITEMS, fit
+from pipeline.models.model import Model
 
 PARTS = 3
 MIN_ROWS = 900
@@ -33,6 +35,7 @@ GROUPS = {
         "post.wording",
         _EXPECTED_PACE,
     ),
+    "Meaning, from the encoder": ("meaning.",),
     "Topics, their record and trend": ("topic",),
     "Style, length and format": ("style.", "length.", "format."),
     "Time, competition and audience": ("hour.", "competition.", "audience."),
@@ -46,7 +49,7 @@ GROUPS = {
     ),
     "Their recent activity": ("author_activity.", "site_activity.", "link_activity."),
     "Reposts and similar titles": ("repost.", "same_subject.", "similar_titles."),
-    "Today's bar": ("bar.",),
+    "Today's bar": ("bar.", "busy_bar."),
     "Thread age, size and speed": ("thread_", "context."),
     "Place and role in the thread": ("depth.", "order.", "parent_age.", "branch.", "role.", "context."),
     "Forecasts of the post and parent": ("post.", "parent."),
@@ -56,18 +59,19 @@ GROUPS = {
 
 
 def auc_without(examples: Examples, stage: Stage, prefixes: tuple[str, ...]) -> float:
-    kept = [
-        place
-        for place, name in enumerate(examples.names)
-        if name == "votes.age_s" or not name.startswith(prefixes)
-    ]
-    rows = Examples([examples.names[place] for place in kept], examples.matrix[:, kept], examples.outcomes)
+    # A constant teaches nothing, so setting a feature to zero takes it out.
+    kept = [name == "votes.age_s" or not name.startswith(prefixes) for name in examples.names]
+    rows = Examples(examples.names, np.where(kept, examples.matrix, 0), examples.outcomes)
     created, chances = rows.outcomes["created"], []
     edges = np.linspace(0.6 * len(rows), len(rows), PARTS + 1).astype(int)
     for start, stop in pairwise(edges):
         settled = int(np.searchsorted(created, created[start] - DAY))
         past, trial = rows[: settled - MIN_TRIAL_ITEMS], rows[settled - MIN_TRIAL_ITEMS : settled]
-        model = fit(past, trial, np.ones(len(past)), of_comments=stage == "comment")
+        model: Model
+        if stage == "reading":
+            model = fit_correction(past, trial, np.ones(len(past)))
+        else:
+            model = fit(past, trial, np.ones(len(past)), of_comments=stage == "comment")
         chances.append(model.predict(rows[start:stop].columns).p_popular)
     judged = rows[edges[0] :]
     early = judged.columns.get("votes.age_s", np.zeros(len(judged))) <= HOUR
@@ -80,6 +84,8 @@ def changes(examples: Examples, stage: Stage) -> dict[str, float]:
         group: auc_without(examples, stage, prefixes) - whole
         for group, prefixes in GROUPS.items()
         if any(name.startswith(prefixes[0]) for name in examples.names)
+        # A reading's model sees what was known at posting only through the forecast made then.
+        and (stage != "reading" or prefixes[0] in NEWS)
     }
 
 

@@ -3,7 +3,7 @@
 It reads no clock and knows no forum. Every call is idempotent, so work can safely be delivered twice.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, islice
@@ -22,7 +22,6 @@ from pipeline.features.group import Batch
 from pipeline.features.online import OnlineCache
 from pipeline.features.readings import posted_columns
 from pipeline.features.terms import Terms
-from pipeline.features.threads import Node, Thread
 from pipeline.guard import Guard
 from pipeline.items import Forecast, HotRank, Item, Kind, Outcome, Reading, Stage, ThreadForecast
 from pipeline.ledger import Ledger, adoption, erasures, features, forecasts, items, pending, tally, vectors
@@ -32,11 +31,11 @@ from pipeline.models import schedule
 from pipeline.models.cache import ModelCache
 from pipeline.models.postprocessing import to_forecasts
 from pipeline.models.reasons import Reason, reasons, reasons_for
-from pipeline.models.thread_forecasts import ThreadForecaster
+from pipeline.models.thread_forecasts import ThreadWatch
 from pipeline.settings import ForecastSettings
 
 BATCH_ITEMS = 1000  # Bounds the memory of one feature computation.
-MAX_COMPARED_POSTS = 3000
+MAX_COMPARED_POSTS = 3000  # How many recent posts are searched for similar ones.
 
 
 class Explanation(Struct, frozen=True):
@@ -67,7 +66,7 @@ class Engine:
         self.load_encoder, self.encode = self._encoding.load, self._encoding.encode  # For any thread.
         self._online = OnlineCache(ledger, durable=durable)
         self._communities: dict[str, CommunityFeatures] = {}
-        self._thread_forecasters: dict[str, tuple[int, ThreadForecaster | None]] = {}  # With its day.
+        self._thread_watch = ThreadWatch(ledger, settings, self._community)
         self._used_in_transaction: set[str] = set()
         self._erasures_seen = erasures.count(ledger)
 
@@ -132,11 +131,6 @@ class Engine:
             return Explanation(latest, reasons_for(self.ledger, self.models, latest, outcome=outcome), True)
         if items.known(self.ledger, [item.name]):
             return None
-        preview = self.preview(item, outcome)
-        return Explanation(*preview, recorded=False) if preview else None
-
-    def preview(self, item: Item, outcome: Outcome = "popular") -> tuple[Forecast, list[Reason]] | None:
-        """Forecast an item, with reasons, but record nothing. Returns None if no model is in service."""
         champion = self.models.champion(item.community, item.kind)
         if champion is None:
             return None
@@ -146,27 +140,15 @@ class Engine:
             community = CommunityFeatures(self.ledger, item.community)
         batch = self._describe(community, [item], {}, draft=True)
         (forecast,) = self._forecasts_at_posting(community, batch)
-        return forecast, reasons(champion.model, batch.columns, outcome=outcome)
+        return Explanation(forecast, reasons(champion.model, batch.columns, outcome=outcome), recorded=False)
 
     def thread_forecasts(self, new: Iterable[Item]) -> list[ThreadForecast]:
         """Return forecasts of the threads that the comments among these recorded items made grow."""
-        times: dict[tuple[str, int, str], list[float]] = defaultdict(list)
-        for item in new:
-            if item.kind == "comment" and item.post:
-                times[item.community, int(item.created // DAY), item.post].append(item.created)
-        made: list[ThreadForecast] = []
-        for (name, day, post), arrived in sorted(times.items()):
-            thread = self._community(name).threads.get(post)
-            forecaster = self._thread_forecaster(name, day * DAY)
-            if thread and forecaster:
-                made += forecaster.as_it_grows(post, thread, arrived)
-        return sorted(made, key=attrgetter("at"))
+        return self._thread_watch.forecasts(new)
 
     def thread_forecast(self, post: Item, at: float) -> ThreadForecast | None:
         """Return a forecast of a post's thread at a moment, or None if its community has no busy bar."""
-        forecaster = self._thread_forecaster(post.community, at)
-        thread = self._community(post.community).threads.get(post.name) or Thread(Node(post.created))
-        return forecaster.at(post.name, thread, at) if forecaster else None
+        return self._thread_watch.forecast(post, at)
 
     def text_scores(self, texts: Sequence[Item]) -> Columns:
         """Return the wording model's log-odds for the words of items of one community and kind."""
@@ -207,15 +189,18 @@ class Engine:
     def trainings_due(self, now: float, skip: Container[tuple[str, Stage]] = ()) -> list[TrainingJob]:
         return schedule.trainings_due(self.ledger, self.settings, now, skip)
 
-    def checkpoint(self) -> None:
-        """Store the online weights whole, in place of the updates that settling has stored since."""
+    def checkpoint(self, limit: int = -1) -> None:
+        """Store the online weights whole, in place of the updates that settling has stored since.
+
+        Each community and kind takes about 10 ms, so a caller that must not pause gives a limit.
+        """
         with self.transaction():
-            self._online.checkpoint()
+            self._online.checkpoint(limit)
 
     def unload(self, community: str) -> None:
         """Drop a community from memory. Its next use reads whatever another process has stored since."""
         self._communities.pop(community, None)
-        self._thread_forecasters.pop(community, None)
+        self._thread_watch.drop(community)
         self._online.drop(community)
 
     def expire(self, now: float, communities: Collection[str] | None = None) -> None:
@@ -365,12 +350,3 @@ class Engine:
             settled.vectors = vectors.of_items(self.ledger, ids, encoder.fingerprint, encoder.dimensions)
         community.learn(kind, settled)
         self._online.learn(name, kind, encoder, settled)
-
-    def _thread_forecaster(self, name: str, at: float) -> ThreadForecaster | None:
-        """Return the forecaster for a community's threads on a day, or None if it has no busy bar."""
-        day = int(at // DAY)
-        cached_day, forecaster = self._thread_forecasters.get(name, (None, None))
-        if cached_day != day or forecaster is None:
-            forecaster = ThreadForecaster.on(day, self.ledger, self._community(name), self.settings)
-            self._thread_forecasters[name] = day, forecaster
-        return forecaster

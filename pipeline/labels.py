@@ -38,7 +38,8 @@ def soft_label(percentile: Array, popular: Array) -> Array:
 def soft_busy(comments: Array, bar: Array) -> Array:
     """Return how near each comment count came to its busy bar, from 0 to 1. It is a half at the bar."""
     squared_ratio = ((1 + comments.clip(0)) / (1 + bar)) ** 2
-    return np.nan_to_num(squared_ratio / (1 + squared_ratio))
+    label: Array = np.nan_to_num(squared_ratio / (1 + squared_ratio))
+    return label
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class OnlineCache:
         """Drop a community's weights without saving them."""
         self._loaded = {key: entry for key, entry in self._loaded.items() if key[0] != community}
 
-    def checkpoint(self) -> None:
+    def checkpoint(self, limit: int) -> None:
         for online, _ in self._loaded.values():
             online.save()
-        learned.compact(self._ledger)
+        learned.compact(self._ledger, limit)

@@ -72,10 +72,14 @@ def save_update(
     return len(archive)
 
 
-def compact(ledger: Ledger) -> None:
-    """Fold every update into its weights. An update made for few items would show their hashed terms."""
+def compact(ledger: Ledger, limit: int = -1) -> None:
+    """Fold updates into their weights. An update made for few items would show their hashed terms.
+
+    With a limit, only so many sets of weights are rewritten: those whose updates have waited longest.
+    """
+    query = "SELECT community, kind FROM weight_updates GROUP BY community, kind ORDER BY min(rowid) LIMIT ?"
     with ledger.transaction():
-        for community, kind in ledger.rows("SELECT DISTINCT community, kind FROM weight_updates"):
+        for community, kind in ledger.rows(query, [limit]):
             save_weights(ledger, community, kind, read_weights(ledger, community, kind))
 
 

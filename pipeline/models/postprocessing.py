@@ -41,6 +41,7 @@ def to_forecasts(
     established = seen >= ESTABLISHED_SCORE
     scores[:, established] = np.maximum(scores[:, established], np.outer(MIN_GROWTH, seen[established]))
 
+    verdicts: Sequence[bool | None] = sensitive or [None] * len(names)
     figures = zip(
         names,
         ages_s or [0.0] * len(names),
@@ -49,7 +50,7 @@ def to_forecasts(
         _rounded_or_none(np.where(so_far > busy_bar, 1, prediction.p_busy), 5),
         *scores.tolist(),
         _rounded_or_none(np.maximum(prediction.comments, np.nan_to_num(so_far)), 1),
-        sensitive or [None] * len(names),
+        verdicts,
         strict=True,
     )
     return [

@@ -5,18 +5,19 @@ comment age. The recent comments therefore say how large the thread is, and so h
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import floor, log, log1p
-from typing import Self
+from operator import attrgetter
 
 import numpy as np
 from scipy.special import expit
 
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.features.community import CommunityFeatures
-from pipeline.features.threads import Thread
-from pipeline.items import ThreadForecast
+from pipeline.features.threads import Node, Thread
+from pipeline.items import Item, ThreadForecast
 from pipeline.ledger import Ledger, scores
 from pipeline.settings import ForecastSettings
 
@@ -36,32 +37,66 @@ GROWTH = 1.15
 MIN_SHARE_OF_BAR, MIN_COMMENTS = 0.2, 3
 
 
-@dataclass(frozen=True)
-class ThreadForecaster:
-    """Forecasts one community's threads on one day."""
+class ThreadWatch:
+    """Forecasts the threads that the engine's communities hold in memory."""
 
-    community: str
-    settle_after_s: float
-    busy_bar: float
-    median_comment_age_s: float
-    knows_regulars: bool  # Whether enough has settled to tell who is new to the community.
+    def __init__(
+        self, ledger: Ledger, settings: ForecastSettings, community_of: Callable[[str], CommunityFeatures]
+    ) -> None:
+        self._ledger, self._settings, self._community_of = ledger, settings, community_of
+        self._forecasters: dict[str, _Forecaster] = {}  # Each community's latest.
 
-    @classmethod
-    def on(
-        cls, day: int, ledger: Ledger, community: CommunityFeatures, settings: ForecastSettings
-    ) -> Self | None:
+    def forecasts(self, new: Iterable[Item]) -> list[ThreadForecast]:
+        times: dict[tuple[str, int, str], list[float]] = defaultdict(list)
+        for item in new:
+            if item.kind == "comment" and item.post:
+                times[item.community, int(item.created // DAY), item.post].append(item.created)
+        made: list[ThreadForecast] = []
+        for (community, day, post), arrived in sorted(times.items()):
+            thread = self._community_of(community).threads.get(post)
+            forecaster = self._forecaster(community, day)
+            if thread and forecaster:
+                made += forecaster.as_it_grows(post, thread, arrived)
+        return sorted(made, key=attrgetter("at"))
+
+    def forecast(self, post: Item, at: float) -> ThreadForecast | None:
+        forecaster = self._forecaster(post.community, int(at // DAY))
+        thread = self._community_of(post.community).threads.get(post.name) or Thread(Node(post.created))
+        return forecaster.at(post.name, thread, at) if forecaster else None
+
+    def drop(self, community: str) -> None:
+        self._forecasters.pop(community, None)
+
+    def _forecaster(self, name: str, day: int) -> "_Forecaster | None":
         """Return a forecaster that knows what was known when a day began, or None if it has no busy bar."""
+        if name in self._forecasters and self._forecasters[name].day == day:
+            return self._forecasters[name]
+        community = self._community_of(name)
         bar = community.bars.comment_counts.on(day)
         if bar is None:
             return None
-        first_day = scores.first_day(ledger, community.name, "comment")
-        return cls(
-            community=community.name,
-            settle_after_s=settings.settle_after_s,
+        first_day = scores.first_day(self._ledger, name, "comment")
+        self._forecasters[name] = _Forecaster(
+            community=name,
+            day=day,
+            settle_after_s=self._settings.settle_after_s,
             busy_bar=bar.breakout,
             median_comment_age_s=community.threads.median_comment_age_s(before=day * DAY),
             knows_regulars=first_day is not None and day - first_day >= REGULARS_KNOWN_AFTER_DAYS,
         )
+        return self._forecasters[name]
+
+
+@dataclass(frozen=True)
+class _Forecaster:
+    """Forecasts one community's threads on one day."""
+
+    community: str
+    day: int
+    settle_after_s: float
+    busy_bar: float
+    median_comment_age_s: float
+    knows_regulars: bool  # Whether enough has settled to tell who is new to the community.
 
     def as_it_grows(self, name: str, thread: Thread, times: Sequence[float]) -> Iterator[ThreadForecast]:
         """Yield a forecast at each of these comments' times at which the count has grown by `GROWTH`."""

@@ -27,7 +27,7 @@ class Meaning(FeatureGroup):
 
     def weights(self) -> dict[str, Array]:
         """The names hold the encoder's fingerprint, so another encoder starts afresh."""
-        arrays = {"slopes": self._slopes, "means": self._means, "posts": self._posts}
+        arrays: dict[str, Array] = {"slopes": self._slopes, "means": self._means, "posts": self._posts}
         return {f"meaning_{name}_{self._fingerprint}": array for name, array in arrays.items()}
 
     def describe(self, batch: Batch) -> Columns:
