@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from bot.actions import busy, templates, withheld
+from bot.actions import alert_texts, busy, withheld
+from bot.actions.alert_texts import AlertText
 from bot.actions.decisions import Policy
 from bot.actions.pausing import is_paused
 from bot.config.alerts import AlertSettings
@@ -13,24 +13,16 @@ from bot.config.community import CommunitySettings
 from bot.forums import naming
 from pipeline.clock import DAY, HOUR
 from pipeline.items import Forecast, Item, ThreadForecast
-from pipeline.ledger import Ledger, actions, forecasts, items, signals, thresholds
+from pipeline.ledger import Ledger, actions, items, signals, thresholds
 from pipeline.ledger.actions import REVIVAL, THREAD, Intent, PastAlert
 from pipeline.ledger.thresholds import Threshold
-from pipeline.signals.definitions import BREAKOUT, BUSY, OVERLOOKED, SIGNALS, TROUBLE, Signal
+from pipeline.signals.definitions import BREAKOUT, BUSY, OVERLOOKED, SIGNALS, Signal
 from pipeline.signals.history import SignalHistory
-from pipeline.signals.thresholds import find_threshold
+from pipeline.signals.thresholds import find_threshold, untested_threshold
 
 NOWHERE = "nowhere"  # The channel of an alert whose signal is sent to none.
 THREAD_ALERT_AT = 3  # So many Trouble alerts in one thread within a day become one for the thread.
 
-# For a post that may be about a death or a crisis, where "May take off" would be callous.
-NEUTRAL_TITLE = "A post to look at"
-_NEUTRAL_TEXTS = {
-    BREAKOUT: "This post may get a lot of attention. Expect about $comments comments.",
-    TROUBLE: "This comment may be badly received.",
-    OVERLOOKED: "This post has had almost no response so far.",
-    BUSY: "This thread is getting a lot of attention: $activity.",
-}
 # A post that was called overlooked is not then called a breakout, nor the reverse.
 _ABOUT_VOTES = (BREAKOUT.name, OVERLOOKED.name)
 
@@ -83,15 +75,8 @@ class AlertPolicy(Policy):
             candidates = self._item_candidates(signal, threshold.value, pairs)
             if signal is BUSY:
                 candidates = self._busy_candidates(candidates, threads, threshold.value)
-            if not candidates:
-                continue
-            # Of those that come at once, the likeliest go first, so that the caps cost the least.
-            candidates.sort(key=lambda each: (self.decision_time(each.made_at), -each.chance, each.item.name))
-            past = actions.alerts_since(
-                ledger, self.community, name, self.decision_time(candidates[0].made_at) - DAY
-            )
-            for candidate in candidates:
-                intents += self._record_alert(signal, threshold.value, candidate, past)
+            if candidates:
+                intents += self._record_alerts(signal, threshold.value, candidates)
         return intents
 
     def _item_candidates(
@@ -111,10 +96,9 @@ class AlertPolicy(Policy):
         self, at_readings: list[_Candidate], threads: Sequence[ThreadForecast], threshold: float
     ) -> list[_Candidate]:
         """Return, with their figures, the likely threads that have comments still to come."""
-        # The threshold was tested only on forecasts at readings, so the others must meet the precision too.
-        likely = [
-            thread for thread in threads if thread.p_busy >= max(threshold, self.settings.busy.precision)
-        ]
+        # Only the forecasts at readings are stored, so the threshold was tested on those alone.
+        least = max(threshold, untested_threshold(self.settings.busy.precision))
+        likely = [thread for thread in threads if thread.p_busy >= least]
         posts = items.find(self.engine.ledger, {thread.name for thread in likely}) if likely else {}
         found = [(posts[thread.name], thread) for thread in likely if thread.name in posts]
         found += [
@@ -127,6 +111,19 @@ class AlertPolicy(Policy):
             for post, thread in found
             if busy.has_more_to_come(thread)
         ]
+
+    def _record_alerts(self, signal: Signal, threshold: float, candidates: list[_Candidate]) -> list[int]:
+        # Of those that come at once, the likeliest go first, so that the caps cost the least.
+        candidates.sort(key=lambda each: (self.decision_time(each.made_at), -each.chance, each.item.name))
+        since = self.decision_time(candidates[0].made_at) - DAY
+        past = actions.alerts_since(self.engine.ledger, self.community, signal.name, since)
+        intents, seen = [], set()
+        for candidate in candidates:
+            key = candidate.item.name, _revival(candidate)
+            if key not in seen:
+                seen.add(key)
+                intents += self._record_alert(signal, threshold, candidate, past)
+        return intents
 
     def _record_alert(
         self, signal: Signal, threshold: float, candidate: _Candidate, past: list[PastAlert]
@@ -142,7 +139,7 @@ class AlertPolicy(Policy):
         reason = self._reason_to_withhold(signal, candidate, earlier, past)
         title, text = signal.title, ""  # Reasons are slow to work out, and a flood must stay cheap.
         if not reason:
-            title, text = self._message(signal, candidate, in_thread)
+            title, text = self._text(signal, candidate, in_thread)
         past.append(PastAlert(at, item.post, occasion, reason or self._mark_of_raised(signal)))
         intents = []
         for channel in send_to or [NOWHERE]:
@@ -187,48 +184,23 @@ class AlertPolicy(Policy):
             return withheld.THREAD_ALREADY_ALERTED
         return cap_reached(settings, raised, at)
 
-    def _message(self, signal: Signal, candidate: _Candidate, in_thread: int) -> tuple[str, str]:
-        """Return an alert's title and text."""
+    def _text(self, signal: Signal, candidate: _Candidate, in_thread: int) -> AlertText:
         item, forecast = candidate.item, candidate.forecast
         if isinstance(forecast, ThreadForecast):
-            return self._busy_message(item, forecast)
-        if signal is TROUBLE and in_thread >= THREAD_ALERT_AT:
-            values = templates.community_values(self.community) | {"count": in_thread}
-            return f"{signal.title} in a thread", templates.fill(self.settings.trouble.thread_text, values)
-        title, template = signal.title, self.settings.alerts[signal.name].text
-        if forecast.sensitive:
-            title, template = NEUTRAL_TITLE, _NEUTRAL_TEXTS[signal]
-        return title, self._fill(template, signal, item, forecast, candidate.chance)
-
-    def _fill(self, template: str, signal: Signal, item: Item, forecast: Forecast, chance: float) -> str:
-        ledger, wanted = self.engine.ledger, templates.placeholders(template)
-        values = templates.forecast_values(self.community, forecast, chance)
-        if "bar" in wanted:
-            values["bar"] = math.floor(signals.breakout_bar(ledger, self.community, item.created // DAY)) + 1
-        if "reasons" in wanted:
-            explained = forecasts.of_item(ledger, item.name)[0] if signal is OVERLOOKED else forecast
-            values["reasons"] = templates.reasons_clause(self.engine, explained, signal.outcome)
-        return templates.fill(template, values)
-
-    def _busy_message(self, post: Item, thread: ThreadForecast) -> tuple[str, str]:
-        is_sensitive = any(made.sensitive for made in forecasts.of_item(self.engine.ledger, post.name))
-        template = _NEUTRAL_TEXTS[BUSY] if is_sensitive else self.settings.busy.text
-        values = templates.chance_values(self.community, thread.p_busy) | {
-            "activity": busy.activity(thread),
-            "comments": round(thread.comments_so_far + thread.more_expected),
-        }
-        # Modmail is found again by its subject, so each revival needs its own.
-        title = (
-            f"{BUSY.title}, again on {datetime.fromtimestamp(thread.at, UTC):%d %b}"
-            if thread.revived
-            else BUSY.title
-        )
-        return title, templates.fill(template, values)
+            return alert_texts.for_busy_thread(self.engine, self.settings, forecast)
+        if _occasion(candidate, in_thread) == THREAD:
+            return alert_texts.for_troubled_thread(self.settings, self.community, in_thread)
+        return alert_texts.for_item(self.engine, self.settings, signal, item, forecast, candidate.chance)
 
 
 def _occasion(candidate: _Candidate, in_thread: int) -> str:
-    if isinstance(candidate.forecast, ThreadForecast) and candidate.forecast.revived:
-        return f"{REVIVAL} {candidate.forecast.comments_since // DAY:.0f}"
     if candidate.item.kind == "comment" and in_thread >= THREAD_ALERT_AT:
         return THREAD
+    return _revival(candidate)
+
+
+def _revival(candidate: _Candidate) -> str:
+    """Return the occasion of an alert on a thread that has revived, or "" for any other."""
+    if isinstance(candidate.forecast, ThreadForecast) and candidate.forecast.revived:
+        return f"{REVIVAL} {candidate.forecast.comments_since // DAY:.0f}"
     return ""

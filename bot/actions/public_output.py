@@ -25,7 +25,8 @@ class PublicPolicy(Policy):
         lowest = min(channel.settings.threshold for channel in channels.values())
         has_updates = self.settings.flair.enabled
         intents = []
-        for item, forecast in pairs:
+        # In order of age, since a dry run has several forecasts of a post at once.
+        for item, forecast in sorted(pairs, key=lambda pair: pair[1].age_s):
             if item.kind != "post" or not (forecast.p_popular >= lowest or (has_updates and forecast.age_s)):
                 continue
             on_post = actions.of_items(self.engine.ledger, [item.name]) if forecast.age_s else []

@@ -78,8 +78,8 @@ class BreakoutSettings(AlertSettings):
 
 class OverlookedSettings(AlertSettings):
     text: Annotated[str, template_field(POST_PLACEHOLDERS, _MAX_LENGTH, _ABOUT_TEXT)] = (
-        "Slow start: $odds posts like this do well here, but this one has had almost no votes. "
-        "Why more were expected: $reasons."
+        "Slow start: $odds posts like this reach the top quarter here, "
+        "but this one has had almost no votes. Why more were expected: $reasons."
     )
 
 

@@ -71,7 +71,12 @@ class CommunitySettings(Section):
     @property
     def alerts(self) -> dict[str, AlertSettings]:
         """The settings of each signal, by name."""
-        return {name: section for name, section in self if isinstance(section, AlertSettings)}
+        return {
+            "busy": self.busy,
+            "breakout": self.breakout,
+            "trouble": self.trouble,
+            "overlooked": self.overlooked,
+        }
 
     @property
     def channels(self) -> dict[str, PublicChannelSettings]:

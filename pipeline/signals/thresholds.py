@@ -19,7 +19,9 @@ Z = 2
 ALERTS_PER_SAMPLE = {"post": 1, "comment": 3}  # One quarrel buries several comments.
 # Of the daily number. Days vary, and aiming at the cap itself would leave no room on half of them.
 TARGET_SHARE = 0.75
-_BUSY_MARGIN = 0.25  # Of the way from the wanted precision to certainty.
+# Of the way from the wanted precision to certainty. A thread is forecast again and again, so the first
+# forecast to pass a threshold is partly lucky.
+_UNTESTED_MARGIN = 0.4
 _RATE_DAYS = 28  # Traffic and models change, so the daily number rests on recent days alone.
 _GROWTH = 0.05  # Of a history. Less would hardly move its threshold.
 
@@ -30,12 +32,17 @@ def needs_update(signal: Signal, judged_then: int, judged_now: int) -> bool:
     return not 0 <= judged_now - judged_then < enough
 
 
+def untested_threshold(precision: float) -> float:
+    """Return the threshold for busy forecasts that no history vouches for."""
+    return precision + _UNTESTED_MARGIN * (1 - precision)
+
+
 def find_threshold(history: SignalHistory, *, precision: float = 0, per_day: float = math.inf) -> Threshold:
     """Return the lowest threshold that should meet the precision within `per_day` alerts a day."""
     threshold = _from_history(history, precision, per_day)
     if threshold.value is None and history.signal is BUSY:
         # The count so far makes these chances dependable, even with no history to prove it.
-        value = precision + _BUSY_MARGIN * (1 - precision)
+        value = untested_threshold(precision)
         return Threshold("set", "there are too few past cases to say how often that is right", value)
     return threshold
 
