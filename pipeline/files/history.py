@@ -19,7 +19,7 @@ from pipeline.items import Kind, Record
 from pipeline.names import community_name
 
 Progress = Callable[[int, int], object]  # Called with the bytes read so far, and the bytes in all.
-BATCH = 2000
+BATCH = 200  # Few enough records to stay in the processor's cache.
 
 
 class History:

@@ -104,10 +104,11 @@ def _decoded(stream: io.BufferedReader) -> TextFile:
     import charset_normalizer
 
     head = stream.peek()
-    if len(head) == HEAD_BYTES:
-        end = head.rfind(b"\n")
-        head = head[: end + end % 2]  # Whole characters, in UTF-16 too.
-    is_json = head.lstrip().startswith((b"[", b"{"))  # It is always Unicode.
+    is_json = head[:MB].lstrip().startswith((b"[", b"{"))  # It is always Unicode, so less of it will do.
+    size = MB if is_json else HEAD_BYTES
+    if len(head) >= size:
+        end = head.rfind(b"\n", 0, size)
+        head = head[: end + end % 2] if end > 0 else head[:size]  # Whole characters, in UTF-16 too.
     encodings = ["utf_8", "utf_16", *([] if is_json else ["cp1252"])]
     # The first that decodes wins. The library's own ranking takes some UTF-8 for Windows-1252.
     fits = charset_normalizer.from_bytes(head, cp_isolation=encodings, threshold=math.inf)

@@ -26,7 +26,7 @@ HAS_SCORE = f"score IS NOT NULL AND NOT flags & {READ_EARLY | MISLEADING}"
 SCORED = f"FROM records WHERE community = ? AND is_comment = ? AND {HAS_SCORE} ORDER BY {ORDER}"
 ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
 ROWS_PER_INSERT = 100  # One statement for many rows is quicker than one for each.
-BATCH = 2000
+BATCH = 200  # Few enough records to stay in the processor's cache.
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Record).decode
