@@ -1,11 +1,11 @@
 """The Jinja environment, its filters, and HTML responses."""
 
 import html
+import re
 
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
 
 from bot.forums.naming import community_label, link
 from pipeline.charts import chance
@@ -13,7 +13,16 @@ from pipeline.clock import MINUTE
 from pipeline.items import Item
 from pipeline.wording import count, rate, span
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+# Tables are left off, since a small one can take seconds to parse.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+_NOT_COMMONMARK = re.compile(
+    r"""(?<![\w)^]) \^++ (?=[^\s_])     # The carets of a superscript.
+      | (?<=\]) [ ] (?=\(https?://)     # A space between a link's text and its address.
+      | ^ (?=.*\|) [ |:-]+ \n           # The rule under a table's heading.
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_BLOCK_OPENINGS = {"list_item_open": "• ", "blockquote_open": "“"}
 _MOST_PARSED = 4000  # Characters of Markdown. No page shows as many.
 _HEADLINE_LENGTH = 200
 
@@ -25,27 +34,18 @@ def delay(seconds: float) -> str:
 def plain(markdown: str) -> str:
     """Return the words of Markdown without its marks, a line for each block. The result is not escaped."""
     # Reddit's dumps escape "&", "<" and ">" once more, which would hide a quotation's mark from the parser.
-    tokens = _MARKDOWN.parse(html.unescape(markdown[:_MOST_PARSED]))
-    return _words(SyntaxTreeNode(tokens)).strip()
-
-
-def _words(node: SyntaxTreeNode) -> str:
-    inner = "".join(map(_words, node.children))
-    match node.type:
-        case "text" | "code_inline" | "code_block" | "fence":
-            return node.content
-        case "softbreak" | "hardbreak":
-            return "\n"
-        case "paragraph" | "heading" | "tr":
-            return f"{inner}\n"
-        case "th" | "td":
-            return f"{inner} "
-        case "list_item":
-            return f"• {inner}"
-        case "blockquote":
-            return f"“{inner.strip()}”\n"
-        case _:
-            return inner
+    source = html.unescape(markdown[:_MOST_PARSED])
+    # The flat stream of tokens is used, since a user can nest marks deeply enough to overflow a recursion.
+    text = ""
+    for token in _MARKDOWN.parse(_NOT_COMMONMARK.sub("", source)):
+        if token.type == "inline":
+            parts = token.children or ()
+            text += "".join("\n" if part.type.endswith("break") else part.content for part in parts) + "\n"
+        elif token.type == "blockquote_close":
+            text = text.rstrip() + "”\n"
+        else:
+            text += _BLOCK_OPENINGS.get(token.type, token.content)
+    return text.strip()
 
 
 def headline(item: Item) -> str:

@@ -11,6 +11,7 @@ from pipeline.models.reasons import reasons_for
 
 _ROWS = 25
 _THREADS = 10
+_FEWEST_COMMENTS = 3  # A stray comment on an old post does not make an active thread.
 _ACTIVE_FOR_S = 3 * HOUR
 
 
@@ -43,7 +44,7 @@ def active_threads(ctx: PageContext, engine: Engine | None) -> list[ActiveThread
     threads = []
     for post in items.find(ctx.ledger, recent).values():
         forecast = engine.thread_forecast(post, ctx.now) if post.community == ctx.community else None
-        if forecast:
+        if forecast and forecast.comments_so_far >= _FEWEST_COMMENTS:
             threads.append(ActiveThread(post, recent[post.name], forecast))
     return sorted(threads, key=lambda thread: (-thread.forecast.p_busy, -thread.recent_comments))
 

@@ -8,7 +8,7 @@ from bot.actions.outcomes import alert_counts
 from bot.dashboard.context import PageContext
 from pipeline import charts
 from pipeline.clock import DAY
-from pipeline.evaluation import Evaluation, evaluate
+from pipeline.evaluation import PopularEvaluation, evaluate_popular
 from pipeline.items import Stage, kind_for
 from pipeline.ledger import browsing, registry
 from pipeline.periods import DEFAULT_DAYS, MAX_DAYS, Period, last_days
@@ -28,7 +28,7 @@ def page(ctx: PageContext) -> dict[str, Any]:
     if ctx.demo or not browsing.has_later_forecasts(ctx.ledger, ctx.community):
         del stages["reading"]
     stage = ctx.choice("of", list(stages))
-    evaluation = evaluate(ctx.ledger, ctx.community, stage, since=period.since, until=period.until)
+    evaluation = evaluate_popular(ctx.ledger, ctx.community, stage, since=period.since, until=period.until)
     values = {
         "days": days,
         "offered_days": [(each, f"{each} days") for each in _OFFERED_DAYS],
@@ -43,7 +43,7 @@ def page(ctx: PageContext) -> dict[str, Any]:
     return values | _details(ctx, period, evaluation) if evaluation else values
 
 
-def _details(ctx: PageContext, period: Period, evaluation: Evaluation) -> dict[str, Any]:
+def _details(ctx: PageContext, period: Period, evaluation: PopularEvaluation) -> dict[str, Any]:
     ledger, community, stage = ctx.ledger, ctx.community, evaluation.stage
     return {
         "calibration": _calibration(evaluation),
@@ -59,7 +59,7 @@ def _details(ctx: PageContext, period: Period, evaluation: Evaluation) -> dict[s
     }
 
 
-def _calibration(evaluation: Evaluation) -> Markup:
+def _calibration(evaluation: PopularEvaluation) -> Markup:
     points = [(tenth.forecast, tenth.observed) for tenth in evaluation.popular.calibration]
     return charts.plot(
         "The chance that was given, against how often it came true",

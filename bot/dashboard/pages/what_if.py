@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.actions.alerts import max_age_s
+from bot.actions.outcomes import alert_counts
 from bot.dashboard.context import PageContext
 from pipeline.ledger.thresholds import Threshold
+from pipeline.periods import last_days
 from pipeline.signals.definitions import SIGNALS
 from pipeline.signals.history import SignalHistory, WhatIf
 from pipeline.signals.thresholds import find_threshold
 
+_RECENT_DAYS = 30
 _OFFERED_PRECISIONS = (0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -32,6 +35,7 @@ def page(ctx: PageContext) -> dict[str, Any]:
     answers = {each: _answer(history, each, per_day) for each in sorted({precision, *_OFFERED_PRECISIONS})}
     wanted = {"precision": precision, "per_day": per_day}
     changed = [f"{signal.name}.{key}" for key, value in wanted.items() if value != getattr(settings, key)]
+    recent_period = last_days(ctx.ledger, ctx.community, _RECENT_DAYS)
     return {
         "titles": {name: each.title for name, each in SIGNALS.items()},
         "signal": signal,
@@ -40,6 +44,8 @@ def page(ctx: PageContext) -> dict[str, Any]:
         "history": history,
         "answer": answers[precision],
         "answers": answers.values(),
+        "recent_days": _RECENT_DAYS,
+        "recent": alert_counts(ctx.ledger, ctx.community, signal.name, recent_period),
         "changed": changed,
         "is_locked": any(map(ctx.config.dashboard.is_locked, changed)),
     }

@@ -7,6 +7,7 @@ import aiohttp
 from bot.config.dashboard import DashboardSettings
 from bot.dashboard import hosting
 from tests.support.daemon import shown_post, until
+from tests.support.dashboard import change, words
 
 
 async def text_at(address):
@@ -42,3 +43,15 @@ async def test_the_demo_finds_another_port_and_prints_it(daemon, monkeypatch, ca
         async with daemon() as simulation, hosting.serving_demo(simulation.daemon.context):
             address = capsys.readouterr().err.partition("Dashboard: ")[2].split()[0]
             assert "No posts have been read yet" in await text_at(address)
+
+
+async def test_health_names_the_cause_while_the_ledger_cannot_be_written(hosted):
+    async with hosted() as host:
+        context = host.bot.context
+        assert "All is well" in await words(await host.client_for("Ann"), "/health")
+        context.ledger.run("PRAGMA query_only = ON")
+        context.health.fail("ledger", "the disk is full")
+        operator = await host.client_for(None)
+        assert "the disk is full" in await words(operator, "/health")
+        assert (await change(operator, {"breakout.per_day": "9"}))[0] == 503
+        context.ledger.run("PRAGMA query_only = OFF")

@@ -78,7 +78,7 @@ async def test_what_if_gives_the_bots_own_answer(client, seasoned, percent, answ
     threshold = current_threshold(seasoned.ledger, "sandbox", BREAKOUT, settings)
     page = await words(client, f"/what-if?signal=breakout&right={percent}&per_day=20")
     assert answer in page
-    assert threshold.note in page
+    assert threshold.note in page.lower()
 
 
 async def test_nothing_speaks_of_early_votes_or_a_warning_where_no_vote_was_read(client, seasoned):
