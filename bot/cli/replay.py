@@ -13,6 +13,7 @@ from bot.cli.output import check_output, replacing
 from bot.cli.reading import Columns, print_summary, summary_json
 from bot.forums.naming import community_label
 from pipeline.errors import UpdraftError
+from pipeline.wording import count
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -125,8 +126,8 @@ def _print(replayed: "Replayed", data_dir: Path) -> None:
     console = Console(markup=False, highlight=False)
     name, counts = community_label(replayed.community), replayed.tally
     console.print(
-        f"{name}: {counts.ingested:,} items, {counts.forecast:,} forecast at posting, "
-        f"{counts.settled:,} settled, {counts.trainings:,} trainings."
+        f"{name}: {count(counts.ingested, 'item')}, {counts.forecast:,} forecast at posting, "
+        f"{counts.settled:,} settled, {count(counts.trainings, 'training')}."
     )
     if not counts.forecast:
         console.print(

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Row = tuple[str, float | None, float | None, int | None]  # A measure, its value, its baseline, the sample.
 
+_SMALL_SAMPLE = 200  # Below this, chance alone moves an AUC by about 0.1, and there are under ten breakouts.
 _STAGE_TITLES = {
     "post": "posts, at posting",
     "reading": "posts, later forecasts",
@@ -60,10 +61,11 @@ def show_scorecards(evaluations: Sequence["Evaluation"]) -> None:
 
 def _scorecard(evaluation: "Evaluation") -> Table:
     (true_no, false_yes), (false_no, true_yes) = evaluation.calls.confusion
+    caution = "\nSo few items make every figure rough." if evaluation.popular.n < _SMALL_SAMPLE else ""
     table = Table(
         title=f"{community_label(evaluation.community)}: {_STAGE_TITLES[evaluation.stage]}",
         caption=f"Called popular: {true_yes:,} right, {false_yes:,} wrong.\n"
-        f"Called ordinary: {true_no:,} right, {false_no:,} wrong.",
+        f"Called ordinary: {true_no:,} right, {false_no:,} wrong.{caution}",
         title_justify="left",
         caption_justify="left",
         box=SIMPLE_HEAD,
