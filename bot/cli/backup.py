@@ -50,5 +50,10 @@ def restore(
             raise UpdraftError(f"A daemon is using {data_dir}. Stop it first.")
         if (data_dir / FILE_NAME).exists() and not yes:
             typer.confirm(f"Replace the ledger in {data_dir}?", abort=True, err=True)
-        backups.restore(file, data_dir, time.time())
+        choices_kept = backups.restore(file, data_dir, time.time())
     typer.echo(f"Restored {file} to {data_dir}. The bot will act only on what is posted from now on.")
+    if not choices_kept:
+        typer.echo(
+            "Any pause or setting that moderators made after the backup is lost. "
+            "So a community with commands on stays paused until one of its moderators sends `resume`."
+        )

@@ -1,7 +1,7 @@
 """Backing up the ledger, and restoring it."""
 
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,30 +47,35 @@ def _copy_redacted(copy: Ledger, source: Path) -> None:
     copy.run("COMMIT")
 
 
-def restore(source: Path, data_dir: Path, now: float) -> None:
-    """Replace the ledger, which may be damaged. Nothing else may have it open."""
+def restore(source: Path, data_dir: Path, now: float) -> bool:
+    """Replace the ledger, which may be damaged. Nothing else may have it open.
+
+    Return whether the pauses and settings that moderators made since the backup could be kept.
+    """
     with TemporaryDirectory(prefix=".restore-", dir=data_dir) as folder:
         _copy_checked(source, Path(folder, FILE_NAME))
         with Ledger(Path(folder)) as copy:
             copy.run("DELETE FROM counters WHERE author_seen_at NOTNULL")  # A format 1 backup has them.
             mark_restored(copy, now, "restored from a backup")
-            _keep_moderators_choices(copy, data_dir, now)
+            choices_kept = _keep_moderators_choices(copy, data_dir, now)
         for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
             (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         copy.path.replace(data_dir / FILE_NAME)
+    return choices_kept
 
 
-def _keep_moderators_choices(copy: Ledger, data_dir: Path, now: float) -> None:
-    """Carry over the pauses and settings of the ledger being replaced, if there is one that can be read."""
-    with (
-        suppress(UpdraftError, sqlite3.Error),
-        Ledger(data_dir, create=False) as replaced,
-        copy.transaction(),
-    ):
-        pauses.take_over(copy, replaced, now)
-        if replaced.hash_key == copy.hash_key:  # So it is a later state of the same ledger.
+def _keep_moderators_choices(copy: Ledger, data_dir: Path, now: float) -> bool:
+    """Carry over the pauses and settings of the ledger being replaced. Return whether that was possible."""
+    try:
+        with Ledger(data_dir, create=False) as replaced, copy.transaction():
+            if replaced.hash_key != copy.hash_key:  # It is not a later state of the same ledger.
+                return False
+            pauses.take_over(copy, replaced, now)
             copy.run("DELETE FROM setting_overrides")
             copy.insert("INSERT INTO setting_overrides", replaced.rows("SELECT * FROM setting_overrides"))
+    except (UpdraftError, sqlite3.Error):
+        return False
+    return True
 
 
 def mark_restored(ledger: Ledger, now: float, why: str) -> None:

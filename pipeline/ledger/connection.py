@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -35,14 +35,16 @@ class Ledger:
         try:
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.db = sqlite3.connect(self.path, isolation_level=None, timeout=60)
-            self._prepare()
+            with ExitStack() as on_failure:
+                on_failure.callback(self.close)
+                self._prepare()
+                on_failure.pop_all()
         except (OSError, sqlite3.DatabaseError) as error:
             raise UpdraftError(f"Cannot open the ledger {self.path}: {error}") from error
 
     def _prepare(self) -> None:
         found = format_of(self.db)
         if found > FORMAT:
-            self.close()
             raise UpdraftError(
                 f"The ledger {self.path} has format {found}, and this Updraft knows formats up to {FORMAT}. "
                 "It was left untouched: upgrade Updraft."

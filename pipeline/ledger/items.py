@@ -1,6 +1,6 @@
 """Storing and loading items and their readings."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from pipeline.items import Item, Kind, Reading
 from pipeline.ledger.connection import Ledger, as_list
@@ -27,14 +27,6 @@ def find(ledger: Ledger, names: Iterable[str]) -> dict[str, Item]:
         [as_list(names)],
     )
     return {row[0]: Item(*row) for row in rows}
-
-
-def unsettled(ledger: Ledger) -> Iterator[tuple[str, Kind, float, float]]:
-    """Yield the name, kind, posting time and latest reading's age (0 if none) of each pending item."""
-    return ledger.db.execute(
-        """SELECT i.name, i.kind, i.created, (SELECT ifnull(max(age_s), 0) FROM readings WHERE item = i.id)
-           FROM pending p CROSS JOIN items i ON i.id = p.item"""
-    )
 
 
 def communities(ledger: Ledger) -> list[str]:

@@ -100,7 +100,8 @@ def test_a_restore_keeps_what_moderators_chose_after_the_backup(trained, data_di
     with Ledger(data_dir) as ledger:
         pauses.pause(ledger, "sandbox", START)
         ledger.run("INSERT INTO setting_overrides VALUES ('sandbox', 'flair.enabled', 'false')")
-    updraft(data_dir, "restore", tmp_path / "backup", "--yes")
+    assert "stays paused" not in updraft(data_dir, "restore", tmp_path / "backup", "--yes").stdout
+    assert "stays paused" in updraft(tmp_path / "elsewhere", "restore", tmp_path / "backup").stdout
     with Ledger(data_dir) as ledger:
         assert "sandbox" in pauses.current(ledger)
         assert ledger.value("SELECT value FROM setting_overrides") == "false"
