@@ -34,7 +34,8 @@ _NUMBER_WIDTH = 6
 
 def template_field(placeholders: tuple[str, ...], max_length: int, about: str, *, title: str = "Text") -> Any:
     """Return the annotation of a template that may use these placeholders and expand to `max_length`."""
-    field = Field(title=title, description=f"{about} It can use ${', $'.join(placeholders)}.")
+    listed = [name for name in placeholders if name != "subreddit"]  # $community suits every forum.
+    field = Field(title=title, description=f"{about} It can use ${', $'.join(listed)}.")
     field.metadata.append(AfterValidator(lambda text: _validated(text, placeholders, max_length)))
     return field
 

@@ -47,7 +47,9 @@ class Dispatcher:
     async def run(self) -> None:
         context = self._context
         with_commands = [name for name, settings in context.config.followed.items() if settings.commands]
-        pauses.pause_if_unknown(context.ledger, with_commands, context.clock.now())
+        if pauses.pause_if_unknown(context.ledger, with_commands, context.clock.now()) and with_commands:
+            why = "the ledger was replaced, and may lack a pause. A moderator must send resume"
+            log.warning("communities.paused", communities=with_commands, why=why)
         # Each channel of each community has its own turn, so that a slow one holds up no other.
         turns: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         async with asyncio.TaskGroup() as group:

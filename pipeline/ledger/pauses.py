@@ -47,10 +47,13 @@ def delete_ended(ledger: Ledger, now: float) -> None:
         ledger.run("DELETE FROM pauses WHERE until <= ?", [now])
 
 
-def pause_if_unknown(ledger: Ledger, communities: Iterable[str], now: float) -> None:
-    """Pause these communities once after a restore or takeover, since the lost ledger may hold a pause."""
+def pause_if_unknown(ledger: Ledger, communities: Iterable[str], now: float) -> bool:
+    """Pause these communities once after a restore or takeover, since the lost ledger may hold a pause.
+
+    Return whether that was needed.
+    """
     if _are_known(ledger):
-        return
+        return False
     with ledger.transaction():
         ledger.run_many(
             """INSERT INTO pauses VALUES (?, '', ?, NULL, 1)
@@ -59,6 +62,7 @@ def pause_if_unknown(ledger: Ledger, communities: Iterable[str], now: float) -> 
             ([community, now] for community in communities),
         )
         meta.put(ledger, _KNOWN_AT, meta.get(ledger, "restored_at"))
+    return True
 
 
 def take_over(restored: Ledger, replaced: Ledger, now: float) -> None:

@@ -97,7 +97,8 @@ def settled_forecasts(
                   WHERE community = ?1 AND kind = ?2 AND created > ?3 AND created < ?4
                         AND settled_at <= ?4 AND popular NOTNULL
                   ORDER BY created DESC LIMIT ?5) i
-            CROSS JOIN forecasts f ON f.item = i.id AND f.age_s <= ?6""",
+            CROSS JOIN forecasts f ON f.item = i.id AND f.age_s <= ?6
+            WHERE ({rule.right}) NOTNULL""",
         [community, kind, since, until, max_items, max_age_s],
     )
 

@@ -67,6 +67,8 @@ def _from_history(history: SignalHistory, precision: float, per_day: float) -> T
     record = (
         f"{right.sum():,.0f} of {len(right):,} would have been right, at {rate(len(right) / history.days)}"
     )
+    if signal is BUSY:
+        record += ", and more can come as comments arrive"
     return Threshold("set", record, value)
 
 

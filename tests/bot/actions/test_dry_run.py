@@ -1,10 +1,13 @@
+import json
 from collections import Counter
 
 import pytest
+from typer.testing import CliRunner
 
 from bot.actions import withheld
 from bot.actions.alerts import current_threshold
 from bot.actions.dry_run import DryRun
+from bot.cli import app
 from bot.config.community import CommunitySettings
 from pipeline.clock import DAY
 from pipeline.engine import Engine
@@ -57,6 +60,24 @@ def test_alerts_are_dated_when_they_would_have_come_and_obey_the_caps(played):
     posts = items.find(ledger, [alert.name for alert in alerts])
     assert {alert.decided_at - posts[alert.name].created for alert in alerts} == {0}
     assert max(Counter(alert.decided_at // DAY for alert in alerts).values()) <= 2
+
+
+def test_the_report_says_what_would_have_been_sent_and_how_it_turned_out(played):
+    ledger, _ = played
+    command = ["report", "--data-dir", str(ledger.data_dir), "--days", "30"]
+    (digest,) = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["communities"]
+    ((alerts, right),) = ledger.rows(
+        """SELECT count(*), sum(breakout) FROM actions a JOIN items i ON i.id = a.item
+           WHERE purpose = 'breakout' AND why = 'dry run'"""
+    )
+    assert [digest["signals"]["breakout"][key] for key in ("sent", "would_have_sent", "right")] == [
+        0,
+        alerts,
+        right,
+    ]
+    printed = CliRunner().invoke(app, command).stdout
+    assert f"Breakout ahead: {alerts} would have been sent. Right: {right} of {alerts}." in printed
+    assert "it ended with" in printed.partition("What it would have told you")[2]
 
 
 def test_each_threshold_is_the_one_that_the_daemon_would_have_found_that_day(played):

@@ -60,6 +60,12 @@ def test_one_point_is_not_plural():
     assert templates.matches("$score points", "1 point")
 
 
+async def test_discord_gets_its_markdown_escaped(webhook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.service_name", "Discord")
+    assert await webhooks.send(webhook.url, "A title", "||a|| *b*")
+    assert webhook.received[0]["message"] == r"\|\|a\|\| \*b\*"
+
+
 async def test_webhook_text_is_cut_to_the_limit_of_the_service(webhook, monkeypatch):
     monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 160)
     assert await webhooks.send(webhook.url, "A title", "word " * 100)

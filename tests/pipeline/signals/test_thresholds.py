@@ -62,6 +62,12 @@ def test_the_record_and_the_live_rule_pick_the_same_items(seasoned, signal):
     assert live == set(SignalHistory.load(ledger, "sandbox", signal).alerts(0.15)["item"])
 
 
+def test_a_post_whose_final_comments_are_unknown_is_left_out_of_the_busy_history(seasoned):
+    seasoned.ledger.run("UPDATE items SET busy = NULL WHERE id % 2")
+    rows = SignalHistory.load(seasoned.ledger, "sandbox", SIGNALS["busy"]).rows
+    assert set(rows["right"]) == {0, 1}
+
+
 def test_a_record_holds_only_what_had_settled_by_then(seasoned):
     moment = seasoned.ledger.value("SELECT max(created) FROM items") - 3 * DAY
     assert (
