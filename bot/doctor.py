@@ -4,12 +4,14 @@ import asyncio
 import os
 import shutil
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from redis.exceptions import RedisError
 
 from bot import webhooks
+from bot.actions import pausing
 from bot.actions.abilities import missing_abilities
 from bot.actions.addresses import VARIABLE, addresses
 from bot.config.root import DEFAULT_PATH, Config, load_config
@@ -154,20 +156,18 @@ def check_ledger(config: Config) -> Iterator[Finding]:
 
 
 def _reasons_for_silence(config: Config, ledger: Ledger, name: str) -> Iterator[Finding]:
-    """Why a bot that is set up well might still say nothing."""
+    """Yield a warning for each thing that keeps a well set up bot silent in a community."""
+    label = community_label(name)
     if not registry.champion(ledger, name, "post"):
         fix = "Wait for posts to settle, or start from history with `updraft replay FILE`."
-        yield Finding(
-            "warning", f"{community_label(name)} model", "none is in service, so no post is forecast yet", fix
-        )
-    if name in pauses.current(ledger):
-        yield Finding(
-            "warning", f"{community_label(name)}", "a moderator paused the bot", "Send it the command resume."
-        )
+        yield Finding("warning", f"{label} model", "none is in service, so no post is forecast yet", fix)
+    for pause in pauses.in_force(ledger, name, time.time()):
+        detail = f"paused: {pausing.describe(pause, config.followed[name].time_zone)}"
+        yield Finding("warning", label, detail, "A moderator can send the bot the command resume.")
     for signal, threshold in thresholds.current(ledger, name).items():
         if threshold.status == "out of reach":
             fix = f"Lower precision under [{config.section_of(name)}.{signal}]."
-            yield Finding("warning", f"{community_label(name)} {signal}", threshold.note, fix)
+            yield Finding("warning", f"{label} {signal}", threshold.note, fix)
 
 
 async def check_redis(url: str) -> Finding:
