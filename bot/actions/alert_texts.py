@@ -19,6 +19,7 @@ _NEUTRAL_TEXTS = {
     OVERLOOKED: "This post has had almost no response so far.",
     BUSY: "This thread may need attention: $activity.",
 }
+LOWER_PRECISION = 'To hear more, lower "Right how often" in the settings (precision, in the config).'
 
 
 class AlertText(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import structlog
 
+from bot.actions.alert_texts import LOWER_PRECISION
 from bot.actions.alerts import current_threshold
 from bot.actions.decisions import Policy
 from bot.config.alerts import AlertSettings
@@ -85,6 +86,6 @@ class ThresholdUpdater:
                     cause=cause,
                     label=f"{signal.title}: {alerts.precision:.0%} right is out of reach",
                     text=f"No such alerts are being sent: {threshold.note}. "
-                    "They will start when the record allows it, or when a lower precision is set.",
+                    f"They will start if the forecasts improve. {LOWER_PRECISION}",
                 )
                 policy.record(intent, None, now)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from bot.actions import quoting
+from bot.actions.alert_texts import LOWER_PRECISION
 from bot.actions.outcomes import ActionCounts
 from bot.digest.contents import Digest, Message, Post
 from bot.forums.naming import community_label
@@ -14,8 +15,11 @@ from pipeline.evaluation import Evaluation
 from pipeline.periods import Period
 from pipeline.signals.definitions import SIGNALS
 from pipeline.wording import count
+from pipeline.workload import STRETCH_HOURS, WEEK_HOURS
 
 _QUOTE_LENGTH = 100
+# Hours are worth naming only if they have this many times the usual load, and this many items in all.
+_PEAK_FACTOR, _FEWEST_IN_A_PEAK = 1.3, 8
 _PUBLIC_TITLES = {"flair": "Flair", "reply": "Replies"}
 _STAGE_TITLES = {"post": "New posts", "reading": "Posts, later forecasts", "comment": "Comments"}
 
@@ -93,9 +97,13 @@ def _workload(digest: Digest) -> Iterator[str]:
     load = digest.workload
     if load is None:
         return
-    for stretch in load.busiest:
-        hours = (stretch.to_hour - stretch.from_hour) % 24
-        yield f"{stretch}: usually about {count(max(1, stretch.per_hour * hours), load.kind)}."
+    usual_per_hour = sum(map(sum, load.week)) / WEEK_HOURS
+    least_per_hour = max(_PEAK_FACTOR * usual_per_hour, _FEWEST_IN_A_PEAK / STRETCH_HOURS)
+    peaks = [stretch for stretch in load.busiest if stretch.per_hour >= least_per_hour]
+    for peak in peaks:
+        yield f"{peak}: usually about {count(peak.per_hour * STRETCH_HOURS, load.kind)}."
+    if not peaks:
+        yield "No hours are clearly busier than the rest."
     by_day = ", ".join(
         f"{day} {sum(hours):,.0f}" for day, hours in zip(calendar.day_abbr, load.week, strict=True)
     )
@@ -109,7 +117,7 @@ def _counts(counts: ActionCounts) -> str:
     if counts.settled:
         sentences.append(f"Right: {counts.right:,} of {counts.settled:,}.")
     if counts.withheld:
-        sentences.append(f"Held back: {counts.withheld:,}.")
+        sentences.append(f"Held back: {counts.withheld:,} (Actions, on the dashboard, says why).")
     return " ".join(sentences)
 
 
@@ -119,6 +127,8 @@ def _signals(digest: Digest) -> Iterator[str]:
             continue
         silent = f" Silent for now: {summary.threshold.note}." if summary.threshold.value is None else ""
         yield f"{SIGNALS[name].title}: {_counts(summary)}{silent}"
+    if any(summary.threshold.status == "out of reach" for summary in digest.signals.values()):
+        yield LOWER_PRECISION
 
 
 def _public_counts(digest: Digest) -> Iterator[str]:

@@ -31,6 +31,12 @@ def test_the_report_gives_the_digest_and_the_scorecard_and_titles_stay_text(seas
     assert f"{digest['evaluations'][0]['calls']['accuracy']:.0%} of" in printed
 
 
+def test_hours_with_a_handful_of_items_are_not_called_busy(seasoned):
+    assert "usually about" in report(seasoned.ledger.data_dir).stdout
+    seasoned.ledger.run("DELETE FROM items WHERE id % 5")
+    assert "No hours are clearly busier" in report(seasoned.ledger.data_dir).stdout
+
+
 def test_an_empty_ledger_and_an_unknown_subreddit_are_said_plainly(tmp_path):
     Ledger(tmp_path).close()
     assert report(tmp_path).stdout == "The ledger holds no items yet.\n"
