@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import structlog
 from aiohttp import web
 
 from bot.actions.abilities import missing_abilities
@@ -20,9 +19,7 @@ from bot.dashboard.rendering import html_response, redirect, render
 from bot.dashboard.teams import Teams
 from pipeline.clock import WallClock
 from pipeline.engine import Engine
-from pipeline.ledger import Ledger, browsing, registry
-
-log = structlog.get_logger()
+from pipeline.ledger import Ledger, browsing
 
 Page = Callable[[PageContext], dict[str, Any]]
 
@@ -47,16 +44,6 @@ class PageRoutes:
             web.post("/settings", self._change_settings),
             web.get("/health", partial(self._page, "health", health.page)),
         ]
-
-    async def warm_up(self) -> None:
-        """Load each community into the engine now, so that the first draft is not slow."""
-        for card in registry.cards(self._engine.ledger, stage="post", status="champion"):
-            engine = self._engine_for(card.community)
-            try:
-                drafts.try_draft(engine, card.community, "warm-up", "", self._time())
-            except Exception as error:  # noqa: BLE001 (one community's trouble must not stop the daemon)
-                log.debug("dashboard.no_drafts", community=card.community, why=str(error))
-            await asyncio.sleep(0)
 
     async def _page(self, template: str, page: Page, request: web.Request, status: int = 200) -> web.Response:
         def render_page() -> str:

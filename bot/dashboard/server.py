@@ -85,7 +85,6 @@ async def serving(
     if daemon:
         app.add_routes(probes.routes(config.data_dir, clock))
     compile_templates()
-    await pages.warm_up()
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, max_line_size=_MAX_ADDRESS_BYTES)
     await runner.setup()
     try:
