@@ -7,11 +7,12 @@ import pytest
 from playwright.async_api import async_playwright
 
 from bot.actions import withheld
-from pipeline.clock import MINUTE
+from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
-from pipeline.generated import generate
+from pipeline.files.history import open_history
+from pipeline.generated import START, generate, write_dump
 from pipeline.ledger import Ledger, actions
-from pipeline.replay import play
+from pipeline.replay import play, replay
 from tests.support.actions import NO_ENCODER
 from tests.support.daemon import shown_post
 from tests.support.dashboard import TOKEN
@@ -239,3 +240,20 @@ async def test_actions_figures_and_apply_say_what_they_mean(new_tab, serve, seas
     await press(page, "Apply", "From “50%” to “5%”")
     await press(page, "What if")
     await press(page, "Breakout ahead", "right 5% of the time, and no more than 20 a day")
+
+
+async def test_a_replay_shows_at_once_and_a_community_that_ended_earlier_keeps_its_text(
+    new_tab, serve, ledger, tmp_path
+):
+    page, (_, address) = await new_tab(), await serve(Engine(ledger, NO_ENCODER))
+    await page.goto(f"{address}draft?title=Hello")
+    assert "still learning" in await page.inner_text("main")
+    early = generate(community="early", days=10, posts_per_day=100, comments_per_post=0)
+    late = generate(community="late", days=1, posts_per_day=5, comments_per_post=0, start=START + 90 * DAY)
+    write_dump([*early, *late], tmp_path / "dump.jsonl")
+    with open_history([tmp_path / "dump.jsonl"]) as history:
+        replay(history, ledger.data_dir, NO_ENCODER)
+    await page.reload()
+    assert await page.locator("b.headline").all_inner_texts() == ["Hello"]
+    await press(page, "Now", "points expected")
+    assert await page.inner_text(".picker summary") == "r/early"

@@ -7,8 +7,9 @@ from bot.config.keys import setting_keys, value_of
 from bot.config.overrides import effective_settings, with_overrides
 from bot.config.root import Config
 from bot.dashboard.widgets import widget_for
+from pipeline.clock import MINUTE
 from pipeline.engine import Engine
-from pipeline.ledger import overrides
+from pipeline.ledger import overrides, thresholds
 from tests.support.actions import NO_ENCODER
 from tests.support.dashboard import change, form_token, words
 
@@ -121,3 +122,14 @@ def test_an_override_yields_to_a_later_lock_or_rule_and_the_others_stay(ledger):
 def test_a_mistaken_lock_or_public_address_is_a_config_error(section, advice):
     with pytest.raises(ValueError, match=advice):
         Config(dashboard=section)
+
+
+async def test_the_running_bot_adopts_the_threshold_that_what_if_showed(hosted):
+    async with hosted() as host:
+        ann = await host.client_for("Ann")
+        shown = await words(ann, "/what-if?signal=busy&right=80")
+        await change(ann, {"busy.precision": "80"})
+        await host.bot.advance(10 * MINUTE)
+        adopted = thresholds.current(host.bot.context.ledger, "sandbox")["busy"]
+        assert adopted.value >= 0.8
+        assert f"would alert from a chance of {adopted.value:.0%}" in shown
