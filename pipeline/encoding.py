@@ -14,7 +14,7 @@ from pipeline.items import Item, Reading
 log = structlog.get_logger()
 
 
-class Encoding:
+class OptionalEncoder:
     """Holds the encoder named by `source`, or none if that is empty. It touches no ledger.
 
     With `on_first_use`, the first call that needs the encoder loads it. Otherwise only `load` does.

@@ -16,7 +16,7 @@ from pipeline import retention, settling
 from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
 from pipeline.encoder import Encoder
-from pipeline.encoding import Encoding
+from pipeline.encoding import OptionalEncoder
 from pipeline.features.community import CommunityFeatures
 from pipeline.features.group import Batch
 from pipeline.features.online import OnlineCache
@@ -29,6 +29,7 @@ from pipeline.ledger.pending import AbandonReason, PendingItem
 from pipeline.ledger.registry import TrainingJob
 from pipeline.models import schedule
 from pipeline.models.cache import ModelCache
+from pipeline.models.model import posted_lower_cuts
 from pipeline.models.postprocessing import to_forecasts
 from pipeline.models.reasons import Reason, reasons, reasons_for
 from pipeline.models.thread_forecasts import ThreadWatch
@@ -62,8 +63,11 @@ class Engine:
         self.ledger, self.settings = ledger, settings
         self.models = ModelCache(ledger)
         self._hot_rank_of = hot_rank_of
-        self._encoding = Encoding(settings.encoder, on_first_use=wait_for_encoder)
-        self.load_encoder, self.encode = self._encoding.load, self._encoding.encode  # For any thread.
+        self._optional_encoder = OptionalEncoder(settings.encoder, on_first_use=wait_for_encoder)
+        self.load_encoder, self.encode = (
+            self._optional_encoder.load,
+            self._optional_encoder.encode,
+        )  # For any thread.
         self._online = OnlineCache(ledger, durable=durable)
         self._communities: dict[str, CommunityFeatures] = {}
         self._thread_watch = ThreadWatch(ledger, settings, self._community)
@@ -72,12 +76,12 @@ class Engine:
 
     @property
     def encoder(self) -> Encoder | None:
-        return self._encoding.encoder
+        return self._optional_encoder.encoder
 
     @property
     def encoder_fault(self) -> str:
         """Why the configured encoder is not in use, or "" if nothing is wrong."""
-        return self._encoding.fault
+        return self._optional_encoder.fault
 
     @property
     def guard(self) -> Guard:
@@ -293,6 +297,8 @@ class Engine:
         ages_s = [reading.age_s for reading in readings]
         at_posting = features.read(self.ledger, [post.block for post in posts], [post.row for post in posts])
         at_posting |= posted_columns(posts)
+        if post_champion := self.models.champion(community.name, "post"):
+            at_posting |= posted_lower_cuts(post_champion.model, at_posting)
         columns = community.describe_readings(
             readings, created, at_posting, self._hot_rank_of(posts[0].forum)
         )
@@ -320,7 +326,7 @@ class Engine:
         """Compute the features of items of one kind. `ready` holds any vectors that are already encoded."""
         if new[0].kind == "comment":
             return community.describe(new, self._online.get(community.name, "comment", None), None)
-        post_vectors = self._encoding.vectors_for(new, ready)
+        post_vectors = self._optional_encoder.vectors_for(new, ready)
         online = self._online.get(community.name, "post", self.encoder)
         champion = self.models.champion(community.name, "post")
         if champion and champion.model.topics is not None:
@@ -332,7 +338,7 @@ class Engine:
         champion = self.models.champion(community.name, kind)
         if champion is None:
             return []
-        sensitive = self._encoding.sensitive(batch.items, batch.vectors) if kind == "post" else None
+        sensitive = self._optional_encoder.sensitive(batch.items, batch.vectors) if kind == "post" else None
         names = [item.name for item in batch.items]
         return to_forecasts(
             champion, community.bars, names, batch.created, batch.columns, sensitive=sensitive

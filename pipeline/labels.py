@@ -144,6 +144,7 @@ class CommunityBars:
             "post": Bars(ledger, community, "post"),
             "comment": Bars(ledger, community, "comment"),
         }
+        # The busy bar is the 95th percentile of comment counts, so it is the `breakout` of these.
         self.comment_counts = Bars(ledger, community, "thread")
 
     def busy(self, created: Array) -> Array:

@@ -7,7 +7,7 @@ import typer
 
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
 from pipeline.errors import UpdraftError
-from pipeline.names import community_name
+from pipeline.names import match_community
 
 if TYPE_CHECKING:
     from pipeline.ledger.registry import ModelCard
@@ -22,7 +22,7 @@ Rollback = Annotated[str, typer.Option(metavar="NAME", help="Put this retired mo
 def models(
     names: Names = None,
     rollback: Rollback = "",
-    subreddits: Subreddits = None,
+    communities: Subreddits = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
@@ -37,7 +37,7 @@ def models(
         elif names:
             cards = [registry.card_of(ledger, name) for name in names]
         else:
-            cards = [card for card in registry.cards(ledger) if _chosen(card.community, subreddits)]
+            cards = [card for card in registry.cards(ledger) if _chosen(card.community, communities)]
     if as_json:
         print_json({"models": cards})
     elif names:
@@ -45,11 +45,11 @@ def models(
     elif cards:
         _list(cards)
     else:
-        typer.echo(f"No model has been trained {'for that subreddit' if subreddits else 'yet'}.")
+        typer.echo(f"No model has been trained {'for that community' if communities else 'yet'}.")
 
 
 def train(
-    subreddits: Subreddits = None,
+    communities: Subreddits = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
@@ -69,10 +69,10 @@ def train(
     configure_logging("warning")
     cards, skipped = [], []
     with Ledger(config.data_dir, create=False) as ledger:
-        chosen = [name for name in items.communities(ledger) if _chosen(name, subreddits)]
+        chosen = [name for name in items.communities(ledger) if _chosen(name, communities)]
         if not chosen:
             raise UpdraftError(
-                f"The ledger holds no items{' of that subreddit' if subreddits else ''} to train on."
+                f"The ledger holds no items{' of that community' if communities else ''} to train on."
             )
         for job in (TrainingJob(name, stage, time.time(), "request") for name in chosen for stage in STAGES):
             try:
@@ -86,8 +86,8 @@ def train(
         _list(cards)
 
 
-def _chosen(community: str, subreddits: list[str] | None) -> bool:
-    return not subreddits or community in {community_name(name) for name in subreddits}
+def _chosen(community: str, communities: list[str] | None) -> bool:
+    return not communities or community in {match_community(name, [community]) for name in communities}
 
 
 def _day(at: float) -> str:

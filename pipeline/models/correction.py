@@ -39,7 +39,7 @@ ABOUT_COMMENTS = (
     "format.self",
 )
 
-SCORE_PENALTY, COMMENTS_PENALTY = 50, 30  # L2, in examples.
+SCORE_PENALTY, COMMENTS_PENALTY = 50, 100  # L2, in examples.
 FREE, EXCLUDED = 0.01, 1e9
 BUSY_SLOPE = 2.2  # The prior for the log-odds of being busy, for each unit of `busy_margin`.
 BUSY_PENALTIES = (2, 10)  # On changing its intercept and that slope.

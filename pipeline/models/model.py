@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec import Struct
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from pipeline.arrays import Array, Columns, matrix_of
 from pipeline.clock import MINUTE
@@ -34,6 +34,7 @@ OUTPUTS: dict[Outcome, int] = {
 COMMENT_COUNTS = np.array([1, 3, 8, 20, 50, 120, 300])  # A post's network has an output for reaching each.
 POSTED = ("posted.popular", "posted.breakout")  # The columns that hold a post's log-odds at posting,
 USUAL_LOG_ODDS = np.array([-1.3, -3.2])  # and their values for a typical post.
+POSTED_LOWER_CUTS = ("posted.above_10", "posted.above_30", "posted.above_50")
 
 Parts = tuple[Network, Network]
 
@@ -185,7 +186,15 @@ def correction_inputs(scaled: Array, columns: Columns) -> Array:
 def correction_offsets(columns: Columns) -> Array:
     """Return what each output is before its correction."""
     popular, breakout = _posted_log_odds(columns).T
-    return np.column_stack([*[popular] * BREAKOUT_OUTPUT, breakout, np.zeros_like(popular)])
+    logged = matrix_of(columns, POSTED_LOWER_CUTS)
+    stand_in = (popular - USUAL_LOG_ODDS[0])[:, None] + logit(1 - PERCENTILE_CUTS[:POPULAR_OUTPUT])
+    lower_cuts = np.where(np.isnan(logged), stand_in, logged)
+    return np.column_stack([lower_cuts, popular, breakout, np.zeros_like(popular)])
+
+
+def posted_lower_cuts(post_model: Model, at_posting: Columns) -> Columns:
+    """Return the outputs that a forecast at posting does not store, but that its score range rests on."""
+    return dict(zip(POSTED_LOWER_CUTS, post_model.outputs(at_posting)[:, :POPULAR_OUTPUT].T, strict=True))
 
 
 def busy_margin(log_to_come: Array, columns: Columns) -> Array:

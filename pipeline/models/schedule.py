@@ -23,6 +23,7 @@ MIN_INTERVAL_S = DAY  # Between trainings, once a champion serves.
 # A champion has slipped if its recent AUC or mean forecast is off by this much more than chance explains.
 AUC_SLIP = 0.05
 RATE_SLIP = 0.05
+# The exact AUC is computed only if a rough one is this near the limit. Daily, it took a seventh of a replay.
 ROUGH_AUC_ERROR = 0.03
 MIN_MONITORED_ROWS, MAX_MONITORED_ROWS = 150, 1000
 # Comments in one thread, and readings of one post, are not independent, so their standard errors are larger.
