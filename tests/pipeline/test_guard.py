@@ -9,7 +9,7 @@ from tests.support.encoder import post, sensitive_titles
 
 def test_most_held_out_titles_are_withheld_and_over_half_need_the_encoder(encoder):
     posts = [post(row["title"]) for row in sensitive_titles()]
-    assert mean(Guard(encoder).sensitive(posts)) > 0.87  # Measured: 121 of 135.
+    assert mean(Guard(encoder).sensitive(posts)) > 0.87  # Measured: 78 of 87.
     assert mean(Guard(None).sensitive(posts)) < 0.5
 
 
