@@ -1,11 +1,11 @@
-"""The daemon for a long time, and under a heavy load. The traffic is generated, and the clock simulated.
+"""The daemon for a long time, under a heavy load, and with many communities. The traffic is generated.
 
 python -m benchmarks.soak months [--days 90]
-python -m benchmarks.soak load [--items-per-s 60]
+python -m benchmarks.soak load [--items-per-s 70]
+python -m benchmarks.soak quiet [--communities 500]
 """
 
 import asyncio
-import os
 import time
 from pathlib import Path
 from random import Random
@@ -19,9 +19,12 @@ from msgspec import Struct
 from bot.daemon.health import health_report
 from bot.logs import configure_logging
 from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.engine import Engine
 from pipeline.generated import START, generate
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, intake, items
 from pipeline.ledger.tally import tally
+from pipeline.replay import play
+from pipeline.settings import ForecastSettings
 from tests.support.load import follow
 from tests.support.redis_server import RedisServer
 from tests.support.rig import Process, Rig, rigged
@@ -84,8 +87,45 @@ async def _step(rig: Rig, daemon: Process) -> None:
     await daemon.until(caught_up)
 
 
+async def follow_quiet(folder: Path, communities: int) -> dict[str, float]:
+    """The daemon's own process, with the encoder. Each community gets a post and a comment, which settle.
+
+    All have some history. The first fifty have enough for models, which is more than the daemon keeps loaded.
+    """
+    names = [f"quiet{number}" for number in range(communities)]
+    async with rigged(folder, "", names, start=START, speed=40) as rig:
+        engine = Engine(rig.ledger, ForecastSettings(borrow=False, encoder="", read_at=()))
+        for number, name in enumerate(names):
+            posts_per_day = 80 if number < 50 else 4
+            history = generate(
+                community=name,
+                days=6,
+                posts_per_day=posts_per_day,
+                comments_per_post=1,
+                start=START - 8 * DAY,
+            )
+            for _ in play(engine, history):
+                pass
+        daemon = await rig.daemon("".join(f"[subreddits.{name}]\n" for name in names))
+        posts = [rig.sandbox.people.post(name) for name in names]
+        posted = {*posts, *map(rig.sandbox.people.comment, posts)}
+        await daemon.until(lambda: items.known(rig.ledger, posted) == posted)
+        rig.clock.jump(DAY)
+        await daemon.until(lambda: not intake.pending(rig.ledger, posted))
+        return {
+            "communities": communities,
+            "models": rig.ledger.value("SELECT count(*) FROM models WHERE status = 'champion'"),
+            "peak_mb": _memory_mb(daemon, "VmHWM"),
+            "quota_peak": rig.sandbox.quota.peak,
+        }
+
+
+def _memory_mb(daemon: Process, field: str) -> float:
+    status = Path(f"/proc/{daemon.child.pid}/status").read_text()
+    return round(int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6, 1)
+
+
 def _sample(day: int, ledger: Ledger, daemon: Process, redis: RedisServer, redis_dir: Path) -> Sample:
-    resident_pages = int(Path(f"/proc/{daemon.child and daemon.child.pid}/statm").read_text().split()[1])
     with redis.client() as client:
         redis_bytes = sum(client.memory_usage(key, samples=0) or 0 for key in client.scan_iter())
     pages = ledger.value("PRAGMA page_count") - ledger.value("PRAGMA freelist_count")
@@ -93,7 +133,7 @@ def _sample(day: int, ledger: Ledger, daemon: Process, redis: RedisServer, redis
         day=day,
         items=tally(ledger).ingested,
         texts=ledger.value("SELECT count(*) FROM texts"),
-        daemon_mb=round(resident_pages * os.sysconf("SC_PAGE_SIZE") / 1e6, 1),
+        daemon_mb=_memory_mb(daemon, "VmRSS"),
         redis_kb=redis_bytes // 1000,
         redis_files_kb=sum(path.stat().st_size for path in redis_dir.rglob("*.aof")) // 1000,
         ledger_mb=round(pages * ledger.value("PRAGMA page_size") / 1e6, 2),
@@ -114,11 +154,19 @@ def months(days: Annotated[int, typer.Option(min=20)] = 90) -> None:
 
 
 @app.command()
-def load(items_per_s: float = 60, minutes: int = 30) -> None:
+def load(items_per_s: float = 70, minutes: int = 30) -> None:
     """Is this much traffic followed within the quota, and what is shed if not?"""
     configure_logging("error")
     with TemporaryDirectory(prefix="updraft-load-") as folder:
         _show(asyncio.run(follow(Path(folder), items_per_s=items_per_s, minutes=minutes)))
+
+
+@app.command()
+def quiet(communities: int = 500) -> None:
+    """How much memory do many quiet communities take?"""
+    configure_logging("error")
+    with TemporaryDirectory(prefix="updraft-quiet-") as folder:
+        _show(asyncio.run(follow_quiet(Path(folder), communities)))
 
 
 def _show(document: object) -> None:

@@ -49,6 +49,10 @@ class Trainer:
                 if job.community in self._context.config.followed:
                     self._jobs.put_nowait(job)
 
+    def warm_up(self) -> None:
+        """Start the process and load its libraries, for a caller that knows a training is near."""
+        (self._pool or self._start_process()).submit(training_process.load_libraries)
+
     async def backfill(self, records: list[Record], settings: CommunitySettings) -> None:
         """Play one community's settled history, training as a replay would."""
         context, config, community = self._context, self._context.config, records[0].item.community

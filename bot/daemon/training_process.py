@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +29,11 @@ def prepare(stop_pipe: Connection) -> None:
 def _exit_when_closed(stop_pipe: Connection) -> None:
     stop_pipe.poll(timeout=None)
     os._exit(1)
+
+
+def load_libraries() -> None:
+    for module in ("pipeline.models.training", "sklearn.neural_network"):
+        import_module(module)
 
 
 def train(data_dir: Path, job: "TrainingJob", settings: ForecastSettings) -> "ModelCard":

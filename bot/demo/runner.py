@@ -21,10 +21,10 @@ from bot.forums.reddit.sandbox import Sandbox
 from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY, MINUTE
 from pipeline.errors import UpdraftError
-from pipeline.ledger import origin
+from pipeline.ledger import Ledger, origin, registry
 from pipeline.queue import Queue, connect
 
-_WATCHABLE_S = 50  # The least time that the fast part takes when someone is watching.
+_WATCHABLE_S = 50  # When someone is watching, the fast part is paced to last about this long.
 _TRAINING_MAY_SPAN_S = 2 * DAY  # Of simulated time. Then the clock waits for it.
 
 
@@ -48,6 +48,7 @@ class DemoRunner:
                 simulate(self._config, sandbox, queue, clock, alert_urls=alert_urls) as simulation,
                 serving_demo(simulation.daemon.context),
             ):
+                simulation.daemon.trainer.warm_up()
                 ledger = simulation.daemon.context.ledger
                 summary = partial(
                     summarise,
@@ -66,13 +67,16 @@ class DemoRunner:
 
     async def _fast_forward(self, simulation: Simulation, moderator: Iterator[None]) -> None:
         scenario, clock, trainer = self._scenario, simulation.clock, simulation.daemon.trainer
+        ledger, has_post_model = simulation.daemon.context.ledger, False
         while clock.now() <= scenario.end:
             step_s, began = scenario.step_from(clock.now()), time.monotonic()
             next(moderator, None)
             await simulation.advance(step_s)
             if trainer.job and clock.now() - trainer.job.now > _TRAINING_MAY_SPAN_S:
                 await simulation.finish_training()
-            if not self._exit_at_end:
+            # There is little to watch until posts are forecast, so that part is never slowed down.
+            has_post_model = has_post_model or _has_post_model(ledger)
+            if has_post_model and not self._exit_at_end:
                 share = min(0.01, step_s / (scenario.end - scenario.start))
                 await asyncio.sleep(began + share * _WATCHABLE_S - time.monotonic())
 
@@ -82,6 +86,10 @@ class DemoRunner:
             await simulation.advance(self._scenario.step_s)
         await simulation.finish_training()
         self.finished = True
+
+
+def _has_post_model(ledger: Ledger) -> bool:
+    return any(card.stage == "post" for card in registry.cards(ledger, status="champion"))
 
 
 async def _run_slowly(simulation: Simulation) -> None:

@@ -18,19 +18,20 @@ from bot.config.alerts import (
 from bot.config.channels import FlairSettings, ReplySettings, Tier
 from bot.config.community import CommunitySettings
 from bot.config.root import Config
-from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.clock import DAY, HOUR
 from pipeline.generated import generate
 from pipeline.items import Record
 from pipeline.settings import ForecastSettings
 from pipeline.signals.definitions import FRESH_FOR_S
 
-_STEPS = 2000  # For a file of any length, unless its traffic needs more.
-_SHORTEST_STEP_S = 30 * MINUTE
+# A step costs about as much with one item as with fifty, so their number sets how long a demo takes.
+_STEPS = 1200  # For a file of any length, unless its traffic needs more.
+_SHORTEST_STEP_S = 2 * HOUR  # Which still gives each post an early reading or two.
 _LONGEST_STEP_S = 8 * HOUR  # A final score that is read much later than this does not count.
 _ITEMS_PER_STEP = 500  # Half of what a listing holds.
 _GENERATED_DAYS = 28
 _CONTINUED_DAYS = 14
-_MOST_DIGESTS = 3  # For each subreddit. Each takes seconds to write.
+_MOST_DIGESTS = 2  # For each subreddit. Each takes seconds to write.
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,15 @@ class Scenario:
         subreddit = CommunitySettings(
             commands=True,
             public_without_encoder=True,  # Only the sandbox sees what is written.
-            busy=BusySettings(send_to=("modmail",), per_day=2, stale_after=fresh_for),
+            busy=BusySettings(send_to=("modmail",), per_day=2, stale_after=fresh_for, front_page=False),
             flair=FlairSettings(enabled=True, stale_after=stale_after, tiers=tiers, clear=True),
             reply=ReplySettings(enabled=True, stale_after=stale_after),
-            breakout=BreakoutSettings(send_to=("modmail", "apprise"), per_day=2, stale_after=fresh_for),
-            overlooked=OverlookedSettings(send_to=("apprise",), per_day=1, stale_after=fresh_for),
+            breakout=BreakoutSettings(
+                send_to=("modmail", "apprise"), precision=0, per_day=2, stale_after=fresh_for
+            ),
+            overlooked=OverlookedSettings(
+                send_to=("apprise",), precision=0, per_day=1, stale_after=fresh_for
+            ),
             trouble=TroubleSettings(
                 send_to=("report",), per_day=20 if self.generated else 3, stale_after=fresh_for
             ),

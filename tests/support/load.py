@@ -33,7 +33,7 @@ class Load(Struct):
 
 
 async def follow(
-    data_dir: Path, *, items_per_s: float = 60, minutes: int = 30, quota: int = 1000, step_s: int = 1
+    data_dir: Path, *, items_per_s: float = 70, minutes: int = 30, quota: int = 1000, step_s: int = 1
 ) -> Load:
     """A busy subreddit beside a quiet one, a second at a time, while the deletion sweep has a backlog.
 
