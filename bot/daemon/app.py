@@ -56,7 +56,10 @@ _SHUTDOWN_GRACE_S = 5  # For a write under way. Docker allows ten seconds in all
 _RESTART_DELAY_S = 1
 _QUEUE_LOSS_SHOWN_S = HOUR
 _REJECTED_SIGN_IN_DELAY_S = 5 * MINUTE  # Trying a wrong password more often could lock the account.
-_CHECKPOINTS_APART_S = 30  # Of real time, however fast the clock runs.
+_CHECKPOINTS_APART_S = 10  # Of real time, however fast the clock runs.
+# A checkpoint only compacts weights that are already stored. Each takes about 10 ms.
+_WEIGHTS_PER_CHECKPOINT = 4
+_WEIGHTS_AT_SHUTDOWN = 100
 
 
 @asynccontextmanager
@@ -292,7 +295,7 @@ class Daemon:
     async def _clean_up(self) -> None:
         await self._lease_holder.release()
         try:
-            self.context.engine.checkpoint()
+            self.context.engine.checkpoint(limit=_WEIGHTS_AT_SHUTDOWN)
         except sqlite3.Error as error:
             log.warning("checkpoint.failed", why=str(error))
         self._write_heartbeat({}, stopped=True)
@@ -325,7 +328,7 @@ class Workers:
             PeriodicJob("digest", 10 * MINUTE, DigestSender(context, dispatcher).run_once),
             PeriodicJob("front page", 15 * MINUTE, FrontPageWatcher(context).run_once),
             PeriodicJob("training", MINUTE, self._trainer.plan),
-            PeriodicJob("saving weights", HOUR, self._checkpoint),
+            PeriodicJob("saving weights", 15, self._checkpoint),
         ]
         await run_together(
             [
@@ -360,7 +363,7 @@ class Workers:
 
     async def _checkpoint(self) -> None:
         if time.monotonic() - self._checkpoint_at >= _CHECKPOINTS_APART_S:
-            self._context.engine.checkpoint()
+            self._context.engine.checkpoint(limit=_WEIGHTS_PER_CHECKPOINT)
             self._checkpoint_at = time.monotonic()
 
 
