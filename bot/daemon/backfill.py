@@ -23,7 +23,7 @@ log = structlog.get_logger()
 _MOST_POSTS_ENCODED_HERE = 10  # About 30 ms of the event loop.
 
 
-async def backfill(
+async def backfill_community(
     context: Context, followed: FollowedForum, trainer: Trainer, feeds: Sequence[Feed]
 ) -> tuple[float, list[PollResult]]:
     """Learn from a community's settled items, and queue the rest. Safe to repeat after an interruption.
@@ -62,7 +62,7 @@ async def _learn(context: Context, trainer: Trainer, settled: list[Record]) -> b
         if len(settled) < MIN_ITEMS and not is_slow_to_encode:
             replay.backfill(context.engine, settled, context.clock.now())
         else:
-            await trainer.backfill(settled, effective_settings(context.config, context.ledger, community))
+            await trainer.play_history(settled, effective_settings(context.config, context.ledger, community))
     except Exception as error:
         if is_outage(error):
             raise

@@ -54,7 +54,7 @@ class Feed:
     failures: int = 0  # In a row.
     failing_since: float = 0
     refused: bool = False  # At the last poll, as when the community is private.
-    queued: frozenset[str] = frozenset()  # By the last poll.
+    queued: frozenset[str] = frozenset()  # The names of the items that the last poll queued.
 
     def __str__(self) -> str:
         return f"{community_label(self.community)} {self.kind}s"

@@ -6,11 +6,12 @@ single item marks the place. Paging stops only after several old items in a row.
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from msgspec import Struct
 
 from bot.daemon.pacing import Feed
-from bot.forums.base import Limits, Priority, Reader, Snapshot
+from bot.forums.base import Limits, Priority, Reader, Snapshot, UnavailableError
 
 
 class PollResult(Struct, frozen=True):
@@ -57,7 +58,15 @@ async def page_down(
     exhausted, pages = True, 0
     while pages < (most_pages or limits.most_pages):
         pages += 1
-        page = await forum.newest(feed.community, feed.kind, limit=size, after=after, priority=priority)
+        read_page = partial(
+            forum.newest, feed.community, feed.kind, limit=size, after=after, priority=priority
+        )
+        try:
+            page = await read_page()
+        except UnavailableError:
+            if pages == 1:
+                raise
+            page = await read_page()  # One dropped request should not waste all the pages before it.
         if fallback and not page.snapshots:
             # The cursor's item may have been deleted since the last page, which looks just like the end.
             after, fallback = fallback, None

@@ -10,7 +10,7 @@ import structlog
 
 from bot.config.overrides import effective_settings
 from bot.daemon import screening
-from bot.daemon.backfill import backfill
+from bot.daemon.backfill import backfill_community
 from bot.daemon.context import Context, FollowedForum
 from bot.daemon.forum_clock import TOLERANCE_S
 from bot.daemon.pacing import Feed
@@ -79,7 +79,7 @@ class Poller:
             health.fail(str(feed), str(error), feed.community)
 
     async def _backfill(self) -> None:
-        began, results = await backfill(self._context, self._followed, self._trainer, self._feeds)
+        began, results = await backfill_community(self._context, self._followed, self._trainer, self._feeds)
         self._needs_backfill = False
         for feed, result in zip(self._feeds, results, strict=True):
             self._record_poll(feed, result, began, new_items=0)
@@ -88,22 +88,22 @@ class Poller:
     async def _poll(self, feed: Feed) -> None:
         began, cursor, limits = self._context.clock.now(), self._cursor(feed), self._forum.limits
         read = partial(page_down, self._forum, feed, partial(self._is_old, cursor), priority=Priority.POLL)
-        ration = self._followed.pacer().ration(feed)
-        if ration:
+        ration_per_s = self._followed.pacer().ration(feed)  # In requests. None unless it is sampled.
+        if ration_per_s:
             result = await read(most_pages=_SAMPLE_PAGES)
         else:
             result = await read(first_page_size=self._first_page_size(feed, began))
-        queued = await self._queue_new_items(feed, result)
+        queued = await self._queue_new_items(feed, result, cursor)
         traffic: float = queued
-        if cursor and result.is_cut_short and ration:
+        if cursor and result.is_cut_short and ration_per_s:
             self._report_sampling(feed, cursor, result.reached)
             traffic = _items_per_s(result.times, began) * (began - (feed.polled_at or began))
         else:
             self._report_any_overflow(feed, result, cursor)
             self._clear_old_sampling(feed, began)
         self._record_poll(feed, result, began, new_items=traffic)
-        if ration:
-            feed.schedule(began, (result.pages + queued * limits.requests_per_reread) / ration)
+        if ration_per_s:
+            feed.schedule(began, (result.pages + queued * limits.requests_per_reread) / ration_per_s)
         else:
             feed.schedule(began, self._followed.pacer().interval_s(feed))
 
@@ -132,7 +132,7 @@ class Poller:
             return bool(intake.handled(context.ledger, [item.name], context.clock.now()))
         return cursor is not None and item.created < cursor
 
-    async def _queue_new_items(self, feed: Feed, result: PollResult) -> int:
+    async def _queue_new_items(self, feed: Feed, result: PollResult, cursor: float | None) -> int:
         """Return how many of them the previous poll had not queued."""
         context = self._context
         # An item that resurfaces after the retention window would have its text purged at once.
@@ -141,6 +141,7 @@ class Poller:
         items = [record.item for record in await screening.new_records(context, feed.community, snapshots)]
         if items:
             await context.queue.events.add(Batch(items=items))
+        self._rescanners[feed.kind].record_new_items(items, read_until=cursor or 0)
         # While the forecaster is behind, the same items come again. They are no sign of more traffic.
         earlier, feed.queued = feed.queued, frozenset(item.name for item in items)
         return len(feed.queued - earlier)

@@ -5,6 +5,8 @@ spam filter days later. Either then stands at its original place, which polls ha
 """
 
 import asyncio
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,6 +40,7 @@ _DEPTHS = (
     _Depth(14 * DAY, 12 * HOUR, 300),
 )
 _PAGES_BETWEEN_RESCANS = 3  # Of new items. A busy listing is rescanned sooner, before they leave its reach.
+_LATENESS_REMEMBERED_S = 10 * MINUTE
 _NEAR_THE_END = 0.9  # Of the lateness that a listing reaches. If some items are this late, others are later.
 
 
@@ -61,9 +64,12 @@ class Rescanner:
         self._context = context
         self._followed = followed
         self._feed = feed
-        self._coverage = [_Coverage(depth, read_until) for depth in _DEPTHS]
+        # An earlier run may have stopped just short of a rescan, so the first is taken to be due.
+        self._coverage = [_Coverage(depth, read_until - depth.every_s) for depth in _DEPTHS]
         self._recent = self._coverage[0]
         self._gap_since: float | None = None
+        self._lateness_s = 0.0  # The most by which an item has lately been listed late.
+        self._late_seen_at = -math.inf
         self._due: asyncio.Queue[_Coverage] = asyncio.Queue()
 
     def record_poll(self, result: PollResult, began: float) -> None:
@@ -78,6 +84,16 @@ class Rescanner:
         if due and not feed.is_rescanning and not feed.sampling:
             feed.is_rescanning = True
             self._due.put_nowait(due[-1])
+
+    def record_new_items(self, items: Iterable[Item], read_until: float) -> None:
+        """Note how late these items were listed. The listing had been read until this time without them."""
+        now = self._context.clock.now()
+        lateness_s = max(
+            (read_until - item.created for item in items if item.name not in self._feed.queued), default=0
+        )
+        is_remembered = now - self._late_seen_at < _LATENESS_REMEMBERED_S
+        if lateness_s > 0 and (not is_remembered or lateness_s >= self._lateness_s):
+            self._lateness_s, self._late_seen_at = lateness_s, now
 
     async def run(self) -> None:
         try:
@@ -123,7 +139,10 @@ class Rescanner:
             log.debug("listing.late_items", listing=str(feed), items=len(late))
         if coverage is self._recent:
             feed.rescans_per_s = result.pages / max(self._recent_every_s(), feed.interval_s)
-            self._report_any_gap(result, late, began)
+            # After a long wait, the previous rescan came before these items. They were late all the same.
+            just_after = min((item.created + 1 for item in late), default=0)
+            self.record_new_items(late, max(coverage.read_at, just_after))
+            self._report_any_gap(result, began)
         self._record_read(result, began, reached_end=result.is_whole or result.exhausted)
 
     def _record_read(self, result: PollResult, began: float, *, reached_end: bool) -> None:
@@ -131,19 +150,18 @@ class Rescanner:
             if reached_end or result.reached < coverage.horizon:
                 coverage.read_at, coverage.polls_since = began, 0
 
-    def _report_any_gap(self, result: PollResult, late: list[Item], now: float) -> None:
+    def _report_any_gap(self, result: PollResult, now: float) -> None:
         """Record a gap if items are listed so late that some leave the listing's reach before they appear."""
         feed, previous_read_at = self._feed, self._recent.read_at
-        late = [item for item in late if item.name not in feed.queued]
-        # A short listing ends too, but no recorded item lies beyond its end.
-        beyond = intake.cursor(self._context.ledger, feed.community, feed.kind, result.reached - 1)
-        if not late or not result.is_cut_short or beyond is None:
-            self._gap_since = None
-            return
         # What has left the listing since the previous rescan was at least this old when that one read it.
         covered_s = previous_read_at - result.reached
-        lateness_s = previous_read_at - min(item.created for item in late)
-        if covered_s > 0 and lateness_s < _NEAR_THE_END * covered_s:
+        is_too_late = (
+            now - self._late_seen_at < _LATENESS_REMEMBERED_S
+            and self._lateness_s >= _NEAR_THE_END * covered_s
+        )
+        # A short listing ends too, but no recorded item lies beyond its end.
+        beyond = intake.cursor(self._context.ledger, feed.community, feed.kind, result.reached - 1)
+        if not is_too_late or not result.is_cut_short or beyond is None:
             self._gap_since = None
             return
         if self._gap_since is None:

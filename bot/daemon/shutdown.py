@@ -44,3 +44,5 @@ async def _run_cancellable(worker: Worker) -> None:
         while not task.done():
             task.cancel()
             await asyncio.wait([task], timeout=_CANCEL_AGAIN_S)
+        if not task.cancelled():
+            task.exception()  # Or asyncio would log an error raised while stopping as never retrieved.

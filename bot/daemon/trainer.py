@@ -53,13 +53,13 @@ class Trainer:
         """Start the process and load its libraries, for a caller that knows a training is near."""
         (self._pool or self._start_process()).submit(training_process.load_libraries)
 
-    async def backfill(self, records: list[Record], settings: CommunitySettings) -> None:
+    async def play_history(self, records: list[Record], settings: CommunitySettings) -> None:
         """Play one community's settled history, training as a replay would."""
         context, config, community = self._context, self._context.config, records[0].item.community
         erased = erasures.count(context.ledger)
         try:
             await self._in_process(
-                training_process.backfill,
+                training_process.play_history,
                 config.data_dir,
                 records,
                 config.forecast,
@@ -68,8 +68,8 @@ class Trainer:
             )
         finally:
             context.engine.unload(community)  # What it had loaded of the community is now out of date.
-        if erasures.happened(context.ledger, community, after_count=erased):
-            communities.erase(context.ledger, community)
+            if erasures.happened(context.ledger, community, after_count=erased):
+                communities.erase(context.ledger, community)
 
     def _due(self, now: float) -> list[TrainingJob]:
         """Runs in a thread, since checking every model's recent record would hold up forecasts."""

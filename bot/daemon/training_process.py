@@ -43,7 +43,7 @@ def train(data_dir: Path, job: "TrainingJob", settings: ForecastSettings) -> "Mo
         return training.train(ledger, job, settings)
 
 
-def backfill(
+def play_history(
     data_dir: Path,
     records: list["Record"],
     settings: ForecastSettings,

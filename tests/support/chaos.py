@@ -18,6 +18,7 @@ from pipeline.engine import Engine
 from pipeline.generated import START, generate
 from pipeline.items import Record
 from pipeline.ledger import Ledger, intake
+from pipeline.ledger.items import known
 from pipeline.ledger.tally import tally
 from pipeline.replay import play
 from pipeline.settings import ForecastSettings
@@ -30,7 +31,7 @@ FAILING = 0.05
 LAG_S = 10  # For one item in ten. At full pace that puts it 250 places down its listing.
 _HISTORY_DAYS = 16
 _ITEMS_PER_S = 25  # Of simulated time.
-_MOST_UNREAD = 500  # A listing holds 1,000. Beyond that the daemon would rightly report a gap.
+_DEEPEST_UNREAD = 700  # A listing holds 1,000. Beyond that the daemon would rightly report a gap.
 _LONGEST_END_S = 300
 _CONFIG = 'forecast = { settle_after = "10m", read_at = ["3m"], encoder = "" }\n'
 _SUBREDDIT = """
@@ -47,10 +48,12 @@ class Verdict(Struct):
     items: int
     items_lost: int  # Posted, and not both recorded and settled.
     items_counted_twice: int
-    gaps: int
+    gaps: int  # From a listing that overflowed.
+    lag_warnings: int  # Gaps reported because late items might have been missed.
     writes: dict[str, int]
     actions_doubled: int
     actions_missed: int  # Posts without their flair or distinguished reply, and alerts that never arrived.
+    actions_given_up: int  # Not resent, since the forum never confirmed them. They are recorded as failed.
     quota: int
     quota_peak: int
     mishaps: dict[str, int]
@@ -69,13 +72,14 @@ class Storm:
         self._rig, self._daemon, self._redis = rig, daemon, redis
         self._before = tally(rig.ledger)
         self.posted: list[str] = []
+        self._read_until = 0  # The place in `posted` before which every item is recorded.
         self.mishaps: Counter[str] = Counter()
 
     async def post(self, records: Sequence[Record]) -> None:
         """At the usual pace, or slower if the machine needs it."""
         rig = self._rig
         for start in range(0, len(records), 100):
-            await self._daemon.until(lambda: self._unread() < _MOST_UNREAD)
+            await self._daemon.until(lambda: self._deepest_unread() < _DEEPEST_UNREAD)
             chunk = records[start : start + 100]
             rig.sandbox.add(replace(r, item=replace(r.item, created=rig.clock.now())) for r in chunk)
             self.posted += [record.item.name for record in chunk]
@@ -120,20 +124,28 @@ class Storm:
             "report": [report.name for report in sandbox.reports],
         }
         shown = {name for name in self.posted if name.startswith("t3_") and not is_unshown(name)}
-        query = "SELECT count(*) FROM actions WHERE channel = ? AND status != 'withheld'"
+        query = "SELECT a.channel, i.name FROM actions a JOIN items i ON i.id = a.item WHERE a.status = ?"
+        given_up = ledger.rows(f"{query} AND a.why LIKE '%did not confirm%'", ["failed"])
+        unreplied = {name for channel, name in given_up if channel == "reply"}
         missed = [
             len(shown - {flair.name for flair in sandbox.flairs}),
-            len(shown - {reply.item.parent for reply in sandbox.replies if reply.distinguished}),
-            *(ledger.value(query, [name]) - len(set(writes[name])) for name in ("modmail", "report")),
+            len(shown - unreplied - {reply.item.parent for reply in sandbox.replies if reply.distinguished}),
         ]
+        query = "SELECT count(*) FROM actions WHERE channel = ? AND status != 'withheld'"
+        for name in ("modmail", "report"):
+            short = ledger.value(query, [name]) - len(set(writes[name]))
+            excused = sum(channel == name for channel, _ in given_up)
+            missed.append(short if short < 0 else max(0, short - excused))
         return Verdict(
             items=len(self.posted),
             items_lost=sum(states.get(name) != "settled" for name in self.posted),
             items_counted_twice=tally(ledger).ingested - self._before.ingested - len(states),
-            gaps=len(intake.gaps(ledger)),
+            gaps=sum(gap.cause != "late" for gap in intake.gaps(ledger)),
+            lag_warnings=sum(gap.cause == "late" for gap in intake.gaps(ledger)),
             writes={channel: len(made) for channel, made in writes.items()},
             actions_doubled=sum(len(made) - len(set(made)) for made in writes.values()),
             actions_missed=sum(map(abs, missed)),
+            actions_given_up=len(given_up),
             quota=sandbox.quota.limit,
             quota_peak=sandbox.quota.peak,
             mishaps=dict(self.mishaps),
@@ -141,6 +153,12 @@ class Storm:
             simulated_s=round(self._rig.clock.now() - START),
             real_s=round(real_s),
         )
+
+    def _deepest_unread(self) -> int:
+        rest = self.posted[self._read_until :]
+        recorded = known(self._rig.ledger, rest)
+        self._read_until += next((n for n, name in enumerate(rest) if name not in recorded), len(rest))
+        return len(self.posted) - self._read_until
 
     def _unread(self) -> int:
         return len(self.posted) - (tally(self._rig.ledger).ingested - self._before.ingested)
