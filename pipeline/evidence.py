@@ -54,6 +54,9 @@ def evidence_for(engine: Engine, item: Item, outcome: Outcome = "popular") -> Ev
     """Return the evidence for an item. Words are weighed as the community's model weighs them now."""
     if not item.title and not item.body:
         return Evidence([], [], [])
+    explanation = engine.explain(item, outcome)
+    if explanation and explanation.forecast.sensitive:  # Rating its words would be tactless.
+        return Evidence([], [], [])
     earlier = texts.settled_before(engine.ledger, item, EARLIER_ITEMS)
     similar = _similar_posts(engine, item, earlier) if item.kind == "post" and earlier else []
     effects = _word_effects(engine, item, earlier, outcome)
@@ -63,7 +66,6 @@ def evidence_for(engine: Engine, item: Item, outcome: Outcome = "popular") -> Ev
 
     # The wording counts as a whole, style and meaning included. Words that all point the other way
     # would seem to contradict its reason, and are not why the forecast came out as it did.
-    explanation = engine.explain(item, outcome)
     for reason in explanation.reasons if explanation else []:
         is_borne_out = (reason.effect > 0 and words_for) or (reason.effect < 0 and words_against)
         if reason.cause == "wording" and not is_borne_out:

@@ -100,13 +100,14 @@ def _linked_item(link: str, ledger: "Ledger", config: "Config") -> Item:
 
     from bot.forums import naming
     from bot.forums.base import ForumError
+    from bot.forums.reddit.names import share_path
     from pipeline.ledger import items
 
     name = naming.linked_item(link) or link
     recorded = items.find(ledger, [name])
     if recorded:
         return recorded[name]
-    if not naming.has_link(link):
+    if not naming.linked_item(link) and not share_path(link):
         raise UpdraftError("That is not a permalink. Give the address of a post or comment.")
     try:
         return asyncio.run(_fetch(link, ledger, config))

@@ -22,16 +22,24 @@ class Reason(Struct, frozen=True):
 
 
 def reasons(
-    model: Model, columns: Columns, *, outcome: Outcome = "popular", most: int = MAX_REASONS
+    model: Model,
+    columns: Columns,
+    *,
+    outcome: Outcome = "popular",
+    sensitive: bool | None = False,
+    most: int = MAX_REASONS,
 ) -> list[Reason]:
     """Return the strongest causes of one item's chance of an outcome, strongest first.
 
     A cause is left out if no true sentence about it points the way that its effect does.
+    The wording of a `sensitive` post is left out too, since praise or blame for it would be tactless.
     """
     facts = _facts(model, columns, outcome)
     effects: dict[str, float] = defaultdict(float)
     for name, contributions in model.contributions(columns, outcome).items():
         effects[CAUSE_OF.get(name.partition(".")[0], "")] += float(contributions[0])
+    if sensitive:
+        effects.pop("wording", None)
     found = []
     if "wording" in effects and is_unfamiliar(facts):
         wording_effect = effects.pop("wording")
@@ -52,7 +60,7 @@ def reasons_for(
     model, columns = models.named(forecast.model), features.of_item(ledger, forecast.name, forecast.age_s)
     if not model or not columns:
         return []
-    found = reasons(model, columns, outcome=outcome)
+    found = reasons(model, columns, outcome=outcome, sensitive=forecast.sensitive)
     if forecast.age_s > 0:  # A later forecast corrects the one at posting, whose reasons still count.
         first = forecasts.of_item(ledger, forecast.name)[0]
         if first.age_s == 0:

@@ -145,7 +145,7 @@ def _author(facts: Facts) -> Iterator[Statement]:
     if facts["author_activity.idle_s"] < DAY:
         yield f"this author had already posted {span(facts['author_activity.idle_s'])} earlier", False
     if facts["author.count"] < 0.5:
-        yield "this author has no track record here", facts.outcome == "buried"
+        yield "this author has no recent track record here", facts.outcome == "buried"
 
 
 def _site(facts: Facts) -> Iterator[Statement]:
@@ -158,7 +158,7 @@ def _site(facts: Facts) -> Iterator[Statement]:
     if facts["format.video"] == 1:
         yield from _tendency("videos", facts)
     if facts["site.count"] < 0.5:
-        yield "this site has no track record here", False
+        yield "this site has no recent track record here", False
 
 
 def _flair(facts: Facts) -> Iterator[Statement]:

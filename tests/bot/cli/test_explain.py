@@ -50,6 +50,7 @@ def test_a_sensitive_draft_is_marked(explain):
     [
         ([*DRAFT, "--url", "not a link at all"], "not a link"),
         ([*DRAFT, "--outcome", "buried"], "a post has no chance of being buried"),
+        (["https://i.redd.it/abc123.jpg"], "not a permalink"),
         (["https://piefed.example/post/12"], r"needs a url under \[instance\]"),
         (["https://www.reddit.com/r/sandbox/s/AbCd1234"], "needs api_access_approved"),
     ],

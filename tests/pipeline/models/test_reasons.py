@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from pipeline.drafts import draft
 from pipeline.evidence import Evidence, evidence_for
@@ -87,3 +88,14 @@ def test_no_words_outlive_the_retention_period(seasoned):
     assert evidence_for(seasoned, post).similar
     seasoned.expire(4e9)
     assert evidence_for(seasoned, post) == Evidence([], [], [])
+
+
+def test_nothing_is_said_of_a_sensitive_posts_words(seasoned):
+    title = "I built a backyard telescope from scrap, and it works"
+    ordinary = replace(drafted(seasoned, title), name="t3_ordinary")
+    sensitive = replace(ordinary, name="t3_sensitive", body="My father just passed away.")
+    seasoned.forecast([ordinary, sensitive], ordinary.created)
+    causes = [{reason.cause for reason in seasoned.explain(post).reasons} for post in (ordinary, sensitive)]
+    assert ["wording" in found for found in causes] == [True, False]
+    assert evidence_for(seasoned, ordinary).words_for
+    assert evidence_for(seasoned, sensitive) == Evidence([], [], [])
