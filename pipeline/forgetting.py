@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from pipeline.features.keys import SUBJECTS, keys_for
 from pipeline.items import Item
-from pipeline.ledger import Ledger, communities, erasures, items, learned, moderators, purging, registry
+from pipeline.ledger import Ledger, communities, items, learned, moderators, purging
 from pipeline.ledger.tally import tally
 from pipeline.quotes import QuoteFinder
 
@@ -60,9 +60,7 @@ def forget_community(ledger: Ledger, community: str, now: float) -> dict[str, in
     """Erase a community, and the models of others that learned from it. Return how many there were."""
     with ledger.transaction():
         counts = tally(ledger, community)
-        communities.erase(ledger, community)
-        borrowers = registry.discard_borrowers(ledger, community)
-        erasures.record(ledger, community, now)
+        borrowers = communities.forget(ledger, community, now)
     return {"items": counts.ingested, "models": counts.trainings, "borrowing_models": borrowers}
 
 

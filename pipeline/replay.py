@@ -1,6 +1,6 @@
 """Replay: the daemon's loop of forecasting, settling and retraining, run on history.
 
-History moves in steps of a UTC day, or of `STEP_ITEMS` items if that is less. While a busy community waits
+History moves in steps of a UTC day, or of `STEP_ITEMS` items if that is less. While a large community waits
 for its first model, a step is an hour. An outcome is revealed at the start of the first step after it was
 known, so never early.
 
@@ -42,7 +42,7 @@ from pipeline.settings import ForecastSettings
 
 STEP_ITEMS = 5000  # Bounds the memory of a step, and how late a busy community's outcomes are revealed.
 LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
-_BUSY_START_S = 2 * DAY  # A community that posts enough for a first model in this time is busy.
+_FAST_START_S = 2 * DAY  # A community that posts enough for a first model in this time is a large one.
 _WORKER_FROM_ITEMS = 3000  # A shorter replay is over before a second process has loaded its libraries.
 _CHUNK_RECORDS, _CHUNKS_AHEAD = 500, 8  # How far the encoder runs ahead.
 _COMPACT_EVERY_ITEMS = 100_000
@@ -237,7 +237,7 @@ class _Playback:
 
     def _train(self, now: float) -> None:
         self._trainer.finish_due(now)
-        for job in self._engine.trainings_due(now, self._trainer.busy_stages):
+        for job in self._engine.trainings_due(now, self._trainer.stages_in_training):
             if job.community in self._latest:  # In a backfill, the ledger's others are running live.
                 self._trainer.start(job)
         self._trainer.finish_due(now)
@@ -265,7 +265,7 @@ class _Playback:
         first_times = self._first_times[item.community, item.kind]
         if self._training and len(first_times) < MIN_ITEMS:
             first_times.append(item.created)
-            if len(first_times) == MIN_ITEMS and item.created - first_times[0] < _BUSY_START_S:
+            if len(first_times) == MIN_ITEMS and item.created - first_times[0] < _FAST_START_S:
                 self._hourly_until = item.created + self._settle_after_s + DAY
         if item.kind == "comment":
             self._with_comments.add(item.community)

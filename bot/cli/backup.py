@@ -41,6 +41,7 @@ def restore(
     """Put a backup in place of the ledger. Stop the daemon first."""
     from bot.config.root import load_config
     from bot.daemon import lock
+    from bot.forums.naming import community_label
     from pipeline.ledger import backups
     from pipeline.ledger.connection import FILE_NAME
 
@@ -50,10 +51,16 @@ def restore(
             raise UpdraftError(f"A daemon is using {data_dir}. Stop it first.")
         if (data_dir / FILE_NAME).exists() and not yes:
             typer.confirm(f"Replace the ledger in {data_dir}?", abort=True, err=True)
-        choices_kept = backups.restore(file, data_dir, time.time())
+        carried = backups.restore(file, data_dir, time.time())
     typer.echo(f"Restored {file} to {data_dir}. The bot will act only on what is posted from now on.")
-    if not choices_kept:
+    if carried is None:
         typer.echo(
             "Any pause or setting that moderators made after the backup is lost. "
             "So a community with commands on stays paused until one of its moderators sends `resume`."
+        )
+    elif carried.forgotten:
+        labels = ", ".join(map(community_label, carried.forgotten))
+        typer.echo(
+            f"Left out {labels}, forgotten after the backup was made. "
+            "To have all of the backup, restore it to an empty data directory."
         )

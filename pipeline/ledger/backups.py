@@ -4,9 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from pipeline.errors import UpdraftError
-from pipeline.ledger import meta, pauses
+from pipeline.ledger import communities, erasures, meta, pauses
 from pipeline.ledger.connection import FILE_NAME, Ledger
 from pipeline.ledger.migrations import FORMAT, format_of
 
@@ -47,35 +48,47 @@ def _copy_redacted(copy: Ledger, source: Path) -> None:
     copy.run("COMMIT")
 
 
-def restore(source: Path, data_dir: Path, now: float) -> bool:
+class CarriedOver(NamedTuple):
+    """What a restore took from the ledger that it replaced, besides moderators' pauses and settings."""
+
+    forgotten: list[str]  # The backup's communities that were forgotten after it was made.
+
+
+def restore(source: Path, data_dir: Path, now: float) -> CarriedOver | None:
     """Replace the ledger, which may be damaged. Nothing else may have it open.
 
-    Return whether the pauses and settings that moderators made since the backup could be kept.
+    Return None if what was decided since the backup could not be carried over.
     """
     with TemporaryDirectory(prefix=".restore-", dir=data_dir) as folder:
         _copy_checked(source, Path(folder, FILE_NAME))
         with Ledger(Path(folder)) as copy:
             copy.run("DELETE FROM counters WHERE author_seen_at NOTNULL")  # A format 1 backup has them.
             mark_restored(copy, now, "restored from a backup")
-            choices_kept = _keep_moderators_choices(copy, data_dir, now)
+            try:
+                with Ledger(data_dir, create=False) as replaced, copy.transaction():
+                    carried = _carry_over(copy, replaced, now)
+            except (UpdraftError, sqlite3.Error):  # There is no ledger, or it is damaged.
+                carried = None
         for suffix in ("-wal", "-shm"):  # The old log would be played into the new file.
             (data_dir / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         copy.path.replace(data_dir / FILE_NAME)
-    return choices_kept
+    return carried
 
 
-def _keep_moderators_choices(copy: Ledger, data_dir: Path, now: float) -> bool:
-    """Carry over the pauses and settings of the ledger being replaced. Return whether that was possible."""
-    try:
-        with Ledger(data_dir, create=False) as replaced, copy.transaction():
-            if replaced.hash_key != copy.hash_key:  # It is not a later state of the same ledger.
-                return False
-            pauses.take_over(copy, replaced, now)
-            copy.run("DELETE FROM setting_overrides")
-            copy.insert("INSERT INTO setting_overrides", replaced.rows("SELECT * FROM setting_overrides"))
-    except (UpdraftError, sqlite3.Error):
-        return False
-    return True
+def _carry_over(copy: Ledger, replaced: Ledger, now: float) -> CarriedOver | None:
+    """Apply the erasures, pauses and settings of the replaced ledger, if it is a later state of the copy."""
+    if replaced.hash_key != copy.hash_key:
+        return None
+    forgotten = []
+    for community in sorted(communities.held(copy)):
+        erased_at = erasures.latest(replaced, community)
+        if erased_at and erased_at > (erasures.latest(copy, community) or 0):
+            communities.forget(copy, community, erased_at)
+            forgotten.append(community)
+    pauses.take_over(copy, replaced, now)
+    copy.run("DELETE FROM setting_overrides")
+    copy.insert("INSERT INTO setting_overrides", replaced.rows("SELECT * FROM setting_overrides"))
+    return CarriedOver(forgotten)
 
 
 def mark_restored(ledger: Ledger, now: float, why: str) -> None:

@@ -4,7 +4,7 @@ import io
 import zipfile
 from collections.abc import Collection
 
-from pipeline.ledger import rechecks
+from pipeline.ledger import erasures, rechecks, registry
 from pipeline.ledger.connection import Ledger
 
 # What a community's moderators decided. A replay does not replace it.
@@ -21,6 +21,14 @@ def erase(ledger: Ledger, community: str, *, keep: Collection[str] = ("pauses",)
             if "community" in columns and table not in keep:  # Rows that refer to items go by cascade.
                 ledger.run(f"DELETE FROM {table} WHERE community = ?", [community])
         rechecks.trim(ledger)
+
+
+def forget(ledger: Ledger, community: str, now: float) -> int:
+    """Erase a community for good, with other communities' models that borrowed from it. Return how many."""
+    with ledger.transaction():
+        erase(ledger, community)
+        erasures.record(ledger, community, now)
+        return registry.discard_borrowers(ledger, community)
 
 
 def held(ledger: Ledger) -> set[str]:

@@ -88,7 +88,7 @@ class BackgroundTrainer:
         self._under_way: dict[tuple[str, Stage], _Training] = {}
 
     @property
-    def busy_stages(self) -> set[tuple[str, Stage]]:
+    def stages_in_training(self) -> set[tuple[str, Stage]]:
         return set(self._under_way)
 
     def start(self, job: TrainingJob) -> None:

@@ -13,7 +13,7 @@ from pipeline.errors import UpdraftError
 from pipeline.features.keys import keys_for
 from pipeline.generated import START, generate
 from pipeline.items import Item
-from pipeline.ledger import Ledger, backups, pauses
+from pipeline.ledger import Ledger, backups, communities, pauses
 from pipeline.ledger.tally import tally
 from tests.support.daemon import ALWAYS, shown_post
 from tests.support.history import SETTINGS
@@ -123,3 +123,12 @@ def test_a_file_that_cannot_be_restored_changes_nothing(trained, data_dir, tmp_p
     with pytest.raises(UpdraftError, match="newer Updraft"):
         updraft(data_dir, "restore", good, "--yes")
     assert (data_dir / "ledger.sqlite3").read_bytes() == before
+
+
+def test_a_restore_does_not_bring_back_a_forgotten_community(trained, data_dir, tmp_path):
+    updraft(data_dir, "backup", tmp_path / "backup")
+    with Ledger(data_dir) as ledger:
+        communities.forget(ledger, "sandbox", START)
+    assert "Left out r/sandbox" in updraft(data_dir, "restore", tmp_path / "backup", "--yes").stdout
+    with Ledger(data_dir) as ledger:
+        assert communities.held(ledger) == set()
