@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.actions import alert_texts, busy, withheld
 from bot.actions.alert_texts import AlertText
-from bot.actions.decisions import Policy
+from bot.actions.base_policy import Policy
 from bot.actions.pausing import is_paused
 from bot.config.alerts import AlertSettings
 from bot.config.community import CommunitySettings

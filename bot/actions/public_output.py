@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from bot.actions import templates, withheld
+from bot.actions.base_policy import Policy
 from bot.actions.channels import public_channels
 from bot.actions.channels.public import Content, PublicChannel
-from bot.actions.decisions import Policy
 from bot.actions.exclusions import why_excluded_when_forecast
 from bot.actions.pausing import is_paused
 from bot.config.community import CommunitySettings
@@ -93,7 +93,7 @@ class PublicPolicy(Policy):
             channel=channel,
             purpose=PUBLIC,
             cause=cause,
-            label=content.label,
+            label=content.template_id,
             text=templates.fill(content.text, values),
         )
 

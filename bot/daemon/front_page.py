@@ -1,7 +1,7 @@
 """Tells moderators when a post reaches the whole forum's front page, and so brings in outsiders."""
 
 from bot.actions.alerts import cap_reached
-from bot.actions.decisions import Policy
+from bot.actions.base_policy import Policy
 from bot.config.community import CommunitySettings
 from bot.config.overrides import effective_settings
 from bot.daemon.context import Context

@@ -7,7 +7,7 @@ import structlog
 
 from bot.actions.alert_texts import LOWER_PRECISION
 from bot.actions.alerts import current_threshold
-from bot.actions.decisions import Policy
+from bot.actions.base_policy import Policy
 from bot.config.alerts import AlertSettings
 from bot.config.community import CommunitySettings
 from bot.config.overrides import effective_settings

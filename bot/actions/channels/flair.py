@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from bot.actions import templates
 from bot.actions.channels.public import Content
 from bot.actions.delivery import Delivery
-from bot.actions.withheld import FLAIR_CHANGED, GONE, HAS_FLAIR, NO_ENCODER, WithheldError, explain
+from bot.actions.withheld import FLAIR_CHANGED, GONE, HAS_FLAIR, NO_ENCODER, WithheldError
 from bot.config.channels import FlairSettings
 from bot.forums.base import Flairer, RefusedError, Snapshot, require
-from pipeline.ledger.actions import Action
+from pipeline.ledger import actions
+from pipeline.ledger.actions import PUBLIC, Action, Intent
 
 HYSTERESIS = 0.1  # A tier is kept until the chance falls this far below it, so that flair does not flicker.
-
-_REMOVED = ", so the earlier flair was removed"
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,10 @@ async def deliver(delivery: Delivery) -> None:
         raise WithheldError(GONE)
     previous, wanted = _last_written(delivery.earlier), Content(delivery.text, delivery.action.label)
     excluded = delivery.reason_to_exclude(post) if wanted.text else None
-    if excluded and (excluded == NO_ENCODER or not previous.text):
+    if excluded:
+        if previous.text and excluded != NO_ENCODER:
+            _record_removal(delivery)
         raise WithheldError(excluded)
-    if excluded:  # The post has become sensitive since it was given flair, so that comes off.
-        wanted = Content("")
 
     async def find() -> str | None:
         return "" if _bot_flair_on(post, flairer, wanted, previous) == wanted else None
@@ -66,16 +65,27 @@ async def deliver(delivery: Delivery) -> None:
         if _bot_flair_on(post, flairer, previous) != previous:
             raise WithheldError(FLAIR_CHANGED if delivery.earlier else HAS_FLAIR)
         try:
-            await flairer.set_flair(delivery.item, wanted.text, wanted.label, replaces=previous.text)
+            await flairer.set_flair(delivery.item, wanted.text, wanted.template_id, replaces=previous.text)
         except RefusedError as error:
-            if error.lasting and wanted.label:
-                why = f"{error}: is the template {wanted.label} deleted, or the permission gone?"
+            if error.lasting and wanted.template_id:
+                why = f"{error}: is the template {wanted.template_id} deleted, or the permission gone?"
                 raise RefusedError(why, lasting=True) from None
             raise
 
     await delivery.write_once("flair", send, find)
-    if excluded:
-        raise WithheldError(explain(excluded) + _REMOVED)
+
+
+def _record_removal(delivery: Delivery) -> None:
+    """Take the bot's flair off a post that has become unfit for it, as an action of its own."""
+    removal = Intent(
+        community=delivery.action.community,
+        name=delivery.action.name,
+        channel=delivery.action.channel,
+        purpose=PUBLIC,
+        occasion="excluded",
+        cause="the post may no longer have public flair",
+    )
+    actions.record(delivery.ledger, removal, None, delivery.clock.now())
 
 
 def _bot_flair_on(post: Snapshot, flairer: Flairer, *candidates: Content) -> Content | None:
@@ -92,7 +102,7 @@ def _bot_flair_on(post: Snapshot, flairer: Flairer, *candidates: Content) -> Con
 
 def _last_written(earlier: Sequence[Action]) -> Content:
     """Return the flair that the bot last left on the post. It is empty if the bot left none."""
-    done = [action for action in earlier if action.status == "done" or action.why.endswith(_REMOVED)]
-    if done and done[-1].text and done[-1].status == "done":
+    done = [action for action in earlier if action.status == "done"]
+    if done and done[-1].text:
         return Content(done[-1].text, done[-1].label)
     return Content("")

@@ -9,7 +9,7 @@ from pipeline.ledger.actions import Action
 
 class Content(NamedTuple):
     text: str  # Its placeholders may be unfilled. Empty text removes what the bot wrote before.
-    label: str = ""  # For flair, the id of the forum's flair template.
+    template_id: str = ""  # Of the forum's flair template.
 
 
 class PublicChannel(Protocol):

@@ -48,7 +48,11 @@ async def test_a_post_that_turns_sensitive_loses_its_flair_and_gets_no_outcome(b
         sandbox.people.edit(post, CRISIS)
         await updraft.forecast(post, 0.95, age_s=600)
         await settle(updraft)
-        assert updraft.fates(post)[-1] == ("reply", SENSITIVE_SUBJECT)
+        assert updraft.fates(post)[-3:] == [
+            ("flair", SENSITIVE_SUBJECT),
+            ("flair", "done"),
+            ("reply", SENSITIVE_SUBJECT),
+        ]
     assert [flair.text for flair in sandbox.flairs] == ["Likely popular", ""]
     assert "Outcome" not in sandbox.replies[0].text
 
