@@ -56,7 +56,7 @@ def for_busy_thread(engine: Engine, settings: CommunitySettings, thread: ThreadF
     is_sensitive = any(made.sensitive for made in forecasts.of_item(engine.ledger, thread.name))
     template = _NEUTRAL_TEXTS[BUSY] if is_sensitive else settings.busy.text
     values = templates.chance_values(thread.community, thread.p_busy) | {
-        "activity": busy.activity(thread),
+        "activity": busy.activity(thread, engine.settings.retention_days),
         "comments": thread.comments_so_far + thread.more_expected,
     }
     title = BUSY.title

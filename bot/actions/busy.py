@@ -15,25 +15,29 @@ def has_more_to_come(thread: ThreadForecast) -> bool:
     return thread.more_expected >= max(_FEWEST_TO_COME, _LEAST_GROWTH * thread.comments_so_far)
 
 
-def activity(thread: ThreadForecast) -> str:
+def activity(thread: ThreadForecast, retention_days: int) -> str:
     """Return a clause such as "91 comments in 2 hours, and about 40 more expected in the next 22 hours"."""
     when = f"expected in the next {span(thread.until - thread.at)}"
     if not thread.comments_so_far:
-        return f"about {count(thread.more_expected, 'comment')} {when}, though there are none yet"
+        return f"about {count(thread.more_expected, 'comment')} {when}"
     so_far = f"{count(thread.comments_so_far, 'comment')} in {span(thread.at - thread.comments_since)}"
     clause = f"{so_far}, and about {thread.more_expected:,} more {when}"
     if thread.revived:
         clause = f"active again after a quiet spell, with {clause}"
     if thread.newcomer_share is not None and thread.comments_so_far >= _FEWEST_FOR_A_SHARE:
-        clause += f". Newcomers to the community wrote {thread.newcomer_share:.0%} of those so far"
+        # The bot remembers a name no longer than that, so it cannot tell them from true newcomers.
+        newcomers = f"People not seen here in the last {count(retention_days, 'day')}"
+        clause += f". {newcomers} wrote {thread.newcomer_share:.0%} of those so far"
     return clause
 
 
 def thread_at_reading(engine: Engine, post: Item, forecast: Forecast) -> ThreadForecast:
     """Return a thread's figures as of one of its post's forecasts."""
     at = post.created + forecast.age_s
-    so_far = signals.comments_at(engine.ledger, post.name, forecast.age_s)
     watched = engine.thread_forecast(post, at)
+    # A reading has no count in a replay without votes, and the bot sees no comments with `comments = false`.
+    counted = signals.comments_at(engine.ledger, post.name, forecast.age_s)
+    so_far = max(counted, watched.comments_so_far if watched else 0)
     return ThreadForecast(
         name=post.name,
         community=post.community,

@@ -35,6 +35,7 @@ class Message(Struct, frozen=True, kw_only=True):
     """An alert, flair or reply that was sent or would have been, and how its item ended."""
 
     at: float
+    item: str  # Its name.
     kind: str  # The name of a signal, or "flair" or "reply".
     sent: bool
     text: str
@@ -129,6 +130,7 @@ def _messages(ledger: Ledger, judged: dict[str, list[JudgedAction]]) -> list[Mes
     messages = [
         Message(
             at=action.decided_at,
+            item=action.name,
             kind=kind,
             sent=action.status == "done",
             text=action.text,

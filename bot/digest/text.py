@@ -13,7 +13,7 @@ from bot.digest.contents import Digest, Message, Post
 from bot.forums.naming import community_label
 from pipeline.evaluation import Evaluation
 from pipeline.periods import Period
-from pipeline.signals.definitions import SIGNALS
+from pipeline.signals.definitions import BUSY, SIGNALS
 from pipeline.wording import count
 from pipeline.workload import STRETCH_HOURS, WEEK_HOURS
 
@@ -52,7 +52,10 @@ def write(digest: Digest, style: Style, time_zone: str) -> str:
         "What it would have told you" if was_silent else "What it told you": _messages(
             alerts, style, time_zone
         ),
-        "Flair and replies": [*_public_counts(digest), *_messages(public, style, time_zone)],
+        "Flair and replies": [
+            *_public_counts(digest),
+            *_messages(_one_for_each_post(public), style, time_zone),
+        ],
         "Does the bot change votes?": _comparison(digest),
         "Topics and phrases": _words(digest, style),
         "Took off unexpectedly": (_forecast(post, style) for post in digest.surprises),
@@ -88,9 +91,8 @@ def _post(post: Post, style: Style, remark: str) -> str:
 
 
 def _forecast(post: Post, style: Style) -> str:
-    return _post(
-        post, style, f"{count(post.score, 'point')}, after a {post.p_popular:.0%} chance of the top quarter"
-    )
+    chance = f"its chance of the top quarter was {post.p_popular:.0%} at posting"
+    return _post(post, style, f"{count(post.score, 'point')} ({chance})")
 
 
 def _workload(digest: Digest) -> Iterator[str]:
@@ -122,11 +124,16 @@ def _counts(counts: ActionCounts) -> str:
 
 
 def _signals(digest: Digest) -> Iterator[str]:
+    has_readings = any(evaluation.stage == "reading" for evaluation in digest.evaluations)
     for name, summary in digest.signals.items():
         if SIGNALS[name].kind == "comment" and not digest.comments:
             continue
-        silent = f" Silent for now: {summary.threshold.note}." if summary.threshold.value is None else ""
-        yield f"{SIGNALS[name].title}: {_counts(summary)}{silent}"
+        line = f"{SIGNALS[name].title}: {_counts(summary)}"
+        if summary.threshold.value is None:
+            line += f" Silent for now: {summary.threshold.note}."
+        elif name == BUSY.name and not digest.comments and not has_readings:
+            line += " No comments were read, so it can go only by the post itself."
+        yield line
     if any(summary.threshold.status == "out of reach" for summary in digest.signals.values()):
         yield LOWER_PRECISION
 
@@ -135,6 +142,12 @@ def _public_counts(digest: Digest) -> Iterator[str]:
     for channel, counts in digest.public.items():
         if counts.sent or counts.would_have_sent:
             yield f"{_PUBLIC_TITLES[channel]}: {_counts(counts)}"
+
+
+def _one_for_each_post(public: list[Message]) -> list[Message]:
+    """Where a post had both flair and a reply, keep the reply, which says more."""
+    replied = {message.item for message in public if message.kind == "reply"}
+    return [message for message in public if message.kind == "reply" or message.item not in replied]
 
 
 def _messages(messages: list[Message], style: Style, time_zone: str) -> Iterator[str]:

@@ -94,6 +94,9 @@ def _precision_bounds(peaks: Array, alerts_per_sample: int) -> tuple[Array, Arra
 
 def _unmet(precision: float, lower_bounds: Array) -> Threshold:
     if not len(lower_bounds):
-        return Threshold("learning", f"too few past cases to promise {precision:.0%} right")
+        return Threshold(
+            "learning",
+            f"so few items here have come near an alert that it cannot promise {precision:.0%} right",
+        )
     best = math.floor(100 * lower_bounds.max())
     return Threshold("out of reach", f"it can promise {best}% right at best, and {precision:.0%} is wanted")

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from bot.actions import policy
+from bot.actions import busy, policy
 from bot.config.root import Config
 from pipeline.clock import DAY, MINUTE
-from pipeline.items import Item
-from pipeline.ledger import actions
+from pipeline.items import Item, Reading
+from pipeline.ledger import actions, items
 from tests.support.actions import set_thresholds
 from tests.support.daemon import NO_ENCODER
 
@@ -43,6 +43,15 @@ def test_a_growing_thread_raises_one_alert_with_its_figures(thread):
     so_far, minutes = re.match(figures, alert.text).groups()
     assert (alert.channel, alert.status, so_far) == ("modmail", "intended", minutes)
     assert int(so_far) < 20
+
+
+def test_an_alert_from_a_reading_without_a_count_gives_the_comments_that_were_seen(thread, seasoned):
+    thread(7)
+    post = items.find(seasoned.ledger, ["t3_busy"])["t3_busy"]
+    (forecast,) = seasoned.forecast([Reading("t3_busy", 10 * MINUTE, score=None)], post.created + 10 * MINUTE)
+    figures = busy.thread_at_reading(seasoned, post, forecast)
+    assert figures.comments_so_far + figures.more_expected == round(forecast.comments)
+    assert busy.activity(figures, 30).startswith("7 comments in 10 minutes")
 
 
 def test_an_old_thread_that_revives_raises_another(thread):
