@@ -28,6 +28,8 @@ OUTCOME_LABELS: dict[Outcome, str] = {
 LABEL_WIDTH = 19
 TITLE_WIDTH = 80
 
+_NOT_A_PERMALINK = "That is not a permalink. Give the address of a post or comment."
+
 
 def explain(
     permalink: Annotated[str, typer.Argument(help="A link to a post or comment, or its name.")] = "",
@@ -108,7 +110,7 @@ def _linked_item(link: str, ledger: "Ledger", config: "Config") -> Item:
     if recorded:
         return recorded[name]
     if not naming.linked_item(link) and not share_path(link):
-        raise UpdraftError("That is not a permalink. Give the address of a post or comment.")
+        raise UpdraftError(_NOT_A_PERMALINK)
     try:
         return asyncio.run(_fetch(link, ledger, config))
     except ForumError as error:
@@ -134,6 +136,7 @@ async def _fetch(link: str, ledger: "Ledger", config: "Config") -> Item:
 
 def _forum_for(link: str, config: "Config") -> "Reddit | Instance":
     from bot.config.secrets import load_secrets
+    from bot.forums import naming
     from bot.forums.connect import open_instance
     from bot.forums.reddit import names as reddit_names
     from bot.forums.reddit.client import Reddit
@@ -145,6 +148,8 @@ def _forum_for(link: str, config: "Config") -> "Reddit | Instance":
             raise UpdraftError(missing.format("api_access_approved"))
         return Reddit(config.reddit, load_secrets(), WallClock())
     if not config.instance.url:
+        if not naming.linked_item(link):
+            raise UpdraftError(_NOT_A_PERMALINK)
         raise UpdraftError(missing.format("a url under [instance]"))
     return open_instance(config, load_secrets(), WallClock(), for_daemon=False)
 

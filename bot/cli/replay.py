@@ -11,7 +11,6 @@ import typer
 from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
 from bot.cli.output import check_output, replacing
 from bot.cli.reading import Columns, print_summary, summary_json
-from bot.forums.naming import community_label
 from pipeline.errors import UpdraftError
 from pipeline.wording import count
 
@@ -121,6 +120,7 @@ def _progress_bars() -> "Progress":
 def _print(replayed: "Replayed", data_dir: Path) -> None:
     from rich.console import Console
 
+    from bot.forums.naming import community_label
     from pipeline.models.fitting import MIN_ITEMS
 
     console = Console(markup=False, highlight=False)

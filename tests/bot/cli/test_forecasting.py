@@ -14,7 +14,7 @@ from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.generated import START, generate, write_dump
 from pipeline.items import Item
-from pipeline.ledger import Ledger, items
+from pipeline.ledger import Ledger, items, registry
 from pipeline.ledger.tally import tally
 from tests.support.history import SETTINGS
 
@@ -85,7 +85,7 @@ def test_forecasts_are_never_written_over_an_input_or_the_ledger(tmp_path, name)
 def test_a_replay_that_fails_leaves_the_earlier_forecasts_and_no_traceback(tmp_path, monkeypatch, error):
     dump(tmp_path / "posts.jsonl", days=1)
     Path("out").write_text("earlier")
-    monkeypatch.setattr("pipeline.replay.play", Mock(side_effect=error))
+    monkeypatch.setattr("pipeline.engine.Engine.forecast", Mock(side_effect=error))
     monkeypatch.setattr("sys.argv", ["updraft", "replay", "posts.jsonl", "--forecasts", "out"])
     with pytest.raises(SystemExit, match=r"No space left|130"):
         main()
@@ -133,6 +133,7 @@ def test_a_rollback_reaches_a_running_engine(seasoned):
 
 
 def test_train_files_a_card_for_each_stage_or_says_why_not(seasoned):
+    registry.withdraw(seasoned.ledger, "sandbox", "post", "retired")  # So that a trial has enough new items.
     before = tally(seasoned.ledger).trainings
     result = updraft("train", "--json", "--data-dir", seasoned.ledger.data_dir)
     assert {card["cause"] for card in result["models"]} == {"request"}
@@ -156,7 +157,7 @@ async def test_a_permalink_that_is_not_on_record_is_fetched_and_not_kept(sandbox
     assert (explained["name"], explained.keys() >= {*FIELDS, "reasons"}) == (post, True)
     assert not items.known(ledger, [post])
     sandbox.faults.inject("unavailable", "/api/info")
-    with pytest.raises(UpdraftError, match=f"Cannot fetch {post} from Reddit: HTTP 503"):
+    with pytest.raises(UpdraftError, match="Cannot fetch that from its forum: HTTP 503"):
         await explain(post)
     sandbox.people.delete(post)
     with pytest.raises(UpdraftError, match="Reddit does not show"):
