@@ -114,7 +114,7 @@ def test_a_permalink_is_explained_by_its_latest_forecast(seasoned, month_played)
         (["explain", "t3_unknown"], "not in the ledger"),
         (["explain", "--subreddit", "other", "--title", "Hello"], "No model serves the posts of r/other"),
         (["models", "sandbox/post/99"], "no model named"),
-        (["train", "--subreddit", "other"], "no items of that subreddit"),
+        (["train", "--subreddit", "other"], "no items of that community"),
     ],
 )
 def test_a_mistake_is_named(seasoned, words, cause):
@@ -160,7 +160,7 @@ async def test_a_permalink_that_is_not_on_record_is_fetched_and_not_kept(sandbox
     with pytest.raises(UpdraftError, match="Cannot fetch that from its forum: HTTP 503"):
         await explain(post)
     sandbox.people.delete(post)
-    with pytest.raises(UpdraftError, match="Reddit does not show"):
+    with pytest.raises(UpdraftError, match="Its forum does not show"):
         await explain(post)
 
 
