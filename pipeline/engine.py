@@ -144,7 +144,11 @@ class Engine:
             community = CommunityFeatures(self.ledger, item.community)
         batch = self._describe(community, [item], {}, draft=True)
         (forecast,) = self._forecasts_at_posting(community, batch)
-        return Explanation(forecast, reasons(champion.model, batch.columns, outcome=outcome), recorded=False)
+        return Explanation(
+            forecast,
+            reasons(champion.model, batch.columns, outcome=outcome, sensitive=forecast.sensitive),
+            recorded=False,
+        )
 
     def thread_forecasts(self, new: Iterable[Item]) -> list[ThreadForecast]:
         """Return forecasts of the threads that the comments among these recorded items made grow."""

@@ -27,7 +27,8 @@ from pipeline.models.network import Scaler
 MAX_ROWS = 30_000  # A linear model gains nothing from more.
 
 # The features that it reads, by how their names start: what is new since posting,
-NEWS = ("votes.", "ratio.", "front_page.", "discussion.", "competition.since")
+VOTES = ("votes.", "ratio.", "front_page.")
+NEWS = (*VOTES, "discussion.", "competition.since")
 # and those from posting that say how many comments are still to come.
 ABOUT_COMMENTS = (
     "posted.comments",
@@ -40,6 +41,7 @@ ABOUT_COMMENTS = (
 )
 
 SCORE_PENALTY, COMMENTS_PENALTY = 50, 100  # L2, in examples.
+BREAKOUT_PENALTY = 400  # Breakouts are few, so anything but votes must prove more before it moves them.
 FREE, EXCLUDED = 0.01, 1e9
 BUSY_SLOPE = 2.2  # The prior for the log-odds of being busy, for each unit of `busy_margin`.
 BUSY_PENALTIES = (2, 10)  # On changing its intercept and that slope.
@@ -57,11 +59,11 @@ def fit_correction(examples: Examples, trial: Examples, weights: Array) -> Corre
     earliness = 1 / (1 + columns["votes.age_s"] / HOUR)
     score_weights = weights * earliness**2 / np.mean(earliness**2)
     only_news = [SCORE_PENALTY if name.startswith(NEWS) else EXCLUDED for name in names]
+    for_breakout = [SCORE_PENALTY if name.startswith(VOTES) else BREAKOUT_PENALTY for name in names]
     coefficients = []
     for output, targets in enumerate(percentile_targets(examples).T):
-        # Breakouts are rare, so the forecast at posting leaves more of them for any feature to explain.
         if output == BREAKOUT_OUTPUT:
-            penalties = _penalties([SCORE_PENALTY] * (len(names) + len(POSTED)))
+            penalties = _penalties([*for_breakout, SCORE_PENALTY, SCORE_PENALTY])
         else:
             penalties = _penalties([*only_news, SCORE_PENALTY, EXCLUDED])
         coefficients.append(fit_logistic(inputs, targets, score_weights, penalties, offsets[:, output]))
