@@ -22,7 +22,8 @@ class CommunityStatus(Struct, frozen=True):
     counts: Tally
     models: list[str]  # Those in service.
     signals: dict[str, Threshold]
-    paused: bool
+    paused: bool  # Whether everything is.
+    pauses: list[str]  # Each pause in force, in words.
 
 
 def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
@@ -50,12 +51,25 @@ def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: Da
 
 
 def _community_status(ledger: Ledger, community: str, *, demo: bool) -> CommunityStatus:
+    in_force = pauses.in_force(ledger, community, time.time())
     return CommunityStatus(
         counts=tally(ledger, community),
         models=[card.name for card in registry.cards(ledger, community, status="champion")],
         signals={} if demo else thresholds.current(ledger, community),  # A demo's rest on invented growth.
-        paused=community in pauses.current(ledger),
+        paused=any(pause.scope == pauses.EVERYTHING for pause in in_force),
+        pauses=[_describe_pause(pause) for pause in in_force],
     )
+
+
+def _describe_pause(pause: pauses.Pause) -> str:
+    if pause.precaution:
+        return "everything, since a restore or takeover, until a moderator sends resume"
+    until = f", until {_utc(pause.until)}" if pause.until else ""
+    return f"{pause.scope or 'everything'}, by a moderator{until}"
+
+
+def _utc(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(moment))
 
 
 def _daemon_lines(found: "HealthReport") -> Iterator[str]:
@@ -71,7 +85,7 @@ def _daemon_lines(found: "HealthReport") -> Iterator[str]:
     for fault in found.faults:
         yield _line("Fault", f"{fault.part}: {fault.why}")
     for gap in found.gaps[:1]:
-        until = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(gap.until))
+        until = _utc(gap.until)
         yield _line("Last gap", f"{gap.kind}s of {community_label(gap.community)} were missed, up to {until}")
     if found.dead_letters:
         yield _line("Set aside", f"{found.dead_letters:,} that could not be forecast")
@@ -79,8 +93,8 @@ def _daemon_lines(found: "HealthReport") -> Iterator[str]:
 
 def _community_lines(community_status: CommunityStatus) -> Iterator[str]:
     counts = community_status.counts
-    if community_status.paused:
-        yield _line("Paused", "by a moderator")
+    for pause in community_status.pauses:
+        yield _line("Paused", pause)
     yield _line(
         "Items", f"{counts.ingested:,} read, {counts.forecast:,} forecast, {counts.settled:,} settled"
     )

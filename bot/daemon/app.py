@@ -325,7 +325,7 @@ class Workers:
             PeriodicJob("retries", 15, dispatcher.requeue),
             PeriodicJob("outcomes", MINUTE, dispatcher.follow_up),
             PeriodicJob("thresholds", MINUTE, ThresholdUpdater(context).run_once),
-            PeriodicJob("digest", 10 * MINUTE, DigestSender(context, dispatcher).run_once),
+            PeriodicJob("digest", MINUTE, DigestSender(context, dispatcher).run_once),
             PeriodicJob("front page", 15 * MINUTE, FrontPageWatcher(context).run_once),
             PeriodicJob("training", MINUTE, self._trainer.plan),
             PeriodicJob("saving weights", 15, self._checkpoint),

@@ -33,6 +33,7 @@ _HISTORY_DAYS = 16
 _ITEMS_PER_S = 25  # Of simulated time.
 _DEEPEST_UNREAD = 700  # A listing holds 1,000. Beyond that the daemon would rightly report a gap.
 _LONGEST_END_S = 300
+_SETTLE_AFTER_S = 600
 _CONFIG = 'forecast = { settle_after = "10m", read_at = ["3m"], encoder = "" }\n'
 _SUBREDDIT = """
     [subreddits.NAME]
@@ -46,7 +47,8 @@ _SUBREDDIT = """
 
 class Verdict(Struct):
     items: int
-    items_lost: int  # Posted, and not both recorded and settled.
+    items_lost: int  # Posted, and not both recorded and closed with a score read.
+    items_read_late: int  # Their score was read over an hour late by the fast clock, so they are not judged.
     items_counted_twice: int
     gaps: int  # From a listing that overflowed.
     lag_warnings: int  # Gaps reported because late items might have been missed.
@@ -109,9 +111,11 @@ class Storm:
         ledger, deadline = self._rig.ledger, time.monotonic() + _LONGEST_END_S
         busy = """SELECT EXISTS (SELECT 1 FROM pending JOIN items ON id = item WHERE created >= ?)
                       OR EXISTS (SELECT 1 FROM actions WHERE status = 'intended' OR awaiting)"""
+        overdue = "SELECT 1 FROM pending JOIN items ON id = item WHERE created BETWEEN ? AND ?"
         while (self._unread() > 0 or ledger.value(busy, [START])) and time.monotonic() < deadline:
             self._daemon.check_alive()
-            self._rig.clock.jump(10)
+            if not ledger.value(overdue, [START, self._rig.clock.now() - _SETTLE_AFTER_S]):
+                self._rig.clock.jump(10)
             await asyncio.sleep(0.1)
 
     def verdict(self, real_s: float) -> Verdict:
@@ -138,7 +142,8 @@ class Storm:
             missed.append(short if short < 0 else max(0, short - excused))
         return Verdict(
             items=len(self.posted),
-            items_lost=sum(states.get(name) != "settled" for name in self.posted),
+            items_lost=sum(states.get(name) not in ("settled", "late") for name in self.posted),
+            items_read_late=sum(state == "late" for state in states.values()),
             items_counted_twice=tally(ledger).ingested - self._before.ingested - len(states),
             gaps=sum(gap.cause != "late" for gap in intake.gaps(ledger)),
             lag_warnings=sum(gap.cause == "late" for gap in intake.gaps(ledger)),

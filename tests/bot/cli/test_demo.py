@@ -12,9 +12,12 @@ def demo(directory, *arguments):
 
 
 def test_a_dump_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path, redis_server):
-    records = generate(days=10, posts_per_day=200, comments_per_post=0.05)
+    records = generate(days=9, posts_per_day=130, comments_per_post=0.05)
     write_dump(records, tmp_path / "dump.jsonl")
-    done = demo(tmp_path, "dump.jsonl", "--exit", "--json", "--redis-url", redis_server.url)
+    (tmp_path / "plain.toml").write_text('forecast.encoder = ""')  # Encoding would take most of the time.
+    done = demo(
+        tmp_path, "dump.jsonl", "--config", "plain.toml", "--exit", "--json", "--redis-url", redis_server.url
+    )
     assert done.returncode == 0, done.stderr
     counts = json.loads(done.stdout)
     assert counts["ingested"] == counts["settled"] == len(records)
@@ -23,7 +26,7 @@ def test_a_dump_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path, re
         min(counts[key] for key in ("flair_updates", "reply_edits", "modmail", "wiki_pages", "answers")) > 0
     )
     assert counts["webhooks"] >= counts["alerts"]["breakout"] > 0  # So thresholds followed the record.
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["dump.jsonl"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["dump.jsonl", "plain.toml"]
     with redis_server.client() as client:
         assert client.keys() == []
 

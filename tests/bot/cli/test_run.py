@@ -28,7 +28,7 @@ async def start(tmp_path, config, **secrets):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ("", "No subreddit is configured"),
+        ("", "No community is configured"),
         ("[reddit]\napi_access_approved = true\n[subreddits.python]", "set training_permitted to true"),
         (f"{APPROVED}[subreddits.python]", "Set operator"),
         (f"{APPROVED}operator = 'someone'\n[subreddits.python]", "holds a demo"),
