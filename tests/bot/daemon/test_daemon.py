@@ -65,7 +65,7 @@ async def test_a_retry_is_queued_once_while_other_work_is_under_way(daemon, sand
         clock.advance(MINUTE)
         for _ in range(3):
             await dispatcher.requeue()
-        assert await stream.depth() == 2  # The write that hangs, and the retry once.
+        assert await stream.depth() == 1  # The retry, once. The write that hangs is already in hand.
         sandbox.faults.clear()
         await simulation.advance(0)
         assert retried in [flair.name for flair in sandbox.flairs]
