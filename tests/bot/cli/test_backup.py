@@ -73,7 +73,8 @@ async def test_a_restored_daemon_catches_up_and_repeats_nothing(
     async with daemon(reply=ALWAYS) as simulation:
         await simulation.advance(DAY)
         assert tally(simulation.daemon.context.ledger).judged == 3
-    assert sorted(reply.item.parent for reply in sandbox.replies) == sorted(posts)
+    # The first post's reply was in doubt at the backup, so it is never sent again.
+    assert [reply.item.parent for reply in sandbox.replies] == posts[1:]
 
 
 def test_a_backup_holds_every_row_but_what_users_wrote(trained, ledger, data_dir, tmp_path):

@@ -9,7 +9,6 @@ from pipeline import forgetting
 from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
-from pipeline.generated import generate
 from pipeline.items import Item
 from pipeline.ledger import communities, registry
 from pipeline.ledger.tally import tally
@@ -101,21 +100,23 @@ def test_an_unclear_request_erases_nothing(trained, ledger, forget, arguments, m
 
 
 async def test_a_running_daemon_writes_back_no_weights_and_no_model_in_training(
-    daemon, sandbox, ledger, clock, monkeypatch
+    trained, daemon, sandbox, ledger, clock, monkeypatch
 ):
-    sandbox.add(generate(days=8, posts_per_day=100, comments_per_post=0, start=clock.now()))
-    clock.advance(8 * DAY)
-    monkeypatch.setattr("pipeline.models.schedule.trainings_due", lambda *_: [])
+    sandbox.people.post("sandbox")
     async with daemon(names=["sandbox"]) as simulation:
         trainer = simulation.daemon.trainer
-        await simulation.advance(DAY)  # It learns from what settles, and has not saved that yet.
-        monkeypatch.undo()
+        await simulation.advance(DAY + MINUTE)  # The post settles, so the engine holds weights in memory.
+        await simulation.finish_training()
+        registry.withdraw(ledger, "sandbox", "post", "retired")
+        jobs = [registry.TrainingJob("sandbox", "post", clock.now(), "request")]
+        monkeypatch.setattr("pipeline.models.schedule.trainings_due", lambda *_: [jobs.pop()] if jobs else [])
         await trainer.plan()
         await until(lambda: trainer.job)
         forgetting.forget_community(ledger, "sandbox", clock.now())
         await simulation.finish_training()
         await simulation.advance(MINUTE)
-    assert not ledger.rows("SELECT 1 FROM weights UNION SELECT 1 FROM models UNION SELECT 1 FROM items")
+    for table in ("weights", "weight_updates", "models", "items"):
+        assert not ledger.rows(f"SELECT 1 FROM {table}")
 
 
 def test_a_model_that_learned_from_a_forgotten_community_leaves_service(trained, ledger, forget):
