@@ -64,7 +64,7 @@ class SettingsEditor:
     ledger: Ledger
     community: str
     person: str | None  # None for the operator.
-    may_turn_on_public: bool
+    has_full_permissions: bool
     unsupported: Callable[[CommunitySettings], list[str]]  # What the forum or the operator does not provide.
     now: float
 
@@ -103,10 +103,10 @@ class SettingsEditor:
             raise RefusedChangeError({"": str(error)}) from None
 
     def _check_allowed(self, before: CommunitySettings, after: CommunitySettings) -> None:
-        for name, channel in after.channels.items():
-            if channel.enabled and not before.channels[name].enabled and not self.may_turn_on_public:
-                problem = "only a moderator with full permissions can turn on a public channel"
-                raise RefusedChangeError({f"{name}.enabled": problem}, 403)
+        if not self.has_full_permissions:
+            problems = _needing_full_permissions(before, after)
+            if problems:
+                raise RefusedChangeError(problems, 403)
         already = self.unsupported(before)
         for problem in self.unsupported(after):
             if problem not in already:
@@ -120,3 +120,16 @@ class SettingsEditor:
 
 def _differences(first: CommunitySettings, second: CommunitySettings) -> list[str]:
     return [key for key in setting_keys() if value_of(first, key) != value_of(second, key)]
+
+
+def _needing_full_permissions(before: CommunitySettings, after: CommunitySettings) -> dict[str, str]:
+    """Return a refusal for each changed key that could make the bot write something new in public."""
+    turned_on = {name for name, channel in after.channels.items() if channel.enabled}
+    problems = {}
+    for key in _differences(before, after):
+        section = key.partition(".")[0]
+        if section in turned_on:
+            problems[key] = "turn on a public channel, or change one that is on"
+        elif section == "exclude" and turned_on and set(value_of(before, key)) - set(value_of(after, key)):
+            problems[key] = "remove an exclusion while a public channel is on"
+    return {key: f"only a moderator with full permissions can {what}" for key, what in problems.items()}

@@ -85,7 +85,7 @@ class PageRoutes:
             ledger=ctx.ledger,
             community=ctx.community,
             person=person,
-            may_turn_on_public=has_full_permissions,
+            has_full_permissions=has_full_permissions,
             unsupported=partial(self._unsupported, ctx.community),
             now=self._time(),
         )

@@ -7,6 +7,8 @@ import pytest
 from playwright.async_api import async_playwright
 
 from bot.actions import withheld
+from bot.config.community import CommunitySettings
+from bot.digest.contents import gather
 from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
 from pipeline.files.history import open_history
@@ -19,6 +21,11 @@ from tests.support.dashboard import TOKEN
 
 HOSTILE = "</title><img src=x onerror=alert(1)><script>alert(2)</script>" + "W" * 150
 WIDTH = 340
+INSPECT = """[
+    document.querySelector("main").innerText,
+    document.documentElement.scrollWidth,
+    document.querySelectorAll("script, main img, [href^=javascript]").length,
+]"""
 
 
 @pytest.fixture
@@ -43,10 +50,9 @@ async def press(page, text, expecting=""):
     """Follow a link or press a button, check the page that comes, and return its text."""
     async with page.expect_navigation():
         await page.locator("a:visible, button:visible").filter(has_text=text).first.click()
-    shown = await page.inner_text("main")
+    shown, width, injected = await page.evaluate(INSPECT)
     assert expecting in shown
-    assert await page.evaluate("document.documentElement.scrollWidth") == WIDTH, text
-    assert await page.locator("script, main img, [href^=javascript]").count() == 0
+    assert (width, injected) == (WIDTH, 0), text
     return shown
 
 
@@ -197,6 +203,8 @@ async def test_actions_figures_and_apply_say_what_they_mean(new_tab, serve, seas
         f"UPDATE texts SET title = 'Émile 2.12.1', body = ? WHERE {its_text}", ["**Bold** [word](x)", post]
     )
     ledger.run("UPDATE items SET score = 1 WHERE name = ?", [post])
+    ledger.run("DELETE FROM readings")
+    ledger.run("DELETE FROM forecasts WHERE age_s > 0")
     record(ledger, post, channel="flair", text="Likely popular")
     record(ledger, post, channel="flair", occasion="outcome")
     record(ledger, post, channel="reply", occasion="outcome", text="*I am a bot.*")
@@ -227,19 +235,26 @@ async def test_actions_figures_and_apply_say_what_they_mean(new_tab, serve, seas
 
     await press(page, "Track record", "the 7 days up to")
     await press(page, "30 days")
-    assert "Typical warning" not in await press(page, "Comments", "the 30 days up to")
+    shown = await press(page, "Comments", "the 30 days up to")
+    calls = gather(ledger, "sandbox", 30, CommunitySettings()).evaluations[-1].calls
+    assert f"{calls.n:,} forecasts checked" in shown
+    assert f"Calls that were right\n{calls.accuracy:.0%}" in shown
+    assert "Later forecasts" not in shown
     misses = re.findall(r"expected (\S+) to (\S+)\s+got (\S+) point", await page.inner_text("main"))
     assert misses
     assert not [got for low, high, got in misses if int(low) <= int(got) <= int(high)]
 
     await press(page, "What if")
     await press(page, "Breakout ahead")
-    await page.get_by_label("Right how often").fill("5")
+    await page.get_by_label("Right how often").fill("0")
     await page.get_by_label("How many a day").fill("20")
-    assert "0.0 a day" not in await press(page, "Ask the bot", "The bot would alert")
-    await press(page, "Apply", "From “50%” to “5%”")
+    shown = await press(page, "Ask the bot", "Would have been right")
+    assert not re.search(r"\b0\.0 a day|Typical warning", shown)
+    await press(page, "Apply", "From “50%” to “0%”")
     await press(page, "What if")
-    await press(page, "Breakout ahead", "right 5% of the time, and no more than 20 a day")
+    await press(page, "Breakout ahead", "no promise of being right, and no more than 20 a day")
+    await open_section(page, "breakout")
+    await press(page, "Use the default", "From “0%” to “50%”")
 
 
 async def test_a_replay_shows_at_once_and_a_community_that_ended_earlier_keeps_its_text(

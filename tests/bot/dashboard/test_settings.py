@@ -83,6 +83,9 @@ async def test_only_full_permissions_turn_on_a_public_channel_and_anyone_turns_i
         assert (status, "full permissions" in page, host.settings().flair.enabled) == (403, True, False)
         await change(ann, {"flair.enabled": "on"})
         assert host.settings().flair.enabled
+        assert (await change(cat, {"reply.text": "Buy my book"}))[0] == 403
+        assert (await change(cat, {"exclude.words": "exam"}))[0] == 200
+        assert (await change(cat, {"exclude.words": ""}))[0] == 403
         await change(cat, {"flair.enabled": [], "reply.enabled": []})
         reset = {"form_token": await form_token(cat), "reset": "reply.enabled"}
         assert (await cat.post("/settings?r=sandbox", data=reset)).status == 403
