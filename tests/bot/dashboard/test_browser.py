@@ -20,6 +20,7 @@ from tests.support.daemon import shown_post
 from tests.support.dashboard import TOKEN
 
 HOSTILE = "</title><img src=x onerror=alert(1)><script>alert(2)</script>" + "W" * 150
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # Emulating one slows every page.
 WIDTH = 340
 INSPECT = """[
     document.querySelector("main").innerText,
@@ -35,7 +36,7 @@ async def new_tab():
     assert binary, "Install Chromium, and put it on PATH."
     async with (
         async_playwright() as playwright,
-        await playwright.chromium.launch(executable_path=binary) as browser,
+        await playwright.chromium.launch(executable_path=binary, args=NO_GPU) as browser,
     ):
 
         async def open_tab():
