@@ -1,23 +1,24 @@
 """Reads communities, their listings and their items."""
 
 import math
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from bot.forums.base import ItemRef, Page, Priority, RefusedError, Snapshot
+from bot.forums.base import ItemRef, Page, Priority, RefusedError, Snapshot, UnavailableError
 from bot.forums.instance import names
 from bot.forums.instance.dialects import PAGE_SIZE
 from bot.forums.instance.errors import MissingError
 from bot.forums.instance.paging import read_page
-from bot.forums.instance.schema import CommunityAnswer, ItemAnswer, Resolved
+from bot.forums.instance.schema import CommunityAnswer, ItemAnswer, Listing, Resolved
 from bot.forums.instance.session import Session
 from pipeline.clock import HOUR, MINUTE
 from pipeline.files.instance import Name, View
 from pipeline.items import Item, Kind
 
 _FETCHED_SINGLY = 3  # So few items cost the server less one by one than a page does.
+_MOST_FAILURES = 3  # In a row, for one item, while the server otherwise works.
 _FRONT_PAGE_SIZE = 20
 _FRONT_PAGE_LASTS_S = 15 * MINUTE
 _MOST_BOOKMARKS = 200  # For each listing.
@@ -36,6 +37,7 @@ class ItemReader:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._community_ids: dict[str, int] = {}
+        self._failures: Counter[str] = Counter()  # By item.
         self._front_page: list[Item] = []
         self._front_page_read_at = -math.inf
         self._bookmarks: defaultdict[tuple[str, Kind], deque[_Bookmark]] = defaultdict(
@@ -98,9 +100,37 @@ class ItemReader:
             listings[item.community, item.kind][item.name] = item.created
         found: dict[str, Snapshot] = {}
         for (community, kind), wanted in listings.items():
-            with suppress(MissingError):
+            with suppress(RefusedError, UnavailableError):
                 found |= await self._find_in_listing(community, kind, wanted, priority)
-        return found | await self.look_up([item.name for item in items if item.name not in found], priority)
+        return found | await self._confirm([item.name for item in items if item.name not in found], priority)
+
+    async def _confirm(self, wanted: Sequence[str], priority: Priority) -> dict[str, Snapshot]:
+        """As `look_up`, but an item that a working server refuses, or keeps failing on, is left out.
+
+        Otherwise one such item would hold up all the others for good.
+        """
+        found: dict[str, Snapshot] = {}
+        has_checked_server = False
+        for name in wanted:
+            try:
+                found |= await self.look_up([name], priority)
+            except RefusedError:
+                if not has_checked_server:
+                    await self._require_working_server(priority)
+                    has_checked_server = True
+            except UnavailableError:
+                await self._require_working_server(priority)
+                self._failures[name] += 1
+                if self._failures[name] < _MOST_FAILURES:
+                    raise
+            else:
+                del self._failures[name]
+        return found
+
+    async def _require_working_server(self, priority: Priority) -> None:
+        """Raise a ForumError unless the server lists posts, so that no outage passes for a deletion."""
+        dialect = await self._session.open()
+        await self._session.read(dialect.front_page, Listing, priority, limit=1)
 
     async def _find_in_listing(
         self, community: str, kind: Kind, wanted: dict[str, float], priority: Priority

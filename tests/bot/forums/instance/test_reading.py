@@ -3,7 +3,7 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.forums.base import Priority, UnavailableError
+from bot.forums.base import ForumError, Priority, UnavailableError
 from bot.forums.instance.adapter import Instance
 from bot.forums.instance.paging import page_covering
 from pipeline.clock import HOUR, MINUTE
@@ -133,6 +133,29 @@ async def test_a_failed_read_is_never_taken_for_a_deletion(server, forum, answer
     server.faults["GET post"].append(answer())
     with pytest.raises(UnavailableError):
         await forum.look_up([server.name(server.post())], Priority.IDLE)
+
+
+async def test_an_item_that_is_refused_or_keeps_failing_does_not_hold_up_the_rest(server, forum):
+    add_history(server, 3)
+    items = [seen.item for seen in (await list_all(forum)).values()]
+    server.faults["GET post"] = [web.Response(status=403)]
+    assert list(await forum.reread(items, Priority.SETTLE)) == [item.name for item in items[1:]]
+    server.faults["GET post"] = [web.Response(status=500) for _ in range(3)]
+    for _ in range(2):
+        with pytest.raises(UnavailableError):
+            await forum.reread(items, Priority.SETTLE)
+    assert list(await forum.reread(items, Priority.SETTLE)) == [item.name for item in items[1:]]
+
+
+@pytest.mark.parametrize("status", [403, 500])
+async def test_a_server_that_fails_every_request_never_makes_items_look_gone(server, forum, status):
+    add_history(server, 8)
+    items = [seen.item for seen in (await list_all(forum)).values()]
+    for route in ("GET post", "GET post/list"):
+        server.faults[route] = [web.Response(status=status) for _ in range(100)]
+    for _ in range(5):
+        with pytest.raises(ForumError):
+            await forum.reread(items, Priority.SETTLE)
 
 
 async def test_text_that_is_still_served_for_what_is_gone_is_not_passed_on(server, forum):
