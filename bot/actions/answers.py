@@ -15,6 +15,7 @@ from pipeline.signals.definitions import SIGNALS
 from pipeline.wording import count, span
 
 NOT_FOUND = "I cannot find that in a community that you moderate and that takes my commands."
+LOOKUP_FAILED = "The forum did not give me that post or comment. Check the link, or try again later."
 FORECAST_FAILED = "Something went wrong with that forecast. Whoever runs me can find it in the log."
 NO_DASHBOARD = "The dashboard has no public address. Whoever runs me can set one."
 SIGN_IN = (

@@ -13,7 +13,7 @@ from bot.config.overrides import effective_settings
 from bot.daemon.context import Context
 from bot.daemon.dispatcher import Dispatcher
 from bot.forums import naming
-from bot.forums.base import Forum, Message, Priority, RefusedError, require
+from bot.forums.base import Forum, Message, Priority, RefusedError, UnavailableError, require
 from pipeline.clock import DAY, HOUR
 from pipeline.items import Item
 from pipeline.ledger import actions, items, pauses
@@ -71,14 +71,17 @@ class Inbox:
         recorded = {action.occasion for action in self._answers_since(since)}
         parsed = {m: commands.parse(m, account) for m in unread if m.name not in recorded}
         teams = await self._teams() if any(parsed.values()) else {}
+        undecided = set()
         for message, command in parsed.items():
             moderated = _moderated_by(message.author, teams)
             if command and moderated:
                 await self._obey(message, command, moderated)
+            elif command and command.verb == "pause" and len(teams) < len(self._communities):
+                undecided.add(message.name)  # The sender may be on a team that could not be fetched.
         self._dispatcher.note_inbox_read(self._forum)
         await self._send_answers({message.name: message for message in unread})
         waiting = {action.occasion for action in self._answers_since(since) if action.status == "intended"}
-        await messenger.mark_read([message.name for message in unread if message.name not in waiting])
+        await messenger.mark_read([m.name for m in unread if m.name not in waiting | undecided])
 
     def _answers_since(self, since: float) -> list[Action]:
         ledger = self._context.ledger
@@ -141,7 +144,11 @@ class Inbox:
         )
 
     async def _forecast(self, message: Message, moderated: list[str]) -> _Answer:
-        item = await self._item_asked_about(message)
+        try:
+            item = await self._item_asked_about(message)
+        except UnavailableError as error:  # Some links always fail, and must not block a later "pause".
+            log.warning("command.lookup_failed", why=str(error))
+            return _Answer(moderated[0], answers.LOOKUP_FAILED)
         if item is None or item.community not in moderated:
             return _Answer(moderated[0], answers.NOT_FOUND, is_help=True)
         try:

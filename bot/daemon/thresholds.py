@@ -1,6 +1,7 @@
 """Keeps each signal's threshold current, and tells moderators when a wanted precision is out of reach."""
 
 import asyncio
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import structlog
@@ -73,6 +74,7 @@ class ThresholdUpdater:
         recent = actions.of_purpose(ledger, community, NOTICE, now - _NOTICES_APART_S)
         if any(notice.cause == cause for notice in recent):
             return
+        date = f"{datetime.fromtimestamp(now, UTC):%Y-%m-%d}"  # Modmail is found again by its subject.
         policy = Policy(context.engine, community, settings, now, pauses.in_force(ledger, community, now))
         with ledger.transaction():
             for channel in alerts.send_to:
@@ -84,7 +86,7 @@ class ThresholdUpdater:
                     purpose=NOTICE,
                     occasion=f"{signal.name} at {now:.0f}",
                     cause=cause,
-                    label=f"{signal.title}: {alerts.precision:.0%} right is out of reach",
+                    label=f"{signal.title}: {alerts.precision:.0%} right is out of reach ({date})",
                     text=f"No such alerts are being sent: {threshold.note}. "
                     f"They will start if the forecasts improve. {LOWER_PRECISION}",
                 )

@@ -93,4 +93,6 @@ async def test_a_precision_that_is_out_of_reach_is_announced_once_and_the_others
             await simulation.advance(HOUR)
             found = thresholds.current(simulation.daemon.context.ledger, "sandbox")
     assert (found["breakout"].value, found["busy"].status) == (None, "set")
-    assert [mail.subject for mail in sandbox.modmail] == ["Breakout ahead: 99% right is out of reach"]
+    assert [mail.subject for mail in sandbox.modmail] == [
+        "Breakout ahead: 99% right is out of reach (2025-01-27)"
+    ]

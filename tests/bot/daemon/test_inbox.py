@@ -192,3 +192,22 @@ async def test_nothing_is_written_while_an_unread_inbox_may_hold_a_pause(bot, sa
         for _ in range(3):
             await updraft.advance(4 * MINUTE)
         assert updraft.fates(post)[0] == ("flair", "paused")
+
+
+async def test_a_link_that_cannot_be_looked_up_holds_up_no_later_pause(bot, sandbox):
+    sandbox.faults.outage("error", "/api/info")
+    sandbox.people.message("https://redd.it/zzzzzz")
+    sandbox.people.message("pause r/sandbox")
+    async with bot(commands=True) as updraft:
+        await updraft.advance(MINUTE)
+        assert "sandbox" in pauses.current(updraft.context.ledger)
+    assert sandbox.sent[0].text.startswith("The forum did not give me")
+
+
+async def test_a_pause_is_kept_while_the_list_of_moderators_is_refused(bot, sandbox):
+    sandbox.faults.outage("forbidden", "/about/moderators", for_s=2 * MINUTE)
+    sandbox.people.message("pause r/sandbox")
+    async with bot(commands=True) as updraft:
+        assert not pauses.current(updraft.context.ledger)
+        await updraft.advance(3 * MINUTE)
+        assert "sandbox" in pauses.current(updraft.context.ledger)
