@@ -93,6 +93,7 @@ class Poller:
             result = await read(most_pages=_SAMPLE_PAGES)
         else:
             result = await read(first_page_size=self._first_page_size(feed, began))
+        cursor = self._cursor(feed)  # Earlier batches may have been recorded while the requests waited.
         queued = await self._queue_new_items(feed, result, cursor)
         traffic: float = queued
         if cursor and result.is_cut_short and ration_per_s:

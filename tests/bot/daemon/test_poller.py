@@ -40,6 +40,22 @@ async def test_a_burst_that_overflows_the_listing_is_reported_as_a_gap(daemon, s
     assert intake.gaps(ledger) == [intake.Gap("sandbox", "post", began, began + 5, "overflow")]
 
 
+async def test_what_is_recorded_while_a_poll_waits_is_no_gap(daemon, sandbox, ledger, monkeypatch):
+    sandbox.people.post("sandbox")
+    async with daemon(names=["sandbox"], comments=False) as simulation:
+        real, engine = simulation.reddit.newest, simulation.daemon.context.engine
+
+        async def newest(*listing, **options):
+            monkeypatch.setattr(simulation.reddit, "newest", real)
+            engine.forecast([sandbox.things[name].item for name in burst(sandbox, 600)], sandbox.clock.now())
+            burst(sandbox, 500)
+            return await real(*listing, **options)
+
+        monkeypatch.setattr(simulation.reddit, "newest", newest)
+        await simulation.advance(MINUTE)
+    assert (tally(ledger).ingested, intake.gaps(ledger)) == (1101, [])
+
+
 async def test_an_item_that_resurfaces_is_taken_once_and_a_nameless_one_is_taken(daemon, sandbox, ledger):
     known, never_listed = sandbox.people.post("sandbox"), sandbox.people.post("sandbox", filtered=True)
     async with daemon() as simulation:
