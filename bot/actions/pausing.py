@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from pipeline.ledger.actions import DIGEST, PUBLIC
+from pipeline.ledger.actions import DIGEST, FRONT_PAGE, PUBLIC
 from pipeline.ledger.pauses import EVERYTHING, Pause
-from pipeline.signals.definitions import SIGNALS
+from pipeline.signals.definitions import BUSY, SIGNALS
 
 ALERTS = "alerts"
 
@@ -29,6 +29,8 @@ def is_paused(pauses: Iterable[Pause], channel: str, purpose: str) -> bool:
     scopes = {EVERYTHING, channel, purpose}
     if purpose not in (PUBLIC, DIGEST):
         scopes.add(ALERTS)
+    if purpose == FRONT_PAGE:  # It is part of the busy signal's settings.
+        scopes.add(BUSY.name)
     return any(pause.scope in scopes for pause in pauses)
 
 

@@ -134,7 +134,10 @@ class Inbox:
         if command.verb == "status":
             return _Answer(community, answers.status(context.ledger, community, settings, now))
         until = now + command.duration_s if command.duration_s else None
-        for scope in command.scopes or [pauses.EVERYTHING]:
+        # In "pause, it is causing trouble", the last word is not the name of a signal.
+        is_prose = not all(_communities_meant(word, moderated) for word in command.other_words)
+        scopes = () if is_prose else command.scopes
+        for scope in scopes or [pauses.EVERYTHING]:
             if command.verb == "pause":
                 pauses.pause(context.ledger, community, now, scope=scope, until=until)
             else:

@@ -211,3 +211,10 @@ async def test_a_pause_is_kept_while_the_list_of_moderators_is_refused(bot, sand
         assert not pauses.current(updraft.context.ledger)
         await updraft.advance(3 * MINUTE)
         assert "sandbox" in pauses.current(updraft.context.ledger)
+
+
+async def test_a_pause_that_only_happens_to_name_a_signal_covers_everything(bot, sandbox):
+    sandbox.people.message("pause r/sandbox, it is causing trouble")
+    async with bot(commands=True) as updraft:
+        await updraft.advance(MINUTE)
+        assert "sandbox" in pauses.current(updraft.context.ledger)
