@@ -49,7 +49,9 @@ class Rereader:
         if is_shedding:
             self._report_shedding()
         async for page in self._due_pages(self._to_read):
-            snapshots = {} if is_shedding else await self._forum.reread(page, Priority.SPARE)
+            # After downtime, some are due to settle already, and an early reading would be wasted on them.
+            wanted = [item for item in page if began - item.created < context.config.forecast.settle_after_s]
+            snapshots = await self._forum.reread(wanted, Priority.SPARE) if wanted and not is_shedding else {}
             now = context.clock.now()
             readings = self._readings(page, snapshots, now)
             early = [
