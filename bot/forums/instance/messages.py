@@ -82,7 +82,7 @@ class InstanceModmail:
         A server may allow fewer messages at once than there are moderators. So a DeferredError can come
         after some were sent, and the next call goes on from there.
         """
-        session = self._session
+        session, subject = self._session, _with_community(community, subject)
         moderators = await before_writing(self._recipients(community))
         if not moderators:
             raise RefusedError("the community has no moderator who is not a bot", lasting=True)
@@ -108,6 +108,7 @@ class InstanceModmail:
 
     async def find_modmail(self, community: str, subject: str, since: float) -> str | None:
         """Return the name of one of the messages, once no moderator is left to be sent it."""
+        subject = _with_community(community, subject)
         sent = await self._sent_to(subject, since, _MOST_PAGES)
         done = sent.keys() | self._tried.get((community, subject), set())
         if not sent or any(moderator.id not in done for moderator in await self._recipients(community)):
@@ -125,6 +126,11 @@ class InstanceModmail:
         """Return the name of the bot's message with this subject, by the id of each person who has it."""
         listed = await _sent(self._session, since, most_pages)
         return {sent.recipient.id: sent.name for sent in listed if _is_same_text(sent.subject, subject)}
+
+
+def _with_community(community: str, subject: str) -> str:
+    """One person may moderate several communities, and must get each one's message of the same subject."""
+    return f"{names.community_label(community)}: {subject}"
 
 
 def _marker(entry: InboxEntry) -> tuple[str, Marker]:
@@ -159,7 +165,8 @@ async def _send(session: Session, to: Person, subject: str, text: str) -> None:
 async def _sent(session: Session, since: float, most_pages: int) -> list[_Sent]:
     """Return the bot's own messages since a moment on our clock, newest first."""
     route, sent = (await session.open()).messages, []
-    earliest = since + (session.transport.clock_offset_s or 0) - _CLOCK_SLACK_S
+    # The daemon may already have corrected `since`, so the offset only ever widens the search.
+    earliest = since + min(0, session.transport.clock_offset_s or 0) - _CLOCK_SLACK_S
     async for listed in read_entries(session, route, InboxEntry, Priority.ACT, most_pages=most_pages):
         entry = listed.data or listed
         if not (entry.private_message and entry.creator and entry.recipient):

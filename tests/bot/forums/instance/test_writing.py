@@ -6,7 +6,8 @@ from aiohttp import web
 
 from bot.forums.base import DeferredError, Priority, RefusedError, UnavailableError
 from bot.forums.instance.adapter import Instance
-from tests.support.instance.fixtures import patiently
+from pipeline.clock import HOUR
+from tests.support.instance.fixtures import HurriedClock, patiently
 from tests.support.instance.state import PASSWORD, Tag
 from tests.support.instance.views import LEMMY_1, LEMMY_19, PIEFED
 
@@ -113,7 +114,9 @@ async def test_each_human_moderator_gets_one_message_through_limits_and_restarts
     for _ in range(2):
         await patiently(server.clock, send_after_a_restart)
     assert recipients(server) == team
-    assert {notice.text for notice in server.state.notices} == {"**Rising (12)**\n\nA post is rising."}
+    assert {notice.text for notice in server.state.notices} == {
+        f"**!{community}: Rising (12)**\n\nA post is rising."
+    }
 
 
 async def test_after_an_unknown_outcome_only_the_other_moderators_are_written_to(server, forum):
@@ -155,3 +158,21 @@ async def test_a_mention_names_its_community_and_what_it_answers(server, forum):
     assert (message.community, message.parent) == (f"gardening@{server.host}", server.name(post))
     await forum.messenger.mark_read([message.name])
     assert await forum.messenger.unread(0) == []
+
+
+async def test_a_moderator_of_two_communities_gets_the_digest_of_each(server, forum):
+    server.state.add_community("cooking", [server.moderator, server.bot])
+    since = server.clock.now()
+    for community in (f"gardening@{server.host}", f"cooking@{server.host}"):
+        assert await forum.modmail.find_modmail(community, "Digest", since) is None
+        await forum.modmail.send_modmail(community, "Digest", "A quiet week.")
+    assert recipients(server) == [server.moderator] * 2
+
+
+async def test_a_sent_message_is_found_when_the_hosts_clock_is_behind(server):
+    community, corrected_now = f"gardening@{server.host}", server.clock.now()
+    async with Instance(
+        server.settings, server.bot.name, PASSWORD, HurriedClock(corrected_now - HOUR)
+    ) as forum:
+        await forum.modmail.send_modmail(community, "Digest", "A quiet week.")
+        assert await forum.modmail.find_modmail(community, "Digest", corrected_now)
