@@ -28,7 +28,8 @@ from pipeline.clock import MINUTE, WallClock
 from pipeline.encoder import EncoderError, load_encoder
 from pipeline.errors import UpdraftError
 from pipeline.ledger import Ledger, pauses, registry, thresholds
-from pipeline.ledger.connection import FILE_NAME
+from pipeline.ledger.connection import FILE_NAME, stored_format
+from pipeline.ledger.migrations import FORMAT
 from pipeline.queue import server_problems
 
 _LEAST_FREE_MB = 100
@@ -145,6 +146,10 @@ def check_ledger(config: Config) -> Iterator[Finding]:
         yield Finding("ok", "ledger", f"it will be made at {path}")
     else:
         try:
+            if stored_format(path) < FORMAT:  # Opening it would migrate it, perhaps under an earlier daemon.
+                fix = "Stop any earlier Updraft first. It cannot open the ledger afterwards."
+                yield Finding("warning", "ledger", f"the next command will upgrade {path}", fix)
+                return
             with Ledger(config.data_dir, create=False) as ledger:
                 if not ledger.is_intact():
                     raise UpdraftError(f"{path} is damaged")

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -134,6 +134,12 @@ class Ledger:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def stored_format(path: Path) -> int:
+    """Return the format of a ledger's file, without migrating it."""
+    with closing(sqlite3.connect(path)) as db:
+        return format_of(db)
 
 
 def is_outage(error: BaseException) -> bool:

@@ -109,5 +109,8 @@ class RedditMessenger:
 
 
 def _earliest(api: Transport, since: float) -> float:
-    """Return the earliest time, by Reddit's clock, of something sent at `since` by ours."""
-    return since + (api.clock_offset_s or 0) - _CLOCK_MARGIN_S
+    """Return the earliest time, by Reddit's clock, of something sent at `since`.
+
+    `since` may be by the host's clock or already corrected, so the earlier of the two is taken.
+    """
+    return since + min(0, api.clock_offset_s or 0) - _CLOCK_MARGIN_S

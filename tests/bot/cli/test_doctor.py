@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import json
 import os
 import socket
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 from bot.cli import app
 from pipeline.clock import HOUR, WallClock
 from pipeline.ledger import Ledger
+from pipeline.ledger.connection import stored_format
 
 EVERYTHING = """
 commands = true
@@ -144,3 +146,12 @@ async def test_a_redis_that_may_evict_the_queue_fails(doctor, redis_server):
         client.config_set("maxmemory", "100mb")
         client.config_set("maxmemory-policy", "allkeys-lru")
     assert "noeviction" in (await doctor(redis_url=redis_server.url))["Redis"]
+
+
+async def test_an_earlier_releases_ledger_is_left_as_it_is(doctor, tmp_path):
+    fixture = Path(__file__).parents[2] / "pipeline/ledger/format_1.sqlite3.gz"
+    path = tmp_path / "data/ledger.sqlite3"
+    path.parent.mkdir()
+    path.write_bytes(gzip.decompress(fixture.read_bytes()))
+    assert await doctor() == {}
+    assert stored_format(path) == 1

@@ -223,3 +223,11 @@ async def test_fuzzed_scores_differ_between_readings_within_bounds(reddit, sandb
     scores = {(await reddit.look_up([post], Priority.POLL))[post].score for _ in range(10)}
     assert len(scores) > 1
     assert scores <= set(range(493, 508))
+
+
+@pytest.mark.parametrize("ahead_s", [2 * HOUR, -2 * HOUR])
+async def test_a_sent_modmail_is_found_whichever_clock_dated_it(sandbox, clock, ahead_s):
+    async with client(sandbox, SimulatedClock(clock.now() + ahead_s)) as reddit:
+        await reddit.modmail.send_modmail("sandbox", "A subject", "Hello")
+        for since in (clock.now(), clock.now() + ahead_s):
+            assert await reddit.modmail.find_modmail("sandbox", "A subject", since) == sandbox.modmail[0].id
