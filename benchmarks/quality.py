@@ -5,17 +5,20 @@
 Each item is judged by its latest forecast at or before that age. One with none counts as a forecast of zero.
 """
 
+import math
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import typer
 
 from pipeline import metrics
 from pipeline.arrays import Columns
-from pipeline.ledger import Ledger, items
+from pipeline.items import Kind
+from pipeline.ledger import Ledger, archive, items
 
 JUDGED_FROM = 0.6
-OUTCOMES = ("popular", "breakout", "busy", "score")
+OUTCOMES = ("popular", "breakout", "busy", "final_score")
 FORECASTS = ("p_popular", "p_breakout", "p_busy", "score", "score_low", "score_high")
 FIGURES = (
     "AUC",
@@ -32,27 +35,40 @@ def figures(actual: Columns, forecast: Columns) -> list[float | None]:
     """Return the values of `FIGURES`."""
     ranked = metrics.probabilities(actual["popular"], forecast["p_popular"])
     # A dump holds removed posts with no mark and a score of 1. They are easy to rank, and flatter the AUC.
-    voted_on = actual["score"] != 1
-    in_range = (forecast["score_low"] <= actual["score"]) & (actual["score"] <= forecast["score_high"])
+    voted_on = actual["final_score"] != 1
+    in_range = (forecast["score_low"] <= actual["final_score"]) & (
+        actual["final_score"] <= forecast["score_high"]
+    )
     return [
         ranked.auc,
         metrics.auc(actual["popular"][voted_on], forecast["p_popular"][voted_on]),
         ranked.calibration_error,
         metrics.probabilities(actual["breakout"], forecast["p_breakout"]).average_precision,
         metrics.probabilities(actual["busy"], forecast["p_busy"]).average_precision,
-        metrics.spearman(actual["score"], forecast["score"]),
+        metrics.spearman(actual["final_score"], forecast["score"]),
         float(in_range.mean()),
     ]
 
 
-def table_row(ledger: Ledger, community: str, kind: str, age_s: float) -> str | None:
-    selected = [f"i.{name}" for name in OUTCOMES] + [f"f.{name}" for name in FORECASTS]
-    rows = ledger.rows(
-        f"""SELECT {", ".join(selected)} FROM items i LEFT JOIN forecasts f ON f.item = i.id
-                AND f.age_s = (SELECT max(age_s) FROM forecasts WHERE item = i.id AND age_s <= ?)
-            WHERE i.community = ? AND i.kind = ? AND i.score NOTNULL ORDER BY i.created""",
-        [age_s, community, kind],
-    )
+def settled_rows(ledger: Ledger, community: str, kind: Kind, age_s: float) -> list[list[float | None]]:
+    """Return each settled item's `OUTCOMES` and then its `FORECASTS` at an age, oldest first."""
+    fields = ["name", "created", "age_s", *OUTCOMES, *FORECASTS]
+    query = f"""SELECT {", ".join(archive.COLUMNS[field] for field in fields)} FROM items i {archive.JOINS}
+                WHERE i.community = ? AND i.kind = ?"""
+    rows = ledger.rows(query, [community, kind])
+    for table in archive.tables(ledger, community, kind, 0, math.inf):
+        rows += zip(*(table[field] for field in fields), strict=True)
+    latest: dict[str, list[float | None]] = {}
+    for name, _, age, *values in sorted(rows, key=lambda row: (row[1], row[2] or 0)):
+        if age is not None and age <= age_s:
+            latest[name] = values
+        else:
+            latest.setdefault(name, values[: len(OUTCOMES)] + [None] * len(FORECASTS))
+    return [values for values in latest.values() if values[OUTCOMES.index("final_score")] is not None]
+
+
+def table_row(ledger: Ledger, community: str, kind: Kind, age_s: float) -> str | None:
+    rows = settled_rows(ledger, community, kind, age_s)
     if not rows:
         return None
     judged = np.nan_to_num(np.array(rows[int(JUDGED_FROM * len(rows)) :], float)).T
@@ -64,7 +80,7 @@ def table_row(ledger: Ledger, community: str, kind: str, age_s: float) -> str | 
 
 def main(data_dirs: list[Path], age: float = 0) -> None:
     typer.echo(f"| Stream | Items | {' | '.join(FIGURES)} |")
-    for kind in ("post", "comment"):
+    for kind in get_args(Kind):
         for data_dir in data_dirs:
             with Ledger(data_dir, create=False) as ledger:
                 for community in items.communities(ledger):
