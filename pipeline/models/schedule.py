@@ -4,7 +4,6 @@ from collections.abc import Container
 from itertools import product
 
 import numpy as np
-from scipy.special import logit, ndtr
 
 from pipeline import metrics
 from pipeline.arrays import Array
@@ -23,8 +22,6 @@ MIN_INTERVAL_S = DAY  # Between trainings, once a champion serves.
 # A champion has slipped if its recent AUC or mean forecast is off by this much more than chance explains.
 AUC_SLIP = 0.05
 RATE_SLIP = 0.05
-# The exact AUC is computed only if a rough one is this near the limit. Daily, it took a seventh of a replay.
-ROUGH_AUC_ERROR = 0.03
 MIN_MONITORED_ROWS, MAX_MONITORED_ROWS = 150, 1000
 # Comments in one thread, and readings of one post, are not independent, so their standard errors are larger.
 ERROR_FACTORS: dict[Stage, float] = {"post": 1, "reading": 2, "comment": 3}
@@ -102,13 +99,4 @@ def _falls_short(rows: Array, champion: ModelCard) -> bool:
     if trial_auc is None or truth.all() or not truth.any():
         return False
     lowest_auc = trial_auc - AUC_SLIP - 2 * factor * metrics.auc_error(truth)
-    if _rough_auc(truth == 1, chances) > lowest_auc + ROUGH_AUC_ERROR:
-        return False
     return (metrics.auc(truth, chances) or 0) < lowest_auc
-
-
-def _rough_auc(truth: Array, chances: Array) -> float:
-    """Return what the AUC would be if the log-odds were normal. It is far quicker than the exact one."""
-    log_odds = logit(chances.clip(0.001, 0.999))
-    yes, no = log_odds[truth], log_odds[~truth]
-    return float(ndtr((yes.mean() - no.mean()) / np.sqrt(yes.var() + no.var() + 1e-9)))
