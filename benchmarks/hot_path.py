@@ -25,7 +25,7 @@ from pipeline.files.history import open_history
 from pipeline.items import Item, Record
 from pipeline.ledger import intake
 from pipeline.ledger.tally import tally
-from pipeline.queue import Batch, Queue, connect
+from pipeline.queue import EventBatch, Queue, connect
 
 PAGE_SIZE = 100  # As on Reddit.
 BACKLOG_ITEMS = 40_000
@@ -44,7 +44,7 @@ def again(records: Sequence[Record], after: float) -> Iterator[Item]:
             yield replace(item, created=item.created - first + after + turn * span_s, **names)
 
 
-async def enqueue(redis_url: str, pages: Sequence[Batch]) -> None:
+async def enqueue(redis_url: str, pages: Sequence[EventBatch]) -> None:
     async with connect(redis_url) as queue:
         for page in pages:
             await queue.events.add(page)
@@ -60,7 +60,7 @@ async def latencies_ms(queue: Queue, supply: Iterator[Item], going: Callable[[],
     times = []
     while going():
         began = time.perf_counter()
-        await queue.events.add(Batch(items=[next(supply) for _ in range(ITEMS_PER_POLL)]))
+        await queue.events.add(EventBatch(items=[next(supply) for _ in range(ITEMS_PER_POLL)]))
         await drained(queue)
         times.append(1000 * (time.perf_counter() - began))
         await asyncio.sleep(began + ITEMS_PER_POLL / ITEMS_PER_S - time.perf_counter())
@@ -81,13 +81,13 @@ async def measure(files: list[Path], data_dir: Path, redis_url: str) -> dict[str
         connect(redis_url) as queue,
         simulate(config, sandbox, queue, clock) as simulation,
     ):
-        await queue.events.add(Batch(items=[next(supply)]))
+        await queue.events.add(EventBatch(items=[next(supply)]))
         await drained(queue)
         figures["Start-up to the first forecast, after imports"] = f"{time.perf_counter() - began:.1f} s"
 
         trainer, before = simulation.daemon.trainer, tally(simulation.daemon.context.ledger).trainings
-        if trainer.busy:  # As it is, unless the dump ends just after a training.
-            busy = await latencies_ms(queue, supply, lambda: trainer.busy)
+        if trainer.is_training:  # As it is, unless the dump ends just after a training.
+            busy = await latencies_ms(queue, supply, lambda: trainer.is_training)
             trainings = tally(simulation.daemon.context.ledger).trainings - before
             figures[f"Fetched to recorded, at {ITEMS_PER_S} a second, during {trainings} trainings"] = busy
         until = time.perf_counter() + LATENCY_S
@@ -95,7 +95,8 @@ async def measure(files: list[Path], data_dir: Path, redis_url: str) -> dict[str
         figures[f"Fetched to recorded, at {ITEMS_PER_S} a second"] = quiet
 
         pages = [
-            Batch(items=[next(supply) for _ in range(PAGE_SIZE)]) for _ in range(len(backlog) // PAGE_SIZE)
+            EventBatch(items=[next(supply) for _ in range(PAGE_SIZE)])
+            for _ in range(len(backlog) // PAGE_SIZE)
         ]
         with ThreadPoolExecutor() as pool:  # Holds up the daemon's loop, so that the pages pile up.
             pool.submit(asyncio.run, enqueue(redis_url, pages)).result()

@@ -16,7 +16,6 @@ from pipeline import retention, settling
 from pipeline.arrays import Array, Columns
 from pipeline.clock import DAY
 from pipeline.encoder import Encoder
-from pipeline.encoding import OptionalEncoder
 from pipeline.features.community import CommunityFeatures
 from pipeline.features.group import Batch
 from pipeline.features.online import OnlineCache
@@ -33,6 +32,7 @@ from pipeline.models.model import posted_lower_cuts
 from pipeline.models.postprocessing import to_forecasts
 from pipeline.models.reasons import Reason, reasons, reasons_for
 from pipeline.models.thread_forecasts import ThreadWatch
+from pipeline.optional_encoder import OptionalEncoder
 from pipeline.settings import ForecastSettings
 
 BATCH_ITEMS = 1000  # Bounds the memory of one feature computation.

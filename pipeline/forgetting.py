@@ -51,7 +51,7 @@ def forget_user(ledger: Ledger, user: str) -> dict[str, int]:
     with ledger.transaction():
         own = [item.name for item in purging.written_by(ledger, user)]
         reconcile(ledger, dict.fromkeys(own + quoting))
-        learned.compact(ledger)  # A stored update of the weights can show one item's terms.
+        learned.merge_updates(ledger)  # A stored update of the weights can show one item's terms.
         records = _delete_counters(ledger, "author", [user.lower()]) + moderators.forget(ledger, user)
     return {"texts": len(own), "quotes": len(quoting), "records": records}
 

@@ -37,7 +37,7 @@ _CLUSTER_PROBLEM = "Redis runs in cluster mode, which Updraft cannot use. Give i
 _SENTINEL = ""  # A member of every due set that is never due. If it is missing, Redis has dropped the set.
 
 
-class Batch(msgspec.Struct, frozen=True):
+class EventBatch(msgspec.Struct, frozen=True):
     """What one poll or re-read found. It is one stream entry, so it arrives whole or not at all."""
 
     items: Sequence[Item] = ()
@@ -166,7 +166,7 @@ class Queue:
         self._namespace = namespace
         self._lease_key = f"{namespace}:lease"
         self._ledger_key = f"{namespace}:ledger"
-        self.events = Stream(client, f"{namespace}:events", Batch)
+        self.events = Stream(client, f"{namespace}:events", EventBatch)
         self.actions = Stream(client, f"{namespace}:actions", int)  # The ledger's ids of intents.
 
     def to_read(self, forum: str) -> DueSet:

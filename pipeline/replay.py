@@ -118,7 +118,7 @@ def play(
         yield len(step.items), step.forecasts
 
 
-def play_backfill(engine: Engine, records: Sequence[Record], now: float) -> Iterator[Step]:
+def play_settled(engine: Engine, records: Sequence[Record], now: float) -> Iterator[Step]:
     """Play the settled items that a new community's listings still show, and train along the way.
 
     Each step is committed before it is yielded. Playing the same records again records nothing twice.
@@ -126,7 +126,7 @@ def play_backfill(engine: Engine, records: Sequence[Record], now: float) -> Iter
     return _Playback(engine, until=now).run(_settled_by(now, records, engine.settings))
 
 
-def backfill(engine: Engine, records: Sequence[Record], now: float) -> None:
+def learn_settled(engine: Engine, records: Sequence[Record], now: float) -> None:
     """Learn from the records that have settled by `now`, in one transaction and with no training."""
     with engine.transaction():
         for _ in _Playback(engine, training=False).run(_settled_by(now, records, engine.settings)):

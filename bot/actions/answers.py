@@ -9,10 +9,10 @@ from bot.config.community import CommunitySettings
 from bot.forums import naming
 from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
+from pipeline.formatting import count, span
 from pipeline.items import Item
 from pipeline.ledger import Ledger, actions, pauses, thresholds
 from pipeline.signals.definitions import SIGNALS
-from pipeline.wording import count, span
 
 NOT_FOUND = "I cannot find that in a community that you moderate and that takes my commands."
 LOOKUP_FAILED = "The forum did not give me that post or comment. Check the link, or try again later."

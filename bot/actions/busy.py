@@ -1,9 +1,9 @@
 """A busy thread's figures, and their wording."""
 
 from pipeline.engine import Engine
+from pipeline.formatting import count, span
 from pipeline.items import Forecast, Item, ThreadForecast
 from pipeline.ledger import signals
-from pipeline.wording import count, span
 
 _FEWEST_FOR_A_SHARE = 5  # Comments. A share of fewer says nothing.
 _FEWEST_TO_COME = 3  # Comments.

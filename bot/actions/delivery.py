@@ -9,10 +9,10 @@ from bot.config.community import CommunitySettings
 from bot.forums import naming
 from bot.forums.base import DeferredError, Forum, Priority, RefusedError, Snapshot
 from pipeline.clock import MINUTE, Clock
+from pipeline.formatting import count
 from pipeline.items import Item
 from pipeline.ledger import Ledger, actions
 from pipeline.ledger.actions import Action
-from pipeline.wording import count
 
 CHECK_AFTER_S = 60  # Longer than a request may take, with time for its write to show in the listings.
 MAX_LISTING_LAG_S = 15 * MINUTE  # How long a write whose outcome is unknown is looked for.

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.options import AsJson, ConfigPath, Subreddits, print_json
-from bot.cli.reading import Columns, print_summary
+from bot.cli.file_input import Columns, print_summary
+from bot.cli.options import AsJson, Communities, ConfigPath, print_json
 from pipeline.errors import UpdraftError
 from pipeline.ledger.connection import FILE_NAME
 
@@ -32,7 +32,7 @@ def demo(
     files: Files = None,
     exit_at_end: Exit = False,
     as_json: AsJson = False,
-    subreddits: Subreddits = None,
+    subreddits: Communities = None,
     columns: Columns = None,
     redis_url: RedisUrl = "",
     config_path: ConfigPath = None,

@@ -8,8 +8,8 @@ import typer
 from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
 from bot.terminal import printable
 from pipeline.errors import UpdraftError
+from pipeline.formatting import count, span
 from pipeline.items import Forecast, Item, Outcome
-from pipeline.wording import count, span
 
 if TYPE_CHECKING:
     from bot.config.root import Config

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.cli.options import AsJson, Communities, ConfigPath, DataDir, print_json
 
 
 def export(
     out: Annotated[Path, typer.Argument(help="The file to write: .csv, .jsonl or .parquet.", dir_okay=False)],
     actions: Annotated[bool, typer.Option("--actions", help="Write actions instead of forecasts.")] = False,
-    communities: Subreddits = None,
+    communities: Communities = None,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.cli.options import AsJson, Communities, ConfigPath, DataDir, print_json
 from pipeline.errors import UpdraftError
 from pipeline.names import match_community
 
@@ -30,7 +30,7 @@ def forget(
         list[str] | None,
         typer.Option("--user", help="This user's text and record: a name or profile link. May be repeated."),
     ] = None,
-    communities: Subreddits = None,
+    communities: Communities = None,
     everything: Annotated[bool, typer.Option("--everything", help="Every community and model.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     config_path: ConfigPath = None,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.cli.options import AsJson, Communities, ConfigPath, DataDir, print_json
 from pipeline.errors import UpdraftError
 from pipeline.names import match_community
 
@@ -22,7 +22,7 @@ Rollback = Annotated[str, typer.Option(metavar="NAME", help="Put this retired mo
 def models(
     names: Names = None,
     rollback: Rollback = "",
-    communities: Subreddits = None,
+    communities: Communities = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,
@@ -49,7 +49,7 @@ def models(
 
 
 def train(
-    communities: Subreddits = None,
+    communities: Communities = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,

@@ -15,7 +15,7 @@ DataDir = Annotated[
     typer.Option("--data-dir", help="Where the ledger and its models live. [default: ./data]"),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
-Subreddits = Annotated[
+Communities = Annotated[
     list[str] | None,
     typer.Option("--community", "--subreddit", metavar="NAME", help="Only this community. May be repeated."),
 ]

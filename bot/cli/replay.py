@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.cli.file_input import Columns, print_summary, summary_json
+from bot.cli.options import AsJson, Communities, ConfigPath, DataDir, print_json
 from bot.cli.output import check_output, replacing
-from bot.cli.reading import Columns, print_summary, summary_json
 from pipeline.errors import UpdraftError
-from pipeline.wording import count
+from pipeline.formatting import count
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -38,7 +38,7 @@ Jobs = Annotated[
 def replay(
     files: Files,
     forecasts_path: ForecastsPath = None,
-    communities: Subreddits = None,
+    communities: Communities = None,
     columns: Columns = None,
     jobs: Jobs = 1,
     as_json: AsJson = False,

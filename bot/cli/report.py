@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits, print_json
+from bot.cli.options import AsJson, Communities, ConfigPath, DataDir, print_json
 from pipeline.errors import UpdraftError
 from pipeline.names import match_community
 from pipeline.periods import DEFAULT_DAYS, MAX_DAYS
@@ -17,7 +17,7 @@ def report(
             min=1, max=MAX_DAYS, metavar="N", help="The period: so many days, up to the newest settled item."
         ),
     ] = DEFAULT_DAYS,
-    subreddits: Subreddits = None,
+    subreddits: Communities = None,
     as_json: AsJson = False,
     config_path: ConfigPath = None,
     data_dir: DataDir = None,

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from bot.cli.options import AsJson, ConfigPath, DataDir, Subreddits
-from bot.cli.reading import Columns
+from bot.cli.file_input import Columns
+from bot.cli.options import AsJson, Communities, ConfigPath, DataDir
 from pipeline.errors import UpdraftError
 
 app = typer.Typer(
@@ -32,7 +32,7 @@ def thesis(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="Draws the balanced sample and its split.")] = 0,
     kind: OneKind = None,
-    communities: Subreddits = None,
+    communities: Communities = None,
     columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,
@@ -63,7 +63,7 @@ def thesis(
 @app.command()
 def comments(
     files: Files = None,
-    communities: Subreddits = None,
+    communities: Communities = None,
     columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,
@@ -98,7 +98,7 @@ def phrases(
     ] = None,
     longest: Annotated[int, typer.Option(min=1, max=10, help="Most words in a set.")] = 3,
     kind: OneKind = None,
-    communities: Subreddits = None,
+    communities: Communities = None,
     columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,
@@ -189,7 +189,7 @@ def trends(
         typer.Option(help="With --label, the column that is 1 for training rows and 0 for test rows."),
     ] = None,
     kind: OneKind = None,
-    communities: Subreddits = None,
+    communities: Communities = None,
     columns: Columns = None,
     html: Html = None,
     as_json: AsJson = False,

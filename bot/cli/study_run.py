@@ -11,9 +11,9 @@ import typer
 from rich.box import SIMPLE_HEAD
 from rich.console import Console
 
+from bot.cli.file_input import print_summary, summary_json
 from bot.cli.options import print_json
 from bot.cli.output import check_output, replacing
-from bot.cli.reading import print_summary, summary_json
 from bot.config.root import load_config
 from bot.terminal import printable
 from pipeline.errors import UpdraftError

@@ -16,7 +16,7 @@ from pipeline.items import Record
 from pipeline.ledger import adoption, backfills
 from pipeline.ledger.connection import is_outage
 from pipeline.models.fitting import MIN_ITEMS
-from pipeline.queue import Batch
+from pipeline.queue import EventBatch
 
 log = structlog.get_logger()
 
@@ -47,7 +47,7 @@ async def backfill_community(
             settled = []  # The usual path can set aside an item that raises, and keep the rest.
     pending = [record.item for record in records[len(settled) :]]
     if pending:
-        await context.queue.events.add(Batch(items=pending))
+        await context.queue.events.add(EventBatch(items=pending))
     backfills.finish(context.ledger, community)
     log.info("community.backfilled", community=community, settled=len(settled), pending=len(pending))
     return began, results
@@ -60,7 +60,7 @@ async def _learn(context: Context, trainer: Trainer, settled: list[Record]) -> b
     is_slow_to_encode = context.config.forecast.encoder and posts > _MOST_POSTS_ENCODED_HERE
     try:
         if len(settled) < MIN_ITEMS and not is_slow_to_encode:
-            replay.backfill(context.engine, settled, context.clock.now())
+            replay.learn_settled(context.engine, settled, context.clock.now())
         else:
             await trainer.play_history(settled, effective_settings(context.config, context.ledger, community))
     except Exception as error:

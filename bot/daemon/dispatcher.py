@@ -60,7 +60,7 @@ class Dispatcher:
                 self._requeued.difference_update(ids)
 
     @property
-    def is_busy(self) -> bool:
+    def has_work(self) -> bool:
         return bool(self._in_hand)
 
     async def requeue(self) -> None:

@@ -22,7 +22,7 @@ from bot.forums.base import ForumError, Priority, RefusedError, SignedOutError, 
 from bot.forums.naming import community_label
 from pipeline.clock import DAY, MINUTE
 from pipeline.ledger import backfills, erasures, intake
-from pipeline.queue import Batch
+from pipeline.queue import EventBatch
 
 log = structlog.get_logger()
 
@@ -141,7 +141,7 @@ class Poller:
         snapshots = [snapshot for snapshot in result.snapshots if snapshot.item.created >= oldest]
         items = [record.item for record in await screening.new_records(context, feed.community, snapshots)]
         if items:
-            await context.queue.events.add(Batch(items=items))
+            await context.queue.events.add(EventBatch(items=items))
         self._rescanners[feed.kind].record_new_items(items, read_until=cursor or 0)
         # While the forecaster is behind, the same items come again. They are no sign of more traffic.
         earlier, feed.queued = feed.queued, frozenset(item.name for item in items)

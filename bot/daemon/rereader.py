@@ -17,7 +17,7 @@ from pipeline.items import Reading
 from pipeline.ledger import actions, intake
 from pipeline.ledger.intake import Pending
 from pipeline.ledger.pending import AbandonReason
-from pipeline.queue import Batch, DueSet
+from pipeline.queue import DueSet, EventBatch
 
 log = structlog.get_logger()
 
@@ -58,7 +58,7 @@ class Rereader:
                 reading for reading in readings if reading.age_s < context.config.forecast.settle_after_s
             ]
             if early:
-                await context.queue.events.add(Batch(readings=early))
+                await context.queue.events.add(EventBatch(readings=early))
             await self._to_read.remove([item.name for item in page])
             await due_times.schedule(context, ((item, now - item.created) for item in page))
             if now - began > _LATE_READING_S:
@@ -90,7 +90,7 @@ class Rereader:
             snapshots = await self._forum.look_up(names, Priority.SETTLE) if names else {}
             found = [screening.as_posted(snapshot) for snapshot in snapshots.values() if not snapshot.gone]
             if found:
-                await context.queue.events.add(Batch(items=found))
+                await context.queue.events.add(EventBatch(items=found))
             await self._to_settle.put({letter.name: 0 for letter in asked if letter.step == "settle"})
             intake.ask_retry(context.ledger, (letter.name for letter in asked), wanted=False)
             gone = [name for name, snapshot in snapshots.items() if snapshot.gone]

@@ -20,7 +20,7 @@ from bot.forums.base import ForumError, Priority
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.items import Item
 from pipeline.ledger import intake
-from pipeline.queue import Batch
+from pipeline.queue import EventBatch
 
 log = structlog.get_logger()
 
@@ -135,7 +135,7 @@ class Rescanner:
         except ForumError:
             return  # The polls report what is wrong, and the next that succeeds starts this again.
         if late:
-            await context.queue.events.add(Batch(items=late))
+            await context.queue.events.add(EventBatch(items=late))
             log.debug("listing.late_items", listing=str(feed), items=len(late))
         if coverage is self._recent:
             feed.rescans_per_s = result.pages / max(self._recent_every_s(), feed.interval_s)

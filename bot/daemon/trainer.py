@@ -39,12 +39,12 @@ class Trainer:
         self.job: TrainingJob | None = None  # The one in training.
 
     @property
-    def busy(self) -> bool:
+    def is_training(self) -> bool:
         return self.job is not None or self._in_use.locked() or not self._jobs.empty()
 
     async def plan(self) -> None:
         """Queue the trainings that are due, unless earlier ones have yet to finish."""
-        if not self.busy:
+        if not self.is_training:
             for job in await asyncio.to_thread(self._due, self._context.clock.now()):
                 if job.community in self._context.config.followed:
                     self._jobs.put_nowait(job)

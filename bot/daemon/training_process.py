@@ -53,10 +53,10 @@ def play_history(
     """Play the records, and record the alerts, flair and replies that the settings would have produced."""
     from bot.actions.dry_run import DryRun
     from pipeline.engine import Engine
-    from pipeline.replay import play_backfill
+    from pipeline.replay import play_settled
 
     with Ledger(data_dir, create=False) as ledger:
         engine = Engine(ledger, settings)
         dry_run = DryRun(engine, {records[0].item.community: community_settings})
-        for step in play_backfill(engine, records, now):
+        for step in play_settled(engine, records, now):
             dry_run(step)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from bot.actions import withheld
 from bot.dashboard.context import PageContext
+from pipeline.formatting import count
 from pipeline.items import Item
 from pipeline.ledger import actions, browsing, items, signals
 from pipeline.ledger.actions import Action
 from pipeline.signals.definitions import SIGNALS
-from pipeline.wording import count
 
 _STATES = {"done": "Sent", "withheld": "Held back", "failed": "Failed", "intended": "Waiting"}
 _PURPOSES = {

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from bot.forums.naming import community_label, link
 from pipeline.charts import chance
 from pipeline.clock import MINUTE
+from pipeline.formatting import count, rate, span
 from pipeline.items import Item
-from pipeline.wording import count, rate, span
 
 # Tables are left off, since a small one can take seconds to parse.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")

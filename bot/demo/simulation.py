@@ -40,7 +40,7 @@ class Simulation:
                 blocked = 0
 
     async def finish_training(self) -> None:
-        while self.daemon.trainer.busy:  # noqa: ASYNC110 (the daemon carries no events for the demo's sake)
+        while self.daemon.trainer.is_training:  # noqa: ASYNC110 (the daemon carries no events for the demo's sake)
             await asyncio.sleep(0.01)
 
 

@@ -12,9 +12,9 @@ from bot.actions.outcomes import ActionCounts
 from bot.digest.contents import Digest, Message, Post
 from bot.forums.naming import community_label
 from pipeline.evaluation import Evaluation
+from pipeline.formatting import count
 from pipeline.periods import Period
 from pipeline.signals.definitions import BUSY, SIGNALS
-from pipeline.wording import count
 from pipeline.workload import STRETCH_HOURS, WEEK_HOURS
 
 _QUOTE_LENGTH = 100

@@ -82,4 +82,4 @@ class OnlineCache:
     def checkpoint(self, limit: int) -> None:
         for online, _ in self._loaded.values():
             online.save()
-        learned.compact(self._ledger, limit)
+        learned.merge_updates(self._ledger, limit)

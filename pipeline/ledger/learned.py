@@ -72,7 +72,7 @@ def save_update(
     return len(archive)
 
 
-def compact(ledger: Ledger, limit: int = -1) -> None:
+def merge_updates(ledger: Ledger, limit: int = -1) -> None:
     """Fold updates into their weights. An update made for few items would show their hashed terms.
 
     With a limit, only so many sets of weights are rewritten: those whose updates have waited longest.

@@ -11,8 +11,8 @@ from math import isnan, nan
 from msgspec import Struct
 
 from pipeline.clock import DAY, HOUR
+from pipeline.formatting import count, span
 from pipeline.items import Kind, Outcome
-from pipeline.wording import count, span
 
 UNFAMILIAR = "most of its words are unfamiliar here, so its wording says little"
 

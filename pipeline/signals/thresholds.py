@@ -6,10 +6,10 @@ import numpy as np
 
 from pipeline.arrays import Array
 from pipeline.clock import DAY
+from pipeline.formatting import rate
 from pipeline.ledger.thresholds import Threshold
 from pipeline.signals.definitions import BUSY, Signal
 from pipeline.signals.history import MOST_ITEMS, SignalHistory
-from pipeline.wording import rate
 
 # `benchmarks/alerts.py` shows how these move precision and the number of alerts.
 FEWEST_ITEMS = 100  # Settled with a forecast, before any threshold is set.

@@ -10,7 +10,7 @@ from pipeline.items import Item, Reading
 from pipeline.ledger import Ledger, features, forecasts, items, pending
 from pipeline.ledger.tally import tally
 from pipeline.models.training import train
-from pipeline.replay import backfill
+from pipeline.replay import learn_settled
 from pipeline.settings import ForecastSettings
 from tests.support.history import SETTINGS, month, played
 
@@ -148,7 +148,7 @@ def test_a_restart_recalls_the_last_week_exactly(tmp_path):
     for restart in (False, True):
         with Ledger(tmp_path / str(restart)) as ledger:
             engine = Engine(ledger, SETTINGS)
-            backfill(engine, earlier, cut)
+            learn_settled(engine, earlier, cut)
             engine.forecast([record.item for record in earlier], cut)
             (Engine(ledger, SETTINGS) if restart else engine).forecast(later, cut)
             logged.append([list(features.of_item(ledger, item.name, 0).values()) for item in later])

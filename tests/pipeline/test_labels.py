@@ -9,7 +9,7 @@ from pipeline.engine import Engine
 from pipeline.generated import START, generate
 from pipeline.labels import Bar
 from pipeline.ledger import Ledger
-from pipeline.replay import backfill
+from pipeline.replay import learn_settled
 from tests.support.history import SETTINGS
 
 
@@ -18,7 +18,7 @@ def test_labels_follow_the_definition(tmp_path, posts_per_day):
     records = generate(days=36, posts_per_day=posts_per_day, comments_per_post=0)
     records = [replace(record, comments=place * 7919 % 50) for place, record in enumerate(records)]
     with Ledger(tmp_path) as ledger:
-        backfill(Engine(ledger, SETTINGS), records, START + 40 * DAY)
+        learn_settled(Engine(ledger, SETTINGS), records, START + 40 * DAY)
         labelled = {
             name: labels for name, *labels in ledger.rows("SELECT name, popular, breakout, busy FROM items")
         }

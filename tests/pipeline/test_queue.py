@@ -5,7 +5,7 @@ from redis.exceptions import RedisError
 
 from pipeline.errors import UpdraftError
 from pipeline.items import Item, Reading
-from pipeline.queue import Batch, DueSetLostError, LeaseLostError, connect, server_problems
+from pipeline.queue import DueSetLostError, EventBatch, LeaseLostError, connect, server_problems
 from tests.support.redis_server import RedisServer
 
 
@@ -18,7 +18,7 @@ async def queue(request):
 
 
 async def test_a_batch_arrives_as_it_was_sent(queue):
-    batch = Batch(
+    batch = EventBatch(
         [Item("t3_a", "reddit", "sandbox", "post", 1.5, title="naïve 🎉")], [Reading("t3_b", 600, None, 2)]
     )
     await queue.events.add(batch)
@@ -96,7 +96,7 @@ async def test_a_scrub_drops_a_batch_that_has_lain_unread_for_a_day(redis_server
     async with connect(redis_server.url) as queue:
         with redis_server.client() as client:
             client.xadd(queue.events.key, {"m": "old text"}, id="1-1")
-        await queue.events.add(Batch())
+        await queue.events.add(EventBatch())
         await queue.scrub()
         assert await queue.events.depth() == 1
 

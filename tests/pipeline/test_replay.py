@@ -11,7 +11,7 @@ from pipeline.files.history import open_history
 from pipeline.generated import START, generate, write_dump
 from pipeline.ledger import Ledger, items, registry
 from pipeline.ledger.tally import tally
-from pipeline.replay import play_backfill, replay
+from pipeline.replay import play_settled, replay
 from tests.support.history import SETTINGS
 
 
@@ -58,8 +58,8 @@ def test_a_long_replay_archives_old_items_and_still_reports_on_all(tmp_path, mon
 def test_a_backfill_forecasts_as_it_goes_and_can_be_begun_again(tmp_path, stopped_after):
     records, now = list(posts("a", 12, 50)), START + 12.5 * DAY
     with Ledger(tmp_path) as ledger:
-        list(zip(range(stopped_after), play_backfill(Engine(ledger, SETTINGS), records, now), strict=False))
-        steps = list(play_backfill(Engine(ledger, SETTINGS), records, now))
+        list(zip(range(stopped_after), play_settled(Engine(ledger, SETTINGS), records, now), strict=False))
+        steps = list(play_settled(Engine(ledger, SETTINGS), records, now))
         counts = tally(ledger)
     assert counts.ingested == counts.settled == sum(record.item.created <= now - DAY for record in records)
     assert counts.forecast > 0

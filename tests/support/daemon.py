@@ -15,7 +15,7 @@ from pipeline.generated import START, generate
 from pipeline.ledger import Ledger
 from pipeline.models.training import train
 from pipeline.queue import connect
-from pipeline.replay import backfill
+from pipeline.replay import learn_settled
 from pipeline.settings import ForecastSettings
 from pipeline.signals.comparison import is_unshown
 
@@ -50,7 +50,7 @@ def trained_dir(tmp_path_factory):
     with Ledger(data_dir) as ledger:
         engine = Engine(ledger, settings)
         records = generate(days=10, posts_per_day=100, comments_per_post=0, start=START - 11 * DAY)
-        backfill(engine, records, START)
+        learn_settled(engine, records, START)
         assert [train(engine.ledger, job, settings).status for job in engine.trainings_due(START)] == [
             "champion"
         ]

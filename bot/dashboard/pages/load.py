@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.dashboard.context import PageContext
 from pipeline import charts
-from pipeline.wording import count
+from pipeline.formatting import count
 from pipeline.workload import workload
 
 _WHOLE_FROM = 10  # Items in the busiest hour. A quieter community's figures get a decimal.

@@ -54,7 +54,7 @@ async def test_a_first_start_that_was_interrupted_is_run_again(daemon, sandbox, 
     records = add_history(sandbox, days=5, posts_per_day=20, comments_per_post=0)
     async with daemon(names=["other"]) as simulation:
         backfills.begin(ledger, "sandbox", sandbox.clock.now())
-        replay.backfill(simulation.daemon.context.engine, records[:20], sandbox.clock.now())
+        replay.learn_settled(simulation.daemon.context.engine, records[:20], sandbox.clock.now())
     async with daemon():
         pass
     old = sum(record.item.created <= sandbox.clock.now() - DAY for record in records)

@@ -222,7 +222,7 @@ async def test_a_crashed_trainer_is_recorded_and_a_later_model_takes_over_live(
     sandbox.add(generate(days=14, posts_per_day=300, comments_per_post=0, start=clock.now()))
     others = set(multiprocessing.active_children())  # Such as joblib's, which outlive their tests.
     async with daemon(names=["sandbox"]) as simulation:
-        while not simulation.daemon.trainer.busy:
+        while not simulation.daemon.trainer.is_training:
             await simulation.advance(8 * HOUR)
         await until(lambda: set(multiprocessing.active_children()) - others)
         (process,) = set(multiprocessing.active_children()) - others

@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from pipeline.clock import MINUTE
-from pipeline.encoding import Encoding
 from pipeline.ledger import faults, forecasts
+from pipeline.optional_encoder import OptionalEncoder
 from tests.support.daemon import ALWAYS, shown_post, until
 
 pytestmark = pytest.mark.usefixtures("trained")
@@ -23,7 +23,7 @@ async def test_an_encoder_that_cannot_be_loaded_is_a_fault_and_only_public_chann
 async def test_a_slow_download_does_not_hold_up_forecasts(daemon, sandbox, ledger, tmp_path, monkeypatch):
     downloaded = threading.Event()
     monkeypatch.setattr("bot.daemon.encoder_loader._WAIT_AT_START_S", 0.1)
-    monkeypatch.setattr(Encoding, "load", lambda _: downloaded.wait())
+    monkeypatch.setattr(OptionalEncoder, "load", lambda _: downloaded.wait())
     async with daemon(forecast={"encoder": str(tmp_path)}) as simulation:
         post = sandbox.people.post("sandbox")
         await simulation.advance(MINUTE)

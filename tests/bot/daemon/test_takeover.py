@@ -7,7 +7,7 @@ from pipeline.clock import MINUTE
 from pipeline.items import Item
 from pipeline.ledger import Ledger, faults, items
 from pipeline.ledger.thresholds import Threshold
-from pipeline.queue import Batch, connect
+from pipeline.queue import EventBatch, connect
 from tests.support.daemon import until
 
 
@@ -71,7 +71,7 @@ async def test_what_another_ledger_left_in_the_queue_is_not_taken(alerting, ledg
     async with alerting(folder=tmp_path / "unrelated") as other:
         now = other.clock.now()
     async with connect(redis_server.url) as queue:
-        await queue.events.add(Batch(items=[Item("t3_theirs", "reddit", "unrelated", "post", now)]))
+        await queue.events.add(EventBatch(items=[Item("t3_theirs", "reddit", "unrelated", "post", now)]))
     async with alerting():
         assert not items.known(ledger, ["t3_theirs"])
 

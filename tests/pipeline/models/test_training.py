@@ -17,7 +17,7 @@ from pipeline.metrics import auc
 from pipeline.models.cache import ModelCache
 from pipeline.models.fitting import TooFewExamplesError, fit
 from pipeline.models.training import train
-from pipeline.replay import backfill
+from pipeline.replay import learn_settled
 from pipeline.settings import ForecastSettings
 from tests.support.history import SETTINGS, played
 
@@ -36,9 +36,9 @@ def reigning(tmp_path):
     records = posts(days=26, posts_per_day=80)
     with Ledger(tmp_path) as ledger:
         engine = Engine(ledger, SETTINGS)
-        backfill(engine, records, START + 16 * DAY)
+        learn_settled(engine, records, START + 16 * DAY)
         champion = train(ledger, job(16), SETTINGS)
-        backfill(engine, records, START + 27 * DAY)
+        learn_settled(engine, records, START + 27 * DAY)
         yield ledger, champion
 
 
@@ -181,10 +181,10 @@ def test_a_community_that_has_moved_soon_has_a_model_and_loses_it_with_its_forme
     moved = [replace(r, item=replace(r.item, community="sandbox@example.org")) for r in records[-500:]]
     with Ledger(tmp_path) as ledger:
         engine = Engine(ledger, settings)
-        backfill(engine, records[:-500] + moved[:150], START + 18 * DAY)
+        learn_settled(engine, records[:-500] + moved[:150], START + 18 * DAY)
         assert [due.community for due in Engine(ledger, SETTINGS).trainings_due(job(18).now)] == ["sandbox"]
         _, due = engine.trainings_due(job(18).now)
-        backfill(engine, moved, START + 18 * DAY)
+        learn_settled(engine, moved, START + 18 * DAY)
         card = train(ledger, due, settings)
         assert (card.status, card.borrowed_from) == ("champion", ("sandbox",))
         assert registry.discard_borrowers(ledger, "sandbox") == 1
@@ -197,5 +197,5 @@ def test_a_community_that_has_moved_soon_has_a_model_and_loses_it_with_its_forme
 def test_a_small_community_borrows_when_that_wins_the_trial(tmp_path, borrow, recipe):
     records = posts(days=12, posts_per_day=22) + posts(community="large", days=12, posts_per_day=200)
     with Ledger(tmp_path) as ledger:
-        backfill(Engine(ledger, SETTINGS), records, START + 13 * DAY)
+        learn_settled(Engine(ledger, SETTINGS), records, START + 13 * DAY)
         assert train(ledger, job(13), ForecastSettings(borrow=borrow)).recipe == recipe

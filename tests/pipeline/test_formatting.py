@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.wording import count, rate
+from pipeline.formatting import count, rate
 
 
 @pytest.mark.parametrize(

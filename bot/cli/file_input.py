@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.terminal import printable
-from pipeline.wording import count
+from pipeline.formatting import count
 
 if TYPE_CHECKING:
     from pipeline.files.summary import ColumnUse, Summary
