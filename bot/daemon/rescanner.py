@@ -71,6 +71,8 @@ class Rescanner:
         self._lateness_s = 0.0  # The most by which an item has lately been listed late.
         self._late_seen_at = -math.inf
         self._due: asyncio.Queue[_Coverage] = asyncio.Queue()
+        # The feed outlives the workers, whose last poll may have asked for a rescan that never began.
+        feed.is_rescanning = False
 
     def record_poll(self, result: PollResult, began: float) -> None:
         """Note how deep a poll went, and start a rescan if one is due."""

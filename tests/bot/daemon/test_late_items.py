@@ -1,7 +1,10 @@
 """Items that enter a listing below its top."""
 
+import asyncio
+
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.ledger import intake, items
+from tests.support.daemon import until
 
 
 async def comment_steadily(simulation, sandbox, *, per_s, for_s):
@@ -61,3 +64,20 @@ async def test_a_quiet_listing_is_never_rescanned(daemon, sandbox, clock):
         for _ in range(40):
             await simulation.advance(MINUTE)
     assert sum(request.path.endswith("/new") for request in sandbox.requests) == 40
+
+
+async def test_rescans_go_on_after_redis_fails_just_as_one_was_asked_for(
+    daemon, sandbox, ledger, redis_server
+):
+    sandbox.faults.lag_listings(30, every=10)
+    async with daemon(names=["sandbox"], redis_url=redis_server.url) as simulation:
+        workers = simulation.daemon.workers
+        redis_server.stop()
+        await until(lambda: simulation.daemon.workers is None)
+        for feed in simulation.daemon.feeds:
+            feed.is_rescanning = True  # As the last poll leaves it, if it outlasts the rescanner.
+        redis_server.start()
+        await until(lambda: simulation.daemon.workers not in (None, workers))
+        async with asyncio.timeout(60):
+            names = await comment_steadily(simulation, sandbox, per_s=5, for_s=90)
+    assert names == items.known(ledger, names)
