@@ -49,13 +49,23 @@ class Ledger:
                 f"The ledger {self.path} has format {found}, and this Updraft knows formats up to {FORMAT}. "
                 "It was left untouched: upgrade Updraft."
             )
+        if self.value("PRAGMA journal_mode") != "wal":
+            self._switch_to_wal()
         self.db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA synchronous = NORMAL;"
             "PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;"
             "PRAGMA journal_size_limit = 67108864;"  # Or the log stays at the largest it has ever been.
         )
         migrate(self.db)
         self.run("PRAGMA foreign_keys = ON")
+
+    def _switch_to_wal(self) -> None:
+        """SQLite does not wait for a lock here, so this retries while another program opens the file too."""
+        import stamina  # Slow to load, and needed only for a new or restored ledger.
+
+        for attempt in stamina.retry_context(on=_is_locked, attempts=None, timeout=60):
+            with attempt:
+                self.rows("PRAGMA journal_mode = WAL")
 
     @classmethod
     def snapshot(cls, data_dir: Path) -> Self:
@@ -140,6 +150,10 @@ def stored_format(path: Path) -> int:
     """Return the format of a ledger's file, without migrating it."""
     with closing(sqlite3.connect(path)) as db:
         return format_of(db)
+
+
+def _is_locked(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
 
 
 def is_outage(error: BaseException) -> bool:
