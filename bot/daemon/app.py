@@ -178,7 +178,8 @@ class Daemon:
             if await queue.events.depth():
                 return False
             self.scheduler.start_due()
-            is_idle = self.scheduler.is_idle and not self.workers.dispatcher.has_work
+            # The workers may have stopped while Redis was being asked.
+            is_idle = self.scheduler.is_idle and bool(self.workers and not self.workers.dispatcher.has_work)
             return is_idle and not await queue.events.depth() + await queue.actions.depth()
         except RedisError:
             return False
