@@ -2,10 +2,9 @@
 
 from functools import lru_cache
 
-from bot.actions import withheld
+from bot.actions import excluded_authors, withheld
 from bot.config.channels import ExcludeSettings
 from bot.config.community import CommunitySettings
-from bot.forums import naming
 from pipeline import guard
 from pipeline.engine import Engine
 from pipeline.items import Forecast, Item
@@ -39,9 +38,7 @@ def _excluded_by_moderators(exclude: ExcludeSettings, post: Item, flairs: tuple[
         return withheld.EXCLUDED_WORD
     if {flair.casefold() for flair in exclude.flairs} & {flair.strip().casefold() for flair in flairs}:
         return withheld.EXCLUDED_FLAIR
-    author = post.author.lower()
-    # A name given without a host stands for that name on any server.
-    if any(naming.person_name(name) in (author, author.partition("@")[0]) for name in exclude.authors):
+    if excluded_authors.is_listed(post.author, exclude.authors):
         return withheld.EXCLUDED_AUTHOR
     if any(f".{post.domain.lower()}".endswith(f".{_host(site)}") for site in exclude.sites):
         return withheld.EXCLUDED_SITE

@@ -42,7 +42,7 @@ def restore(
     from bot.config.root import load_config
     from bot.daemon import lock
     from bot.forums.naming import community_label
-    from pipeline.ledger import backups
+    from pipeline.ledger import Ledger, backups, overrides
     from pipeline.ledger.connection import FILE_NAME
 
     data_dir = load_config(config_path, data_dir).data_dir
@@ -63,4 +63,11 @@ def restore(
         typer.echo(
             f"Left out {labels}, forgotten after the backup was made. "
             "To have all of the backup, restore it to an empty data directory."
+        )
+    with Ledger(data_dir) as ledger:
+        labels = ", ".join(map(community_label, overrides.excluding_everyone(ledger)))
+    if labels:
+        typer.echo(
+            f"A backup holds no names, so the excluded authors of {labels} are now *, which means everyone. "
+            "No post there gets flair or a reply until they are entered again on the Settings page."
         )

@@ -19,6 +19,7 @@ _COUNTED = {
     "texts": "their posts and comments",
     "quotes": "other items that may name or quote them",
     "records": "records",
+    "exclusions": "lists of excluded authors, where a code now stands for the name",
     "items": "items",
     "models": "models",
     "borrowing_models": "other communities' models that had learned from it",
@@ -38,8 +39,9 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase a user, a community with its models, or everything. The daemon may be running."""
+    from bot.actions.excluded_authors import is_named
     from bot.config.root import load_config
-    from bot.forums.naming import community_label
+    from bot.forums.naming import community_label, person_name
     from bot.logs import configure_logging
     from pipeline import scratch
     from pipeline.ledger import Ledger, purging
@@ -71,9 +73,13 @@ def forget(
     followed = [name for name in config.followed if community_label(name) in erased]
     if followed:
         typer.echo(f"Still in the config, so new items will be read: {', '.join(followed)}.")
+    for community, settings in config.followed.items():
+        if any(is_named(person_name(user), settings.exclude.authors) for user in users or []):
+            typer.echo(f"The config still has the name, among the excluded authors of {community}.")
 
 
 def _forget_users(ledger: "Ledger", written: list[str]) -> Erased:
+    from bot.actions import excluded_authors
     from bot.forums.naming import mention, person_name
     from pipeline.forgetting import forget_user
 
@@ -85,7 +91,10 @@ def _forget_users(ledger: "Ledger", written: list[str]) -> Erased:
             raise UpdraftError(
                 f"{text!r} is neither a user's name nor a link to a profile. Nothing was erased."
             )
-    return {mention(name): forget_user(ledger, name) for name in dict.fromkeys(names.values())}
+    return {
+        mention(name): forget_user(ledger, name) | {"exclusions": excluded_authors.forget(ledger, name)}
+        for name in dict.fromkeys(names.values())
+    }
 
 
 def _chosen_communities(ledger: "Ledger", written: list[str], configured: set[str]) -> list[str]:

@@ -95,5 +95,10 @@ class ExcludeSettings(Section):
         (), title="Words", description="Whole words or phrases in the title or text. A * matches any ending."
     )
     flairs: _Entries = Field((), title="Flairs", description="Posts with one of these flairs or tags.")
-    authors: _Entries = Field((), title="Authors", description="Posts by these people.")
+    authors: _Entries = Field(
+        (),
+        title="Authors",
+        description="Posts by these people. A * means everyone: it replaces the names if the bot is restored "
+        "from a backup. An entry such as (forgotten:12) keeps out someone whose name had to be erased.",
+    )
     sites: _Entries = Field((), title="Sites", description="Links to these sites, such as example.com.")

@@ -10,12 +10,17 @@ from pipeline.errors import UpdraftError
 from pipeline.ledger import communities, erasures, meta, pauses
 from pipeline.ledger.connection import FILE_NAME, Ledger
 from pipeline.ledger.migrations import FORMAT, format_of
+from pipeline.ledger.overrides import EVERYONE, EXCLUDED_AUTHORS
 
 _LEFT_OUT = {"texts", "setting_changes", "sign_ins", "weight_updates", "rechecks", "faults"}
 _REDACTED = {
     "pending": "SELECT item, x'', zeroblob(length(keys)) FROM source.pending",
     "counters": "SELECT * FROM source.counters WHERE author_seen_at ISNULL",
     "meta": "SELECT * FROM source.meta WHERE key != 'heartbeat'",
+    # Without the names, a restored bot can leave those people alone only by leaving everyone alone.
+    "setting_overrides": f"""
+        SELECT community, key, iif(key = '{EXCLUDED_AUTHORS}' AND value != '[]', '["{EVERYONE}"]', value)
+        FROM source.setting_overrides""",
 }
 
 

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from typer.testing import CliRunner
 
+from bot.actions.excluded_authors import is_listed
 from bot.cli import app
 from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
@@ -13,7 +14,7 @@ from pipeline.errors import UpdraftError
 from pipeline.features.keys import keys_for
 from pipeline.generated import START, generate
 from pipeline.items import Item
-from pipeline.ledger import Ledger, backups, communities, pauses
+from pipeline.ledger import Ledger, backups, communities, overrides, pauses
 from pipeline.ledger.tally import tally
 from tests.support.daemon import ALWAYS, shown_post
 from tests.support.history import SETTINGS
@@ -106,6 +107,25 @@ def test_a_restore_keeps_what_moderators_chose_after_the_backup(trained, data_di
     with Ledger(data_dir) as ledger:
         assert "sandbox" in pauses.current(ledger)
         assert ledger.value("SELECT value FROM setting_overrides") == "false"
+
+
+def test_excluded_authors_stay_out_of_a_backup_and_stay_excluded_after_a_restore(data_dir, tmp_path):
+    key, backup = overrides.EXCLUDED_AUTHORS, tmp_path / "backup"
+    with Ledger(data_dir) as ledger:
+        overrides.replace(ledger, "sandbox", {key: ["wombat"], "exclude.words": ["exam"]}, [])
+        overrides.replace(ledger, "other", {key: []}, [])
+    updraft(data_dir, "backup", backup)
+    assert b"wombat" not in backup.read_bytes()
+
+    assert "everyone" not in updraft(data_dir, "restore", backup, "--yes").stdout
+    with Ledger(data_dir) as carried_over:
+        assert overrides.stored(carried_over, "sandbox")[key] == ["wombat"]
+
+    assert "authors of r/sandbox are now *" in updraft(tmp_path / "elsewhere", "restore", backup).stdout
+    with Ledger(tmp_path / "elsewhere") as alone:
+        restored = overrides.stored(alone, "sandbox")
+        assert (is_listed("wombat", restored[key]), restored["exclude.words"]) == (True, ["exam"])
+        assert overrides.stored(alone, "other") == {key: []}
 
 
 def test_a_file_that_cannot_be_restored_changes_nothing(trained, data_dir, tmp_path):

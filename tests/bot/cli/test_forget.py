@@ -4,13 +4,14 @@ import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
+from bot.actions.excluded_authors import is_listed
 from bot.cli import app
 from pipeline import forgetting
 from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
 from pipeline.errors import UpdraftError
 from pipeline.items import Item
-from pipeline.ledger import communities, registry
+from pipeline.ledger import communities, overrides, registry
 from pipeline.ledger.tally import tally
 from tests.support.daemon import until
 from tests.support.history import SETTINGS
@@ -35,7 +36,7 @@ def test_a_user_loses_their_text_and_record_and_no_one_else_does(trained, ledger
     theirs = ledger.value("SELECT count(*) FROM texts WHERE author = 'user_001'")
     texts = ledger.value("SELECT count(*) FROM texts")
     assert json.loads(forget("--user", written).stdout) == {
-        "u/user_001": {"texts": theirs, "quotes": 0, "records": 1}
+        "u/user_001": {"texts": theirs, "quotes": 0, "records": 1, "exclusions": 0}
     }
     assert 0 < ledger.value("SELECT count(*) FROM texts") == texts - theirs < texts
 
@@ -54,10 +55,33 @@ def test_a_users_name_and_words_leave_other_peoples_replies_too(ledger, data_dir
     ]
     Engine(ledger, SETTINGS).forecast(comments, 9)
     erased = json.loads(forget("--user", "https://home.example/u/Wombat").stdout)
-    assert erased == {f"@{ann}": {"texts": 1, "quotes": 2, "records": 0}}
+    assert erased == {f"@{ann}": {"texts": 1, "quotes": 2, "records": 0, "exclusions": 0}}
     held = b"".join(path.read_bytes() for path in data_dir.iterdir()).lower()
     assert [word for word in (b"wombat", b"marzipan", b"kept") if word in held] == [b"kept"]
     assert f"!{community}" in json.loads(forget("--community", "gardening", "--yes").stdout)
+
+
+@pytest.mark.parametrize(
+    ("person", "entry"),
+    [
+        ("wombat", "u/Wombat"),
+        ("wombat", "https://www.reddit.com/user/Wombat/"),
+        ("wombat@home.example", "@Wombat@home.example"),
+        ("wombat@home.example", "wombat"),
+    ],
+)
+def test_an_excluded_authors_name_is_erased_and_they_stay_excluded(ledger, data_dir, forget, person, entry):
+    key, entries = overrides.EXCLUDED_AUTHORS, ["numbat", entry]
+    change = overrides.SettingChange(0, None, key, "numbat", ", ".join(entries))
+    overrides.replace(ledger, "sandbox", {key: entries}, [change])
+    (counts,) = json.loads(forget("--user", person).stdout).values()
+    assert counts["exclusions"] == 2
+    assert b"wombat" not in b"".join(path.read_bytes() for path in data_dir.iterdir()).lower()
+    kept = overrides.stored(ledger, "sandbox")[key]
+    assert is_listed(person, kept)
+    assert kept[0] == overrides.change_log(ledger, "sandbox", 1)[0].old == "numbat"
+    namesakes = sum(is_listed(f"user_{number}", kept) for number in range(10_000))
+    assert 10 < namesakes < 100
 
 
 def test_forgetting_someone_unknown_says_that_nothing_matched(trained, data_dir, forget):
