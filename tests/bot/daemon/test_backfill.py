@@ -1,5 +1,9 @@
 """A community's first start."""
 
+import random
+
+from msgspec.structs import replace
+
 from pipeline import replay
 from pipeline.clock import DAY, HOUR
 from pipeline.generated import generate
@@ -48,6 +52,19 @@ async def test_notes_added_after_posting_are_not_learned_from(daemon, sandbox, l
         assert items.find(ledger, [winner])[winner].body.strip() == "My garden"
         await simulation.advance(38 * HOUR)  # Looked up again, the note is not taken for a new edit.
     assert items.find(ledger, [winner])[winner].body.strip() == "My garden"
+
+
+async def test_winners_thanks_give_no_model_when_scores_are_random(daemon, sandbox, ledger):
+    records = generate(start=sandbox.clock.now(), days=10, posts_per_day=90, comments_per_post=0)
+    scores = random.Random(0).choices(range(100), k=len(records))
+    sandbox.add([replace(record, score=score) for record, score in zip(records, scores, strict=True)])
+    sandbox.clock.advance(records[-1].item.created - sandbox.clock.now())
+    for record, score in zip(records, scores, strict=True):
+        if score >= 75:
+            sandbox.people.edit(record.item.name, f"{record.item.body}\n\nEdit: thanks for the gold")
+    async with daemon(names=["sandbox"]):
+        assert registry.cards(ledger, "sandbox", status="refused")
+        assert not registry.champion(ledger, "sandbox", "post")
 
 
 async def test_a_first_start_that_was_interrupted_is_run_again(daemon, sandbox, ledger):
