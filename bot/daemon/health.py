@@ -25,6 +25,7 @@ from pipeline.ledger.intake import Gap
 log = structlog.get_logger()
 
 HEARTBEAT_EVERY_S = 10
+_HEARTBEAT_LATE_S = 2.5 * HEARTBEAT_EVERY_S
 _HEARTBEAT_TIMEOUT_S = 2 * MINUTE
 _STREAM_TIMEOUT_S = 5 * MINUTE
 _POLL_GRACE_S = 10 * MINUTE  # A poll may have to wait this long for a quota to return.
@@ -180,7 +181,8 @@ def beat(ledger: Ledger, heartbeat: Heartbeat) -> None:
     meta.put(ledger, "heartbeat", msgspec.json.encode(heartbeat))
 
 
-def health_report(ledger: Ledger, now: float) -> HealthReport:
+def health_report(ledger: Ledger, now: float, *, probe: bool = False) -> HealthReport:
+    """With `probe`, a late heartbeat leads to a trial write, as the daemon cannot record that fault."""
     stored = meta.get(ledger, "heartbeat")
     heartbeat = msgspec.json.decode(stored, type=Heartbeat) if stored else None
     lags_s = []
@@ -188,6 +190,9 @@ def health_report(ledger: Ledger, now: float) -> HealthReport:
         lags_s = [heartbeat.lag_s(listing, now) for listing in heartbeat.listings]
     health = _running.get(ledger.data_dir)
     current = list(health.faults.values()) if health and not health.is_saved else faults.listed(ledger)
+    is_late = heartbeat and not heartbeat.stopped and heartbeat.age_s(now) > _HEARTBEAT_LATE_S
+    if probe and is_late and not ledger.has_room():
+        current.append(Fault("ledger", "it cannot be written: a trial write failed", now))
     state, why = _judge(heartbeat, current, now)
     free_bytes = shutil.disk_usage(ledger.data_dir).free
     if free_bytes < _LOW_DISK_BYTES:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from bot.config.root import Config
-from bot.daemon.health import health_report
+from bot.daemon.health import Heartbeat, beat, health_report
 from bot.daemon.metrics import exposition
 from bot.demo.simulation import simulate
 from pipeline.clock import DAY, HOUR, MINUTE
@@ -77,6 +77,15 @@ async def test_a_ledger_that_cannot_be_written_is_named_at_the_next_heartbeat(da
         assert "readonly" in report.faults[0].why
         daemons_ledger.run("PRAGMA query_only = OFF")
         assert await state_after(simulation, ledger, 2) == "ok"
+
+
+def test_another_process_finds_an_unwritable_ledger_once_a_heartbeat_is_late(ledger):
+    beat(ledger, Heartbeat(at=0, started_at=0, quota=0, quota_left=0))
+    assert health_report(ledger, 30, probe=True).state == "ok"
+    ledger.run("VACUUM")
+    ledger.run(f"PRAGMA max_page_count = {ledger.value('PRAGMA page_count')}")  # As on a full disk.
+    assert health_report(ledger, 5, probe=True).state == "ok"
+    assert health_report(ledger, 30, probe=True).why == "halted, because the ledger cannot be written"
 
 
 async def test_a_simulated_clock_that_jumps_ahead_of_the_heartbeat_is_healthy(daemon, ledger, clock):
