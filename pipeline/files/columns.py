@@ -23,7 +23,7 @@ FIELDS = {
     "name": Field(values.fullname, "fullname"),
     "kind": Field(values.kind, "type data_type item_type content_type record_type entry_type row_type"),
     "subreddit": Field(
-        values.word,
+        values.community,
         "subreddit_name subreddit_display_name subreddit_name_prefixed community community_name sub "
         "source_subreddit",
         shared=True,

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, BinaryIO, TypeVar, cast
 
 from pipeline.errors import UpdraftError
@@ -12,11 +13,13 @@ from pipeline.files.sources import MAX_LINE_LENGTH, MB, Row, Source, TextFile
 from pipeline.files.values import column_name
 
 T = TypeVar("T")
+LAST_COMMA = re.compile(r",\s*[\]}]")
 NOT_SPACE = re.compile(r"\S")
 # Unlike msgspec, it takes the NaN and the halved emoji that real exports hold.
 LENIENT_JSON = json.JSONDecoder(strict=False)
 # Where wrappers usually keep their rows. Other keys are searched only for what looks like items.
 WRAPPER_KEYS = ("data", "children", "posts", "comments", "items", "results")
+FILLED_SHARE = 0.8  # Objects that would fill less of a table are not its columns.
 # The keys that `unwrap` and `flatten` add to a row.
 WRAPPER_COMMUNITY = "wrapper_subreddit"
 INSTANCE_VIEW = "instance_view"
@@ -95,7 +98,7 @@ def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
         parsed = list(_json_values(document.decode("utf_8_sig").rstrip()))
         rows = [flatten(row) if isinstance(row, dict) else None for row in unwrap(parsed)]
     except json.JSONDecodeError as error:
-        source.reject(f"line {line + error.lineno - 1}", f"not JSON at column {error.colno} ({error.msg})")
+        source.reject(f"line {line + error.lineno - 1}", _syntax_fault(error))
     except UnicodeDecodeError:
         source.reject(f"line {line}", "not UTF-8 text")
     except (ValueError, RecursionError) as error:
@@ -109,6 +112,15 @@ def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
                 source.reject(place, "not a JSON object")
             else:
                 yield place, row
+
+
+def _syntax_fault(error: json.JSONDecodeError) -> str:
+    """Return what is wrong with some JSON, in words that say what to mend."""
+    if LAST_COMMA.match(error.doc, max(0, error.doc.rfind(",", 0, error.pos + 1))):
+        return f"not JSON at column {error.colno}: remove the comma after the last value"
+    rest = error.doc[error.pos : error.pos + 30].partition("\n")[0]
+    found = repr(rest) if rest else "the end"
+    return f"not JSON at column {error.colno}, at {found} ({error.msg})"
 
 
 def _json_values(text: str) -> Iterator[object]:
@@ -161,11 +173,15 @@ def _dataframe_rows(table: dict[str, Any]) -> list[dict[str, object]]:
     columns: list[dict[Any, Any]] = [
         cells if isinstance(cells, dict) else dict(enumerate(cells)) for cells in table.values()
     ]
-    if any(column.keys() != columns[0].keys() for column in columns) or _holds_items(columns[0]):
+    index = dict.fromkeys(chain.from_iterable(columns))
+    # Keys keep a column in line with the others though it lacks some cells. Places in a list do not.
+    has_keys = all(isinstance(cells, dict) for cells in table.values())
+    enough_cells = len(index) * len(columns) * (FILLED_SHARE if has_keys else 1)
+    if sum(map(len, columns)) < enough_cells or _holds_items(columns[0]):
         return []
     if all(key.isdigit() for key in table):  # pandas' "index": one object for each row.
         return columns
-    return [dict(zip(table, (column[index] for column in columns), strict=True)) for index in columns[0]]
+    return [dict(zip(table, (column.get(key) for column in columns), strict=True)) for key in index]
 
 
 def _holds_items(value: object) -> bool:

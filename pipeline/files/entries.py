@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from pipeline.files.layout import Layout
 from pipeline.files.reddit import Fields, base36
 from pipeline.files.rows import ItemRow
-from pipeline.files.values import EARLIEST, LATEST, Permalink
+from pipeline.files.values import EARLIEST, LATEST, Permalink, folded, is_comment_label
 from pipeline.items import Kind
 from pipeline.names import community_name
 
@@ -78,7 +78,7 @@ def entry_from_line(line: bytes) -> Entry | None:
         in_full = entry.link_id[:3] == "t3_" and entry.parent_id and entry.parent_id[2:3] == "_"
         is_complete = in_full and entry.body is not None
     else:
-        is_complete = entry.title and entry.title != "Comment" and not entry.parent_id
+        is_complete = entry.title and not is_comment_label(entry.title) and not entry.parent_id
     is_usual = entry.score is not None and EARLIEST <= entry.created_utc < LATEST and not entry.replies
     return entry if is_complete and is_usual and entry.id.isalnum() else None
 
@@ -186,5 +186,5 @@ def _made_up_id(fields: Mapping[str, Any]) -> str:
     names = ["subreddit", "link_id", "created_utc", "author", "title", "selftext", "body"]
     if "created_utc" not in fields:
         names.append("score")  # All that tells two undated "Thanks!" apart.
-    content = repr([fields.get(name) or "" for name in names])
+    content = repr([folded(fields.get(name) or "") for name in names])
     return "row-" + hashlib.blake2b(content.encode(), digest_size=8).hexdigest()

@@ -198,7 +198,7 @@ class View(Struct, kw_only=True):
 
 def view_from(fields: Mapping[str, Any]) -> View:
     """Read one entry of a list of posts or comments, from any of the servers. Raises ValidationError."""
-    return convert(translate(fields), View)
+    return convert(translate(fields), View, strict=False)
 
 
 def translate(answer: Any, more: Aliases = ()) -> Any:

@@ -49,6 +49,7 @@ class Layout:
         self._post_columns: set[str] = set()  # In a comment's row, these describe its post.
 
         # Each finding rests on those before it.
+        self._one_row_per_thread = self._rows_link_to_different_posts()
         self._quotes_a_comment = self._posts_quote_one_comment()
         self._titles_repeat = self._rows_repeat_their_title()
         comments = [row for row in sample.rows if self.kind(row) == "comment"]
@@ -93,16 +94,24 @@ class Layout:
 
     def _kind_by_text(self, row: ItemRow, own_id: str, *, has_title: bool) -> Kind:
         """Return the kind of a row whose ids do not tell it."""
-        post, comment, _ = self._plan(row.columns)
-        if not self._cell(row, "comment", "body"):
-            return "post" if "title" in post or self._cell(row, "post", "selftext") else "comment"
+        post = self.columns(row, "post")
+        has_body = self._cell(row, "comment", "body")
+        if not has_body and ("title" in post or self._cell(row, "post", "selftext")):
+            return "post"
         if not has_title:
-            has_posts_fields = _is_post_text(comment["body"]) or "num_comments" in post or "domain" in post
-            return "post" if has_posts_fields and "selftext" in post else "comment"
+            return "post" if "selftext" in post and self._has_columns_of_posts(post) else "comment"
         link = values.permalink(self._cell(row, "comment", "permalink"))
         links_to_itself = link and link.comment and own_id in (link.comment, "")
-        placeholder_title = row.cells[post["title"]] == "Comment" and not self._cell(row, "post", "url")
+        placeholder_title = values.is_comment_label(row.cells[post["title"]]) and not self._cell(
+            row, "post", "url"
+        )
         return "comment" if links_to_itself or placeholder_title or self._titles_repeat else "post"
+
+    def _has_columns_of_posts(self, post: Mapping[str, str]) -> bool:
+        """Return whether a row without a title is a post all the same, given a post's columns in it."""
+        if _is_post_text(post["selftext"]) or "num_comments" in post or "domain" in post:
+            return True
+        return "url" in post and post["url"] != post.get("permalink") and self._one_row_per_thread
 
     def read(self, row: ItemRow, kind: Kind) -> dict[str, Any]:
         """Return the row's filled fields, parsed. Raise ValueError, naming the column, for a bad value."""
@@ -128,7 +137,7 @@ class Layout:
     def thread_title(self, row: ItemRow) -> str:
         """Return the title of the post that a comment's row describes, or ""."""
         title = self._cell(row, "post", "title")
-        return "" if title == "Comment" else title
+        return "" if values.is_comment_label(title) else title
 
     def _make_plan(self, columns: tuple[str, ...]) -> Plan:
         post, comment = self._choose(columns, "post"), self._choose(columns, "comment")
@@ -167,6 +176,11 @@ class Layout:
             fitting = columns  # Its rows will be reported with the values that cannot be read.
         return next(iter(fitting), None)
 
+    def _rows_link_to_different_posts(self) -> bool:
+        links = [values.permalink(self._cell(row, "post", "permalink")) for row in self._sample.rows]
+        posts = {link.post for link in links if link and not link.comment}
+        return len(posts) == len(links) > ENOUGH_THREADS
+
     def _posts_quote_one_comment(self) -> bool:
         """Return whether each row is a different post, with only the text of one of its comments."""
         if len(self._sample.rows) <= ENOUGH_REPEATS:
@@ -189,8 +203,10 @@ class Layout:
         is_named_as_posts = owner_of(self.columns(rows[0], "post").get("title", "")) == "post"
         if runs > titles or (titles < ENOUGH_THREADS and not is_named_as_posts):
             return False
-        repeats = sum(one[0] == other[0] and one[1] != other[1] for one, other in pairwise(texts))
-        return repeats >= max(ENOUGH_REPEATS, len(rows) / 2)
+        repeats = [one[0] for one, other in pairwise(texts) if one[0] == other[0] and one[1] != other[1]]
+        # A title that alone repeats, among many that do not, is a label and not a thread's.
+        is_label = len(set(repeats)) == 1 and titles > ENOUGH_REPEATS and not is_named_as_posts
+        return not is_label and len(repeats) >= max(ENOUGH_REPEATS, len(rows) / 2)
 
     def _constant_within_threads(self, comments: Sequence[ItemRow]) -> set[str]:
         """Return the columns that never differ between the comments that stand beside one post's title."""

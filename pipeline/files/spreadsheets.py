@@ -18,6 +18,7 @@ MAX_SHEET_CELLS = 20_000_000
 HEADER_WITHIN_ROWS = 50
 # A cell of a sheet that has content, with its column and row. Empty cells end in "/>".
 FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>]*(?<!/)>""")
+LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 COLUMNS_WITHOUT_HEADER = ["author", "body", "created_utc", "score"]
 
 Line = tuple[str, Sequence[str]]  # A place in the file, and the cells there.
@@ -57,7 +58,11 @@ def xlsx_rows(source: Source) -> Iterator[Row]:
             .fill_null("")
             for name in book.sheet_names
         }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, OSError) as error:
+    except zipfile.BadZipFile as error:
+        raise UpdraftError(
+            f"{source.path} cannot be read as a workbook: it is empty, cut short or in another format."
+        ) from error
+    except (fastexcel.FastExcelError, OSError) as error:
         raise UpdraftError(f"{source.path} cannot be read as a workbook: {error}") from error
     chosen = [
         name
@@ -127,7 +132,7 @@ def _split(lines: Iterable[str], separator: str, *, padded: bool = False) -> Ite
 
 
 def _named(source: Source, lines: Iterable[Line]) -> Iterator[Row]:
-    lines = (line for line in lines if any(map(str.strip, line[1])))
+    lines = (line for line in lines if any(map(LETTER_OR_DIGIT.search, line[1])))  # Not gaps or ruled lines.
     head = list(islice(lines, HEADER_WITHIN_ROWS))
     start, header = _header(head)
     names = [column_name(cell) for cell in header]

@@ -41,8 +41,12 @@ def column(table: pl.DataFrame, *names: str) -> pl.Series:
 
 def numbers(table: pl.DataFrame, name: str) -> pl.Series:
     found = column(table, name)
-    if not found.dtype.is_numeric() or not found.is_finite().all():
-        raise UpdraftError(f"{found.name} must hold numbers, and finite ones.")
+    if not found.dtype.is_numeric():
+        raise UpdraftError(f"{found.name} must hold numbers.")
+    if infinite := found.is_infinite().arg_true().to_list():
+        raise UpdraftError(
+            f"{found.name} must hold numbers, but is infinite in data row {infinite[0] + 1:,}."
+        )
     return found.cast(pl.Float64)
 
 
@@ -88,7 +92,10 @@ def _vote_rows(table: pl.DataFrame) -> pl.DataFrame:
     """Return a table's votes as 1, -1 or 0. In a table with no other downvotes, a 0 is a downvote."""
     subreddits = as_text(column(table, "subreddit", "community"))
     try:
-        names = {written: community_name(written) for written in subreddits.unique(maintain_order=True)}
+        names = {
+            written: community_name(values.community(written))
+            for written in subreddits.unique(maintain_order=True)
+        }
     except ValueError as error:
         raise UpdraftError(f"subreddit: {error}.") from None
     votes = pl.DataFrame(

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import reprlib
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -68,6 +69,21 @@ def text(value: object) -> str:
 
 def word(value: object) -> str:
     return text(value).strip()
+
+
+def community(value: object) -> str:
+    """Return a community's name as it is written, without a full stop after it. No name ends in one."""
+    return word(value).removesuffix(".")
+
+
+def folded(value: object) -> str:
+    """Return a text without the differences that saving or retyping makes: case, spacing and letter forms."""
+    return " ".join(unicodedata.normalize("NFKC", str(value)).lower().split())
+
+
+def is_comment_label(title: object) -> bool:
+    """Return whether a title is only the word "Comment", which some scripts give to every comment."""
+    return isinstance(title, str) and len(title) < 12 and folded(title).removesuffix(".") == "comment"
 
 
 def user(value: object) -> str:

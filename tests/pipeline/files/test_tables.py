@@ -49,7 +49,7 @@ def test_names_in_a_votes_table_stay_text(tmp_path):
     [
         ("a,b\n1,2\n3\n4,5", "line 3: 1 cells"),
         ("a;b\nx;1,234", "line 2: b: '1,234' may have decimals or thousands"),
-        ("a,b\nx,1\nTotal,1", "line 3: a row of totals"),
+        ("a,b\nx,1\nTotal,7", "line 3: a row of totals"),
         ("a,b\n" + "x,1\n" * 20 + "x,#REF!", "line 22: b: '#REF!' is not a number"),
         ("a,created_utc\nx,soon", "line 2: created_utc: 'soon' is not a date"),
         ("a,b\n", "no rows"),
