@@ -75,10 +75,9 @@ def entry_from_line(line: bytes) -> Entry | None:
     except (ValueError, RecursionError):
         return None
     if entry.link_id:
-        in_full = entry.link_id[:3] == "t3_" and entry.parent_id and entry.parent_id[2:3] == "_"
-        is_complete = in_full and entry.body is not None
+        is_complete = entry.body is not None and _are_full_names(entry.link_id, entry.parent_id)
     else:
-        is_complete = entry.title and not is_comment_label(entry.title) and not entry.parent_id
+        is_complete = bool(entry.title) and not is_comment_label(entry.title) and not entry.parent_id
     is_usual = entry.score is not None and EARLIEST <= entry.created_utc < LATEST and not entry.replies
     return entry if is_complete and is_usual and entry.id.isalnum() else None
 
@@ -101,11 +100,10 @@ def entry_from_row(row: ItemRow, kind: Kind, layout: Layout, defaults: Mapping[s
     for name, value in defaults.items():
         fields[name] = fields.get(name) or value
 
-    missing = [name for name in ("subreddit", "created_utc") if not fields.get(name)]
-    if fields.keys().isdisjoint(["title", "selftext", "body"]):
-        missing.append("title or body")
-    if missing:
-        raise MissingFieldsError(missing)
+    has_text = "body" in fields or "title" in fields or "selftext" in fields
+    if not (has_text and fields.get("subreddit") and fields.get("created_utc")):
+        missing = [name for name in ("subreddit", "created_utc") if not fields.get(name)]
+        raise MissingFieldsError(missing if has_text else [*missing, "title or body"])
     fields["subreddit"] = community_name(fields["subreddit"])
     fields["_meta"] = fields.pop("meta", None)
     return msgspec.convert(fields, Entry, strict=False)
@@ -113,11 +111,12 @@ def entry_from_row(row: ItemRow, kind: Kind, layout: Layout, defaults: Mapping[s
 
 def _choose_id(fields: dict[str, Any], kind: Kind) -> None:
     """Set the id, without a prefix, from the name or else the id. Empty if there is neither."""
-    ids = [written for written in (fields.pop("name", None), fields.get("id")) if written]
-    if kind == "comment" and ids and ids[0].startswith("t3_"):
-        fields.setdefault("link_id", ids[0])
-        ids = [written for written in ids if _bare(written) != _bare(ids[0])]
-    fields["id"] = _bare(ids[0]) if ids else ""
+    other = fields.get("id") or ""
+    own = fields.pop("name", None) or other
+    if kind == "comment" and own.startswith("t3_"):  # That is its post.
+        fields.setdefault("link_id", own)
+        own = "" if _bare(other) == _bare(own) else other
+    fields["id"] = _bare(own)
 
 
 def _fill_from_permalink(fields: dict[str, Any], kind: Kind) -> None:
@@ -149,6 +148,8 @@ def _fill_from_parent(fields: dict[str, Any], parent: Mapping[str, Any]) -> None
 def _place_in_thread(fields: dict[str, Any], row: ItemRow, layout: Layout) -> None:
     """Give a comment the full names of its post and parent, and an id that no other thread has."""
     own, parent = fields["id"], fields.get("parent_id") or ""
+    if not layout.ids_repeat and _are_full_names(fields.get("link_id"), parent):
+        return
     post = _in_base_36(_bare(fields.get("link_id") or ""), own)
     if not post and parent.startswith("t3_"):
         post = _bare(parent)
@@ -168,6 +169,11 @@ def _place_in_thread(fields: dict[str, Any], row: ItemRow, layout: Layout) -> No
     if layout.ids_repeat and own:
         fields["id"] = f"{post}-{own}"
     fields["link_id"], fields["parent_id"] = post and "t3_" + post, parent
+
+
+def _are_full_names(post: str | None, parent: str | None) -> bool:
+    """Return whether a comment's post and parent are named as Reddit names them."""
+    return bool(post and parent and post.startswith("t3_") and (parent == post or parent.startswith("t1_")))
 
 
 def _bare(name: str) -> str:

@@ -7,7 +7,7 @@ among the suggestions.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ class Layout:
         self._sample = sample
         self._chosen = chosen
         self._parsers = {name: field.parse for name, field in FIELDS.items()}
-        self._parsers["created_utc"] = partial(values.moment, day_first=day_first)
+        self._parsers["created_utc"] = lambda value: values.moment(value, day_first)
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._post_columns: set[str] = set()  # In a comment's row, these describe its post.
 
@@ -121,7 +121,7 @@ class Layout:
             if isinstance(value, str):
                 if name not in FREE_TEXT and value.strip().lower() in BLANKS:
                     continue
-            elif is_blank(value):
+            elif value is None or value != value:  # Only NaN differs from itself.
                 continue
             if name == "created_utc" and (clock := self._sample.clock_column(column)):
                 value = join_date_and_time(value, row.cells.get(clock))
@@ -130,7 +130,7 @@ class Layout:
             except ValueError as error:
                 raise ValueError(f"{column}: {error}") from None
         downvotes = fields.pop("downvotes", 0)
-        if "score" in fields:
+        if downvotes and "score" in fields:
             fields["score"] -= downvotes
         return fields
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -24,6 +24,7 @@ from pipeline.items import Kind, Record
 
 SAMPLE_ROWS = 200
 SAMPLE_ITEMS = 1000  # With the comments nested in those rows.
+BATCH_ROWS = 100  # Each step is quicker if it runs over many rows before the next step starts.
 PROSE_WORDS = 8  # A column with more words than this in its average cell probably holds the items' text.
 # What a refusal calls each field that a replay needs, and the option that supplies it.
 NEEDED = {
@@ -56,26 +57,27 @@ class FileReader:
         self._host = ""
 
     def __iter__(self) -> Iterator[Observation]:
-        rows = read_rows(self.source, self.is_wanted, lambda line: self._shortcut(line))
-        first_rows: list[Any] = list(islice(rows, SAMPLE_ROWS))
-        first_items = [row for place, cells in first_rows for row in with_replies(self.source, place, cells)]
+        rows: Iterator[Any] = read_rows(self.source, self.is_wanted, lambda line: self._shortcut(line))
+        first_rows = list(islice(rows, SAMPLE_ROWS))
+        first_items = self._with_replies(first_rows)
         sample = Sample(first_items[:SAMPLE_ITEMS])
         self.header = sample.columns
         named_date = self.options.columns.get("created_utc")
         day_first = DateOrder(self.source, named_date.__eq__ if named_date else is_date_column)
         layout = Layout(sample, self.options.columns, day_first)
 
-        first = list(self._read(first_items, layout))
+        first = self._read(first_items, layout)
         self._check_sample(sample, readable=bool(first))
         fast = {(record_from(entry), entry.read_at()) for entry in self._fast_entries}
         self._fast_entries.clear()
         self._shortcut = entry_from_line if self.allows_fast_path() and fast <= set(first) else lambda _: None
         yield from first
-        for row in rows:
-            if isinstance(row, Entry):
-                yield record_from(row), row.read_at()
-            else:
-                yield from self._read(with_replies(self.source, *row), layout)
+        while batch := list(islice(rows, BATCH_ROWS)):
+            for row_type, run in groupby(batch, type):
+                if row_type is Entry:
+                    yield from [(record_from(entry), entry.read_at()) for entry in run]
+                else:
+                    yield from self._read(self._with_replies(run), layout)
 
     def column_use(self) -> list[ColumnUse]:
         """Return which column became which field, for each kind of item in the file."""
@@ -114,16 +116,20 @@ class FileReader:
             return {}  # An empty cell among filled ones may stand for any community.
         return {"subreddit": row.cells.get(WRAPPER_COMMUNITY) or self.options.community}
 
+    def _with_replies(self, rows: Iterable[Row]) -> list[ItemRow]:
+        return [row for place, cells in rows for row in with_replies(self.source, place, cells)]
+
     def _try_fast_path(self, line: bytes) -> None:
         """Keep what the fast path makes of a line of the sample, to compare with what the full path does."""
         if entry := entry_from_line(line):
             self._fast_entries.append(entry)
 
-    def _read(self, rows: Iterable[ItemRow], layout: Layout) -> Iterator[Observation]:
+    def _read(self, rows: Iterable[ItemRow], layout: Layout) -> list[Observation]:
+        read: list[Entry | Record] = []
         for row in rows:
             try:
                 if INSTANCE_VIEW in row.cells:
-                    yield self._from_instance(row.cells[INSTANCE_VIEW]), 0.0
+                    read.append(self._from_instance(row.cells[INSTANCE_VIEW]))
                     continue
                 kind = layout.kind(row)
                 entry = self.entry(row, kind, layout)
@@ -135,7 +141,10 @@ class FileReader:
             else:
                 self.has_scores = self.has_scores or entry.score is not None
                 self._used[kind].update(layout.columns(row, kind))
-                yield record_from(entry), entry.read_at()
+                read.append(entry)
+        return [
+            (record_from(each), each.read_at()) if isinstance(each, Entry) else (each, 0.0) for each in read
+        ]
 
     def _from_instance(self, fields: Any) -> Record:
         view = view_from(_with_time_zones(fields))

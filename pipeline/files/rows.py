@@ -93,10 +93,13 @@ def _parquet_rows(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[
         kept = [name for name in schema if is_wanted(values.column_name(name)) or schema[name] == pl.Struct]
         table = table.select(pl.nth(schema.names().index(name)) for name in kept or schema)
         table = table.cast({pl.Binary: pl.String})  # As some databases export text.
+        is_nested = pl.Struct in schema.dtypes()
+        names = [name if is_nested else values.column_name(name) for name in table.collect_schema()]
         for start in range(0, height, PARQUET_BATCH_ROWS):
             source.done = start / height
             batch = table.slice(start, PARQUET_BATCH_ROWS).collect()
-            for number, row in enumerate(batch.iter_rows(named=True), start + 1):
-                yield f"row {number}", flatten(row)
+            for number, row in enumerate(batch.iter_rows(), start + 1):
+                cells = dict(zip(names, row, strict=True))
+                yield f"row {number}", flatten(cells) if is_nested else cells
     except (pl.exceptions.PolarsError, OSError) as error:
         raise UpdraftError(f"{source.path} cannot be read as Parquet: {error}") from error

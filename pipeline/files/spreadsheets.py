@@ -140,7 +140,7 @@ def _named(source: Source, lines: Iterable[Line]) -> Iterator[Row]:
         raise UpdraftError(f"{source.path} has two columns named {twice[0]!r}. Rename or remove one.")
     width = max((index for index, name in enumerate(names, 1) if name), default=0)
     for place, cells in chain(head[start:], lines):
-        if len(cells) < width or any(map(str.strip, cells[len(names) :])):
+        if len(cells) != len(names) and (len(cells) < width or any(map(str.strip, cells[len(names) :]))):
             source.reject(place, f"{len(cells)} cells, where the header has {width}")
         elif cells != header:  # Files joined end to end repeat it.
             row: dict[str, object] = dict(zip(names, cells, strict=False))

@@ -23,7 +23,9 @@ CREATE TABLE records (
 """
 ORDER = "created, is_comment, name"
 HAS_SCORE = f"score IS NOT NULL AND NOT flags & {READ_EARLY | MISLEADING}"
-SCORED = f"FROM records WHERE community = ? AND is_comment = ? AND {HAS_SCORE} ORDER BY {ORDER}"
+# Without the plus, SQLite sorts the rows again instead of taking their order from the index.
+SCORED = f"FROM records WHERE community = ? AND +is_comment = ? AND {HAS_SCORE} ORDER BY {ORDER}"
+SHARED_NAMES = "SELECT name FROM records GROUP BY name HAVING count(*) > 1"
 ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
 ROWS_PER_INSERT = 100  # One statement for many rows is quicker than one for each.
 BATCH = 200  # Few enough records to stay in the processor's cache.
@@ -115,9 +117,9 @@ class RecordStore:
 
     def drop_duplicates(self) -> int:
         """Rename items whose ids clash, keep the best copy of each item, and return how many copies went."""
-        self._db.execute("CREATE INDEX by_name ON records (name)")
-        if not any(self._namesakes()):
+        if not self._db.execute(f"{SHARED_NAMES} LIMIT 1").fetchall():
             return 0
+        self._db.execute("CREATE INDEX by_name ON records (name)")
         self._separate_forums()
         copies, clashing = [], []
         for group in self._namesakes():
@@ -160,9 +162,9 @@ class RecordStore:
 
     def _namesakes(self) -> Iterator[list[_Row]]:
         """Yield each group of rows that share a name."""
-        rows = self._db.execute("""
+        rows = self._db.execute(f"""
             SELECT name, rowid, community, file, read_at, flags, record FROM records
-            WHERE name IN (SELECT name FROM records GROUP BY name HAVING count(*) > 1) ORDER BY name""")
+            WHERE name IN ({SHARED_NAMES}) ORDER BY name""")
         for _, group in groupby(rows, itemgetter(0)):
             yield [
                 _Row(rowid, Origin(community, file), read_at, apply_flags(_decode(packed), flags))

@@ -8,7 +8,7 @@ import reprlib
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from pipeline.items import Kind
 EARLIEST, LATEST = 631_152_000.0, 4_102_444_800.0  # 1990 and 2100.
 SPREADSHEET_DAYS_TO_1970 = 25_569
 MAX_LITERAL_LENGTH = 2_000_000  # Python's parser takes about a hundred times as much memory.
+LONGEST_LABEL = 12  # Leaves room for stray spaces, and spares real titles the comparison.
 YEAR_ONE = datetime(1, 1, 1, tzinfo=UTC)
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none"])
 KINDS: dict[str, Kind] = {
@@ -83,7 +84,9 @@ def folded(value: object) -> str:
 
 def is_comment_label(title: object) -> bool:
     """Return whether a title is only the word "Comment", which some scripts give to every comment."""
-    return isinstance(title, str) and len(title) < 12 and folded(title).removesuffix(".") == "comment"
+    return (
+        isinstance(title, str) and len(title) < LONGEST_LABEL and folded(title).removesuffix(".") == "comment"
+    )
 
 
 def user(value: object) -> str:
@@ -92,6 +95,8 @@ def user(value: object) -> str:
 
 def identifier(value: object) -> str:
     """Return an id, with Reddit's prefix for its kind if it has one. A permalink stands for its item."""
+    if isinstance(value, str) and value.isascii() and value.replace("_", "").isalnum():
+        return value
     written = text(value).strip().removesuffix(".0")  # Dataframes turn numbers with gaps into floats.
     if ID.fullmatch(written):
         return written
@@ -192,7 +197,7 @@ def known_moment(value: object) -> float | None:
 
 
 def _seconds(value: object, day_first: Callable[[str], bool]) -> float:
-    written = value.isoformat() if isinstance(value, date) else str(value).strip()
+    written = str(value).strip()
     if EPOCH.fullmatch(written):
         return float(written)
     if re.fullmatch(r"\d{1,3}([,\s]\d{3}){3}", written):
