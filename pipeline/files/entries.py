@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from pipeline.files.layout import Layout
 from pipeline.files.reddit import Fields, base36
 from pipeline.files.rows import ItemRow
-from pipeline.files.values import EARLIEST, LATEST, Permalink, folded, is_comment_label
+from pipeline.files.values import EARLIEST, LATEST, Permalink, is_comment_label, plain_text
 from pipeline.items import Kind
 from pipeline.names import community_name
 
@@ -192,5 +192,5 @@ def _made_up_id(fields: Mapping[str, Any]) -> str:
     names = ["subreddit", "link_id", "created_utc", "author", "title", "selftext", "body"]
     if "created_utc" not in fields:
         names.append("score")  # All that tells two undated "Thanks!" apart.
-    content = repr([folded(fields.get(name) or "") for name in names])
+    content = repr([plain_text(fields.get(name) or "") for name in names])
     return "row-" + hashlib.blake2b(content.encode(), digest_size=8).hexdigest()

@@ -102,10 +102,8 @@ class Layout:
             return "post" if "selftext" in post and self._has_columns_of_posts(post) else "comment"
         link = values.permalink(self._cell(row, "comment", "permalink"))
         links_to_itself = link and link.comment and own_id in (link.comment, "")
-        placeholder_title = values.is_comment_label(row.cells[post["title"]]) and not self._cell(
-            row, "post", "url"
-        )
-        return "comment" if links_to_itself or placeholder_title or self._titles_repeat else "post"
+        is_labelled = values.is_comment_label(row.cells[post["title"]]) and not self._cell(row, "post", "url")
+        return "comment" if links_to_itself or is_labelled or self._titles_repeat else "post"
 
     def _has_columns_of_posts(self, post: Mapping[str, str]) -> bool:
         """Return whether a row without a title is a post all the same, given a post's columns in it."""

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -76,7 +77,7 @@ def _read_as_text(source: Source) -> tuple[pl.DataFrame, list[str]]:
         for name, value in row.items():
             column = columns.setdefault(name, [])
             column.extend([None] * (len(places) - len(column)))
-            column.append(None if value is None or value != value else str(value).strip() or None)
+            column.append(_as_text(value))
         places.append(place)
         if len(places) * len(columns) > MAX_TABLE_CELLS:
             raise UpdraftError(f"{path} has over {MAX_TABLE_CELLS:,} cells. Use a sample of it.")
@@ -87,6 +88,16 @@ def _read_as_text(source: Source) -> tuple[pl.DataFrame, list[str]]:
         for name, cells in columns.items()
     )
     return texts, places
+
+
+def _as_text(value: object) -> str | None:
+    """Return a cell as text, or None if it is empty or NaN."""
+    if value is None or value != value:
+        return None
+    text = str(value).strip()
+    if isinstance(value, float | Decimal) and re.search(r"\.\d{3}$", text):
+        return text + "0"  # The file stores a number, so this point cannot mark thousands.
+    return text or None
 
 
 def _one_file(path: Path) -> Path:

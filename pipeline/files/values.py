@@ -77,15 +77,17 @@ def community(value: object) -> str:
     return word(value).removesuffix(".")
 
 
-def folded(value: object) -> str:
-    """Return a text without the differences that saving or retyping makes: case, spacing and letter forms."""
-    return " ".join(unicodedata.normalize("NFKC", str(value)).lower().split())
+def plain_text(value: object) -> str:
+    """Return a text without the differences that saving or retyping makes: spacing and letter forms."""
+    return " ".join(unicodedata.normalize("NFKC", str(value)).split())
 
 
 def is_comment_label(title: object) -> bool:
     """Return whether a title is only the word "Comment", which some scripts give to every comment."""
     return (
-        isinstance(title, str) and len(title) < LONGEST_LABEL and folded(title).removesuffix(".") == "comment"
+        isinstance(title, str)
+        and len(title) < LONGEST_LABEL
+        and plain_text(title).lower().rstrip(".") == "comment"
     )
 
 

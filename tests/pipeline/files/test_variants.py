@@ -4,6 +4,7 @@ import json
 import unicodedata
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from pipeline.errors import UpdraftError
@@ -138,6 +139,30 @@ def test_a_decimal_comma_in_one_column_shows_that_points_in_another_mark_thousan
 def test_columns_that_disagree_on_the_decimal_mark_settle_nothing(save):
     with pytest.raises(UpdraftError, match="may have decimals or thousands"):
         read_table(save("a;b;links\n0.5;0,5;1,371\n1;1;652"))
+
+
+def test_a_stored_number_with_three_decimals_is_never_in_doubt(save):
+    path = save('[{"score": 652, "share": 1}, {"score": 1.371, "share": 0.125}]', "a.json")
+    assert read_table(path).rows() == [(652, 1), (1.371, 0.125)]
+
+
+TIME = pl.from_epoch(pl.col("post_created_utc").cast(pl.Int64))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        TIME.dt.cast_time_unit("ns"),
+        TIME.dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Kolkata"),
+        pl.col(pl.String).cast(pl.Categorical),
+        pl.col("score").cast(pl.Decimal(12, 3)),
+        pl.int_range(pl.len()).alias("__index_level_0__"),
+    ],
+    ids=["timestamp", "zone", "categorical", "decimal", "index"],
+)
+def test_the_types_of_a_parquet_file_change_nothing(tmp_path, change):
+    pl.read_csv(SAVED / "collector_posts.csv").with_columns(change).write_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == read(SAVED / "collector_posts.csv")
 
 
 def test_a_vote_may_name_its_community_with_a_full_stop(save):
