@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
-from scipy.stats import mannwhitneyu, spearmanr
+from scipy.stats import spearmanr
 from sklearn import metrics
 
 
@@ -66,9 +66,11 @@ def auc(truth: ArrayLike, scores: ArrayLike) -> float | None:
     truth = np.asarray(truth, bool)
     if truth.all() or not truth.any():
         return None
-    # The same as `roc_auc_score`, in a third of the time on a small sample.
-    yes, no = np.asarray(scores, float)[truth], np.asarray(scores, float)[~truth]
-    return float(mannwhitneyu(yes, no, method="asymptotic").statistic / (len(yes) * len(no)))
+    # The share of pairs that are ranked rightly, with half for a tie. On the small samples that monitor
+    # each model, `roc_auc_score` spends a millisecond on checking its input.
+    yes, no = np.asarray(scores, float)[truth], np.sort(np.asarray(scores, float)[~truth])
+    beaten = (no.searchsorted(yes, "left") + no.searchsorted(yes, "right")) / 2
+    return float(beaten.sum() / (len(yes) * len(no)))
 
 
 def auc_error(truth: ArrayLike) -> float:

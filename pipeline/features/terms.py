@@ -36,7 +36,8 @@ class Field(IntEnum):
 
 def _without_mentions(text: str) -> str:
     """Weights outlive the retention window, so they must not be able to confirm a person's name."""
-    return _MENTION.sub("@", text) if "/" in text or "@" in text else text
+    may_mention = "@" in text or ("/" in text and ("u/" in text.lower() or "/user/" in text.lower()))
+    return _MENTION.sub("@", text) if may_mention else text
 
 
 def _words(texts: Sequence[str]) -> Spans:

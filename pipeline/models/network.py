@@ -52,7 +52,8 @@ class Scaler(Struct, frozen=True):
 
 def _signed_log(matrix: Array) -> Array:
     logged: Array = np.abs(matrix)
-    np.copysign(np.log1p(logged, out=logged), matrix, out=logged)
+    logged += 1  # `log1p` has no SIMD version on most processors, and takes several times as long.
+    np.copysign(np.log(logged, out=logged), matrix, out=logged)
     return logged
 
 
