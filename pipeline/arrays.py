@@ -18,6 +18,20 @@ def columns_of(names: Sequence[str], rows: Iterable[Iterable[float]]) -> Columns
     return dict(zip(names, matrix.T, strict=True))
 
 
+def packed_rows(columns: Columns, names: Sequence[str]) -> list[bytes]:
+    """Return each row of the named columns as bytes, which take a fifth of the memory of a tuple."""
+    matrix = np.ascontiguousarray(matrix_of(columns, names))
+    rows: list[bytes] = matrix.view(f"V{matrix.itemsize * len(names)}").ravel().tolist()
+    return rows
+
+
+def unpacked_rows(names: Sequence[str], rows: Iterable[bytes]) -> Columns:
+    """Undo `packed_rows`. An empty row reads as unknown."""
+    unknown = np.full(len(names), np.nan, "<f4").tobytes()
+    matrix = np.frombuffer(b"".join([row or unknown for row in rows]), "<f4").reshape(-1, len(names))
+    return dict(zip(names, matrix.T, strict=True))
+
+
 def matrix_of(columns: Columns, names: Sequence[str]) -> Array:
     """The named columns side by side. One that was not logged reads as unknown."""
     unknown = np.full(len(next(iter(columns.values()))), np.nan)

@@ -7,7 +7,7 @@ from math import nan
 
 import numpy as np
 
-from pipeline.arrays import matrix_of
+from pipeline.arrays import packed_rows
 from pipeline.clock import DAY, HOUR
 from pipeline.features.group import Batch
 from pipeline.items import Item
@@ -34,7 +34,7 @@ class Node:
     replies: int = 0
     descendants: int = 0
     new_authors: int = 0  # Descendants that were their author's first comment in the thread.
-    features: tuple[float, ...] = ()  # Those of its features that its replies inherit.
+    features: bytes = b""  # Those that its replies inherit, from `packed_rows`.
 
 
 UNKNOWN_NODE = Node()
@@ -96,9 +96,9 @@ class Threads(dict[str, Thread]):
 
     def add_posts(self, batch: Batch) -> None:
         """Start the threads of posts whose columns include their forecast."""
-        for item, row in zip(batch.items, matrix_of(batch.columns, POST_COLUMNS).tolist(), strict=True):
+        for item, row in zip(batch.items, packed_rows(batch.columns, POST_COLUMNS), strict=True):
             post = self[item.name].post
-            post.created, post.author, post.features = item.created, _author_hash(item), tuple(row)
+            post.created, post.author, post.features = item.created, _author_hash(item), row
 
     def note_newcomers(self, batch: Batch) -> None:
         """Note which of these comments are by authors who have no settled comment on record."""

@@ -5,7 +5,7 @@ from math import isnan, nan
 
 import numpy as np
 
-from pipeline.arrays import Columns, columns_of, matrix_of
+from pipeline.arrays import Columns, columns_of, packed_rows, unpacked_rows
 from pipeline.clock import HOUR, MINUTE
 from pipeline.features.arrivals import Arrivals
 from pipeline.features.group import Batch, FeatureGroup
@@ -111,24 +111,20 @@ class ThreadPosition(FeatureGroup):
 class Ancestors(FeatureGroup):
     """Copies some features of a comment's parent, and of its post."""
 
-    NAMES = tuple(
-        f"{ancestor}.{name.replace('.', '_')}"
-        for ancestor, names in (("parent", PARENT_COLUMNS), ("post", POST_COLUMNS))
-        for name in names
-    )
+    PARENT_NAMES = tuple(f"parent.{name.replace('.', '_')}" for name in PARENT_COLUMNS)
+    POST_NAMES = tuple(f"post.{name.replace('.', '_')}" for name in POST_COLUMNS)
 
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
 
     def describe(self, batch: Batch) -> Columns:
-        no_parent, no_post = (nan,) * len(PARENT_COLUMNS), (nan,) * len(POST_COLUMNS)
-        rows = []
-        for item, own in zip(batch.items, matrix_of(batch.columns, PARENT_COLUMNS).tolist(), strict=True):
+        of_parents, of_posts = [], []
+        for item, own in zip(batch.items, packed_rows(batch.columns, PARENT_COLUMNS), strict=True):
             thread = self._threads[item.post]
-            parent = thread.comments.get(item.parent, UNKNOWN_NODE)
-            rows.append((parent.features or no_parent) + (thread.post.features or no_post))
-            thread.comments[item.name].features = tuple(own)
-        return columns_of(self.NAMES, rows)
+            of_parents.append(thread.comments.get(item.parent, UNKNOWN_NODE).features)
+            of_posts.append(thread.post.features)
+            thread.comments[item.name].features = own
+        return unpacked_rows(self.PARENT_NAMES, of_parents) | unpacked_rows(self.POST_NAMES, of_posts)
 
     def restore(self, batch: Batch) -> None:
         self.describe(batch)
