@@ -10,7 +10,7 @@ from pipeline.items import Kind
 from pipeline.ledger import Ledger, learned
 
 # One community's weights for one kind of item take 2 MB, and a few milliseconds to load.
-MAX_LOADED = 32
+MAX_LOADED = 24
 MAX_UPDATE_BYTES = 4_000_000  # Beyond this, rewriting the weights is cheaper than reading their updates.
 
 

@@ -11,7 +11,7 @@ from pipeline.models.model import CorruptModelError, Model
 
 log = structlog.get_logger()
 
-MAX_LOADED = 96  # A post model takes under 1 MB, and a few milliseconds to load.
+MAX_LOADED = 48  # A post model takes under 1 MB, and a few milliseconds to load.
 
 
 class NamedModel(NamedTuple):
