@@ -1,6 +1,6 @@
 """The daemon for a long time, under a heavy load, and with many communities. The traffic is generated.
 
-python -m benchmarks.soak months [--days 90]
+python -m benchmarks.soak months [--days 90] [--posts-per-day 300]
 python -m benchmarks.soak load [--items-per-s 70]
 python -m benchmarks.soak quiet [--communities 500]
 """
@@ -52,7 +52,7 @@ class Sample(Struct):
     models_mb: float
 
 
-async def soak(folder: Path, *, days: int, posts_per_day: int = 100) -> list[Sample]:
+async def soak(folder: Path, *, days: int, posts_per_day: int) -> list[Sample]:
     """The daemon's own process and a real Redis, sampled every ten days. One item in fifty is deleted."""
     records, random = generate(days=days, posts_per_day=posts_per_day, comments_per_post=9), Random(0)
     (folder / "redis").mkdir()
@@ -142,11 +142,11 @@ def _sample(day: int, ledger: Ledger, daemon: Process, redis: RedisServer, redis
 
 
 @app.command()
-def months(days: Annotated[int, typer.Option(min=20)] = 90) -> None:
+def months(days: Annotated[int, typer.Option(min=20)] = 90, posts_per_day: int = 300) -> None:
     """Do memory and Redis level off, and how fast does the ledger grow?"""
     began = time.monotonic()
     with TemporaryDirectory(prefix="updraft-soak-") as folder:
-        samples = asyncio.run(soak(Path(folder), days=days))
+        samples = asyncio.run(soak(Path(folder), days=days, posts_per_day=posts_per_day))
     first, last = samples[min(3, len(samples) - 2)], samples[-1]  # By day 40, text has levelled off.
     grown_mb = (last.ledger_mb - last.models_mb) - (first.ledger_mb - first.models_mb)
     per_item = round(1e6 * grown_mb / (last.items - first.items))

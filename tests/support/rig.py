@@ -145,6 +145,8 @@ async def _serve(clock: FastClock) -> None:
 
 
 if __name__ == "__main__":
+    from bot.cli import tune_process
     from bot.daemon.shutdown import run_until_stopped
 
+    tune_process()
     run_until_stopped(_serve(FastClock(Path(sys.argv[1]))))
