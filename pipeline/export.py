@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
@@ -110,7 +111,9 @@ def _write_csv(file: BinaryIO, schema: Schema, tables: Iterable[Table]) -> None:
 
 def _inert(cell: str | None) -> str | None:
     """Put an apostrophe before what a spreadsheet would otherwise run as a formula."""
-    return cell and _BEFORE_FORMULA.sub("'", cell)
+    if not cell or (cell[0].isalnum() and ";" not in cell and "\t" not in cell):
+        return cell  # Most cells are like this, and the pattern is slow.
+    return _BEFORE_FORMULA.sub("'", cell)
 
 
 def _write_json_lines(file: BinaryIO, schema: Schema, tables: Iterable[Table]) -> None:
@@ -131,5 +134,9 @@ def _write_parquet(file: BinaryIO, schema: Schema, tables: Iterable[Table]) -> N
     types = polars.Schema(
         {name: polars.Datetime("us", "UTC") if to is datetime else to for name, to in schema.items()}
     )
-    frames = [polars.DataFrame(table, types) for table in tables]
-    polars.concat([polars.DataFrame(schema=types), *frames]).write_parquet(file)
+    parts = []  # Each is compressed at once, so that memory grows only with the size of the file.
+    for table in chain([{}], tables):  # The empty one gives an empty export its columns.
+        parts.append(io.BytesIO())
+        polars.DataFrame(table, types).write_parquet(parts[-1])
+        parts[-1].seek(0)
+    polars.scan_parquet(parts).sink_parquet(file)
