@@ -10,6 +10,7 @@ from bot.terminal import printable
 from pipeline.errors import UpdraftError
 from pipeline.formatting import count, span
 from pipeline.items import Forecast, Item, Outcome
+from pipeline.signals.definitions import BUSY
 
 if TYPE_CHECKING:
     from bot.config.root import Config
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 OUTCOME_LABELS: dict[Outcome, str] = {
     "popular": "Popular (top 25%)",
     "breakout": "Breakout (top 5%)",
-    "busy": "Busy thread",
+    "busy": BUSY.title,
     "buried": "Buried",
 }
 LABEL_WIDTH = 19

@@ -16,6 +16,7 @@ from bot.config.alerts import (
 )
 from bot.config.channels import ExcludeSettings, FlairSettings, PublicChannelSettings, ReplySettings
 from pipeline.settings import Section
+from pipeline.signals.definitions import BREAKOUT, BUSY, OVERLOOKED, TROUBLE
 
 
 class CommunitySettings(Section):
@@ -27,16 +28,16 @@ class CommunitySettings(Section):
         "UTC", title="Time zone", description="For the team's busy hours, such as Europe/Berlin."
     )
     busy: BusySettings = Field(
-        BusySettings(), title="Busy thread", description="A post is drawing far more comments than usual."
+        BusySettings(), title=BUSY.title, description="A post is drawing far more comments than usual."
     )
     breakout: BreakoutSettings = Field(
-        BreakoutSettings(), title="Breakout ahead", description="A post may reach the top 5% by score."
+        BreakoutSettings(), title=BREAKOUT.title, description="A post may reach the top 5% by score."
     )
     trouble: TroubleSettings = Field(
-        TroubleSettings(), title="Trouble", description="A comment may end at 0 points or fewer."
+        TroubleSettings(), title=TROUBLE.title, description="A comment may end at 0 points or fewer."
     )
     overlooked: OverlookedSettings = Field(
-        OverlookedSettings(), title="Overlooked", description="A promising post has had almost no votes."
+        OverlookedSettings(), title=OVERLOOKED.title, description="A promising post has had almost no votes."
     )
     digest: DigestSettings = Field(
         DigestSettings(), title="Digest", description="A regular summary for the moderators."
