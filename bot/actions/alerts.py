@@ -1,7 +1,8 @@
 """Deciding on alerts: one of each signal for an item, within the caps, from the thresholds in force."""
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bot.actions import alert_texts, busy, withheld
@@ -13,12 +14,12 @@ from bot.config.community import CommunitySettings
 from bot.forums import naming
 from pipeline.clock import DAY, HOUR
 from pipeline.items import Forecast, Item, ThreadForecast
-from pipeline.ledger import Ledger, actions, items, signals, thresholds
+from pipeline.ledger import Ledger, actions, signals, thresholds
 from pipeline.ledger.actions import REVIVAL, THREAD, Intent, PastAlert
 from pipeline.ledger.thresholds import Threshold
 from pipeline.signals.definitions import BREAKOUT, BUSY, OVERLOOKED, SIGNALS, Signal
-from pipeline.signals.history import SignalHistory
-from pipeline.signals.thresholds import find_threshold, untested_threshold
+from pipeline.signals.history import SignalHistory, WhatIf
+from pipeline.signals.thresholds import find_threshold
 
 NOWHERE = "nowhere"  # The channel of an alert whose signal is sent to none.
 THREAD_ALERT_AT = 3  # So many Trouble alerts in one thread within a day become one for the thread.
@@ -53,6 +54,37 @@ def cap_reached(settings: AlertSettings, past: Sequence[PastAlert], now: float) 
     return None
 
 
+def what_if(ledger: Ledger, history: SignalHistory, threshold: float, settings: AlertSettings) -> WhatIf:
+    """Return what a threshold would have raised on a history, within the limits that the bot keeps."""
+    alerts = history.alerts(threshold)
+    times, ids = alerts["created"] + alerts["age_s"], alerts["item"].astype(int).tolist()
+    posts = signals.posts_above(ledger, ids)
+    past: deque[PastAlert] = deque()  # Those of the last day.
+    raised = []
+    for index in times.argsort(kind="stable").tolist():
+        at, post = float(times[index]), posts.get(ids[index], "")
+        while past and past[0].at <= at - DAY:
+            past.popleft()
+        is_for_thread = history.signal.kind == "comment" and _in_thread(past, post, at) >= THREAD_ALERT_AT
+        reason = _limit_reached(settings, [alert for alert in past if not alert.why], post, at)
+        past.append(PastAlert(at, post, THREAD if is_for_thread else "", reason or ""))
+        if not reason:
+            raised.append(index)
+    return history.judge(alerts[raised], threshold)
+
+
+def _in_thread(past: Iterable[PastAlert], post: str, now: float) -> int:
+    """Return how many alerts a post's thread has had in the last day, with one more raised now."""
+    return 1 + sum(alert.post == post and alert.at > now - DAY for alert in past)
+
+
+def _limit_reached(settings: AlertSettings, raised: Sequence[PastAlert], post: str, now: float) -> str | None:
+    """Return why the alerts `raised` in the last day leave no room for one in a post's thread, if so."""
+    if any(alert.occasion == THREAD and alert.post == post for alert in raised):
+        return withheld.THREAD_ALREADY_ALERTED
+    return cap_reached(settings, raised, now)
+
+
 class _Candidate(NamedTuple):
     """A forecast that has reached a signal's threshold."""
 
@@ -68,13 +100,20 @@ class AlertPolicy(Policy):
     ) -> list[int]:
         """Record the alerts that the forecasts call for. Return the ids of the new intents."""
         ledger, intents = self.engine.ledger, []
+        busy_threads = busy.candidates(self.engine, pairs, threads)
+        busy.record_chances(self.engine, pairs, busy_threads)
         for name, threshold in thresholds.current(ledger, self.community).items():
             if threshold.value is None:
                 continue
             signal = SIGNALS[name]
-            candidates = self._item_candidates(signal, threshold.value, pairs)
             if signal is BUSY:
-                candidates = self._busy_candidates(candidates, threads, threshold.value)
+                candidates = [
+                    _Candidate(post, thread, thread.p_busy, thread.at)
+                    for post, thread in busy_threads
+                    if thread.p_busy >= threshold.value
+                ]
+            else:
+                candidates = self._item_candidates(signal, threshold.value, pairs)
             if candidates:
                 intents += self._record_alerts(signal, threshold.value, candidates)
         return intents
@@ -90,26 +129,6 @@ class AlertPolicy(Policy):
             _Candidate(item, forecast, chances[item.name, forecast.age_s], item.created + forecast.age_s)
             for item, forecast in pairs
             if (item.name, forecast.age_s) in chances
-        ]
-
-    def _busy_candidates(
-        self, at_readings: list[_Candidate], threads: Sequence[ThreadForecast], threshold: float
-    ) -> list[_Candidate]:
-        """Return, with their figures, the likely threads that have comments still to come."""
-        # Only the forecasts at readings are stored, so the threshold was tested on those alone.
-        least = max(threshold, untested_threshold(self.settings.busy.precision))
-        likely = [thread for thread in threads if thread.p_busy >= least]
-        posts = items.find(self.engine.ledger, {thread.name for thread in likely}) if likely else {}
-        found = [(posts[thread.name], thread) for thread in likely if thread.name in posts]
-        found += [
-            (candidate.item, busy.thread_at_reading(self.engine, candidate.item, candidate.forecast))
-            for candidate in at_readings
-            if isinstance(candidate.forecast, Forecast)
-        ]
-        return [
-            _Candidate(post, thread, thread.p_busy, thread.at)
-            for post, thread in found
-            if busy.has_more_to_come(thread)
         ]
 
     def _record_alerts(self, signal: Signal, threshold: float, candidates: list[_Candidate]) -> list[int]:
@@ -131,7 +150,7 @@ class AlertPolicy(Policy):
         """Record an alert on each of the signal's channels, and add it to `past`."""
         item, send_to = candidate.item, self.settings.alerts[signal.name].send_to
         at = self.decision_time(candidate.made_at)
-        in_thread = 1 + sum(alert.post == item.post and alert.at > at - DAY for alert in past)
+        in_thread = _in_thread(past, item.post, at)
         occasion = _occasion(candidate, in_thread)
         earlier = actions.of_items(self.engine.ledger, [item.name])
         if any(a.purpose == signal.name and (signal is not BUSY or a.occasion == occasion) for a in earlier):
@@ -180,9 +199,7 @@ class AlertPolicy(Policy):
             return withheld.PAUSED
         mark = self._mark_of_raised(signal)
         raised = [alert for alert in past if alert.why == mark and alert.at > at - DAY]
-        if any(alert.occasion == THREAD and alert.post == item.post for alert in raised):
-            return withheld.THREAD_ALREADY_ALERTED
-        return cap_reached(settings, raised, at)
+        return _limit_reached(settings, raised, item.post, at)
 
     def _text(self, signal: Signal, candidate: _Candidate, in_thread: int) -> AlertText:
         item, forecast = candidate.item, candidate.forecast

@@ -1,16 +1,52 @@
-"""A busy thread's figures, and their wording."""
+"""The forecasts that can raise a busy alert, and the wording of their figures."""
+
+from collections.abc import Sequence
 
 from pipeline.engine import Engine
 from pipeline.formatting import count, span
 from pipeline.items import Forecast, Item, ThreadForecast
-from pipeline.ledger import signals
+from pipeline.ledger import items, signals
+from pipeline.signals.definitions import BUSY
 
 _FEWEST_FOR_A_SHARE = 5  # Comments. A share of fewer says nothing.
 _FEWEST_TO_COME = 3  # Comments.
 _LEAST_GROWTH = 0.25  # The comments to come, as a share of those so far.
 
 
-def has_more_to_come(thread: ThreadForecast) -> bool:
+def candidates(
+    engine: Engine, pairs: Sequence[tuple[Item, Forecast]], threads: Sequence[ThreadForecast]
+) -> list[tuple[Item, ThreadForecast]]:
+    """Return the forecasts that would raise an alert at the lowest threshold, each with its post.
+
+    `pairs` were made at posting and at readings, and `threads` as comments arrived.
+    """
+    likely = [thread for thread in threads if thread.p_busy >= BUSY.floor]
+    posts = items.find(engine.ledger, {thread.name for thread in likely}) if likely else {}
+    found = [(posts[thread.name], thread) for thread in likely if thread.name in posts]
+    found += [
+        (post, thread_at_reading(engine, post, forecast))
+        for post, forecast in pairs
+        if (forecast.p_busy or 0) >= BUSY.floor
+    ]
+    return [(post, thread) for post, thread in found if _has_more_to_come(thread)]
+
+
+def record_chances(
+    engine: Engine, pairs: Sequence[tuple[Item, Forecast]], found: Sequence[tuple[Item, ThreadForecast]]
+) -> None:
+    """Add the new posts among `pairs`, and the candidates `found`, to the history that sets the threshold.
+
+    Revivals are left out, because nothing tells whether an alert on one was right.
+    """
+    new_posts = [item for item, forecast in pairs if item.kind == "post" and forecast.age_s == 0]
+    chances = [(post.name, 0.0, 0.0) for post in new_posts]
+    chances += [
+        (post.name, thread.at - post.created, thread.p_busy) for post, thread in found if not thread.revived
+    ]
+    signals.record_busy_chances(engine.ledger, chances)
+
+
+def _has_more_to_come(thread: ThreadForecast) -> bool:
     """Return whether an alert would still be of use. It is of none once the thread is over."""
     return thread.more_expected >= max(_FEWEST_TO_COME, _LEAST_GROWTH * thread.comments_so_far)
 

@@ -82,7 +82,7 @@ def archive_items(ledger: Ledger, community: str, kind: Kind, before: float) -> 
         ledger.run("INSERT INTO archive VALUES (?, ?, ?, ?, ?)", [community, kind, *span, packed])
         ids = ledger.rows(f"DELETE FROM items AS i WHERE {_IN_SLICE} RETURNING id", parameters)
         # A replay's scratch ledger has no cascading deletes.
-        for child in ("forecasts", "readings", "texts", "pending"):
+        for child in ("forecasts", "busy_chances", "readings", "texts", "pending"):
             query = f"DELETE FROM {child} WHERE item IN (SELECT value FROM json_each(?))"
             ledger.run(query, [as_list(item for (item,) in ids)])
     return True

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-FORMAT = 2
+FORMAT = 3
 _SCHEMA = Path(__file__).with_name("schema")
 
 

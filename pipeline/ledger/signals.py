@@ -18,10 +18,11 @@ class _Rule(NamedTuple):
     chance: str  # From 0 to 1, and NULL where the signal does not apply.
     right: str  # True if an alert on the settled item was right.
     evident_at: str = "NULL"  # The age at which a reading first showed the outcome, if one did.
+    table: str = "forecasts"  # The one that `f` is a row of.
 
 
 _RULES = {
-    "busy": _Rule(chance="f.p_busy", right="i.busy"),
+    "busy": _Rule(chance="f.chance", right="i.busy", table="busy_chances"),
     "breakout": _Rule(
         chance="f.p_breakout",
         right="i.breakout",
@@ -64,13 +65,23 @@ def reaching(
     ledger: Ledger, signal: str, names: Iterable[str], threshold: float
 ) -> dict[tuple[str, float], float]:
     """Return the chance of each of the items' forecasts that reaches the threshold, by name and age."""
+    rule = _RULES[signal]
     rows = ledger.rows(
-        f"""SELECT i.name, f.age_s, {_RULES[signal].chance} AS chance
-            FROM items i CROSS JOIN forecasts f ON f.item = i.id
+        f"""SELECT i.name, f.age_s, {rule.chance} AS chance
+            FROM items i CROSS JOIN {rule.table} f ON f.item = i.id
             WHERE i.name IN (SELECT value FROM json_each(?)) AND chance >= ?""",
         [as_list(names), threshold],
     )
     return {(name, age_s): chance for name, age_s, chance in rows}
+
+
+def record_busy_chances(ledger: Ledger, chances: Iterable[tuple[str, float, float]]) -> None:
+    """Store chances, each given after its post's name and age. Of two at one age, the higher is kept."""
+    ledger.run_many(
+        """INSERT INTO busy_chances SELECT id, ?2, ?3 FROM items WHERE name = ?1
+           ON CONFLICT DO UPDATE SET chance = max(chance, excluded.chance)""",
+        chances,
+    )
 
 
 def settled_forecasts(
@@ -97,10 +108,16 @@ def settled_forecasts(
                   WHERE community = ?1 AND kind = ?2 AND created > ?3 AND created < ?4
                         AND settled_at <= ?4 AND popular NOTNULL
                   ORDER BY created DESC LIMIT ?5) i
-            CROSS JOIN forecasts f ON f.item = i.id AND f.age_s <= ?6
+            CROSS JOIN {rule.table} f ON f.item = i.id AND f.age_s <= ?6
             WHERE ({rule.right}) NOTNULL""",
         [community, kind, since, until, max_items, max_age_s],
     )
+
+
+def posts_above(ledger: Ledger, item_ids: Iterable[int]) -> dict[int, str]:
+    """Return the name of the post that each item is under, by id."""
+    query = "SELECT id, post FROM items WHERE id IN (SELECT value FROM json_each(?))"
+    return dict(ledger.rows(query, [as_list(item_ids)]))
 
 
 def judged_counts(ledger: Ledger, community: str) -> Counter[Kind]:

@@ -118,7 +118,10 @@ class _Forecaster:
 
     def _starts(self, thread: Thread) -> list[float]:
         """Return when the thread started, and each time that it revived."""
-        times, posted = np.array(thread.times), thread.post.created
+        posted = thread.post.created
+        if thread.active_at <= posted + self.settle_after_s:  # Most threads are too young to have revived.
+            return [posted]
+        times = np.array(thread.times)
         after_silence = np.diff(times, prepend=-np.inf if np.isnan(posted) else posted) >= QUIET_S
         if np.isnan(posted):  # The post is older than anything in memory.
             return [*times[after_silence].tolist()]

@@ -19,7 +19,7 @@ _ROW = np.dtype([(name, float) for name in ("item", "created", "age_s", "chance"
 
 
 class WhatIf(Struct, frozen=True, kw_only=True):
-    """Before any cap. A figure that the record cannot give is None."""
+    """How a set of alerts would have turned out. A figure that the history cannot give is None."""
 
     threshold: float
     alerts: int
@@ -92,6 +92,7 @@ class SignalHistory:
         return _first_of_each(self.rows[self.rows["chance"] >= threshold])
 
     def what_if(self, threshold: float) -> WhatIf:
+        """Return what a threshold would have raised, before any cap."""
         return self.judge(self.alerts(threshold), threshold)
 
     def judge(self, alerts: NDArray[Any], threshold: float) -> WhatIf:

@@ -32,34 +32,19 @@ def needs_update(signal: Signal, judged_then: int, judged_now: int) -> bool:
     return not 0 <= judged_now - judged_then < enough
 
 
-def untested_threshold(precision: float) -> float:
-    """Return the threshold for busy forecasts that no history vouches for."""
-    return precision + _UNTESTED_MARGIN * (1 - precision)
-
-
 def find_threshold(history: SignalHistory, *, precision: float = 0, per_day: float = math.inf) -> Threshold:
     """Return the lowest threshold that should meet the precision within `per_day` alerts a day."""
-    threshold = _from_history(history, precision, per_day)
-    if threshold.value is None and history.signal is BUSY:
-        # The count so far makes these chances dependable, even with no history to prove it.
-        value = untested_threshold(precision)
-        return Threshold("set", "there are too few past cases to say how often that is right", value)
-    return threshold
-
-
-def _from_history(history: SignalHistory, precision: float, per_day: float) -> Threshold:
     signal = history.signal
     if history.items < FEWEST_ITEMS:
-        return Threshold(
-            "learning", f"{history.items} of the {FEWEST_ITEMS} forecasts that it needs have been checked"
-        )
+        note = f"{history.items} of the {FEWEST_ITEMS} forecasts that it needs have been checked"
+        return _untested(precision, signal.floor) if signal is BUSY else Threshold("learning", note)
     # Nothing below the floor can raise an alert, and leaving it out makes the sorting far quicker.
     peaks = SignalHistory(signal, history.rows[history.rows["chance"] >= signal.floor]).peaks
     value = max(signal.floor, _threshold_for_rate(history, peaks, TARGET_SHARE * per_day))
     if precision:
         chances, lower_bounds = _precision_bounds(peaks, ALERTS_PER_SAMPLE[signal.kind])
         if not (lower_bounds >= precision).any():
-            return _unmet(precision, lower_bounds)
+            return _untested(precision, value) if signal is BUSY else _unmet(precision, lower_bounds)
         value = max(value, float(chances[lower_bounds >= precision][-1]))
     right = peaks["right"][peaks["chance"] >= value]
     if not len(right):
@@ -67,9 +52,13 @@ def _from_history(history: SignalHistory, precision: float, per_day: float) -> T
     record = (
         f"{right.sum():,.0f} of {len(right):,} would have been right, at {rate(len(right) / history.days)}"
     )
-    if signal is BUSY:
-        record += ", and more can come as comments arrive"
     return Threshold("set", record, value)
+
+
+def _untested(precision: float, least: float) -> Threshold:
+    """Return a busy threshold that no history vouches for. The count so far makes its chances dependable."""
+    value = max(least, precision + _UNTESTED_MARGIN * (1 - precision))
+    return Threshold("set", "there are too few past cases to say how often that is right", value)
 
 
 def _threshold_for_rate(history: SignalHistory, peaks: Array, per_day: float) -> float:
@@ -78,7 +67,8 @@ def _threshold_for_rate(history: SignalHistory, peaks: Array, per_day: float) ->
     chances = peaks["chance"][peaks["created"] >= since]
     if allowed >= len(chances):
         return 0
-    return math.nextafter(chances[int(allowed)], 2)
+    # If too many were certain, no threshold can choose among them, and the caps must.
+    return min(math.nextafter(chances[int(allowed)], 2), 1)
 
 
 def _precision_bounds(peaks: Array, alerts_per_sample: int) -> tuple[Array, Array]:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bot.actions.alerts import max_age_s
+from bot.actions.alerts import max_age_s, what_if
 from bot.actions.outcomes import alert_counts
+from bot.config.alerts import AlertSettings
 from bot.dashboard.context import PageContext
+from pipeline.ledger import Ledger
 from pipeline.ledger.thresholds import Threshold
 from pipeline.periods import last_days
 from pipeline.signals.definitions import SIGNALS
@@ -21,6 +23,7 @@ class Answer:
     precision: float  # The one that was asked for.
     threshold: Threshold
     past: WhatIf | None  # What the threshold would have raised. None if the signal would be silent.
+    held_back: int = 0  # How many more reached the threshold, but were over a cap or in an alerted thread.
 
 
 def page(ctx: PageContext) -> dict[str, Any]:
@@ -32,7 +35,12 @@ def page(ctx: PageContext) -> dict[str, Any]:
     # A demo's later forecasts are made from invented growth, which gives the final score away.
     fresh_for_s = 0 if ctx.demo else max_age_s(signal, settings)
     history = SignalHistory.load(ctx.ledger, ctx.community, signal, fresh_for_s=fresh_for_s)
-    answers = {each: _answer(history, each, per_day) for each in sorted({precision, *_OFFERED_PRECISIONS})}
+    answers = {
+        each: _answer(
+            ctx.ledger, history, settings.model_copy(update={"precision": each, "per_day": per_day})
+        )
+        for each in sorted({precision, *_OFFERED_PRECISIONS})
+    }
     wanted = {"precision": precision, "per_day": per_day}
     changed = [f"{signal.name}.{key}" for key, value in wanted.items() if value != getattr(settings, key)]
     recent_period = last_days(ctx.ledger, ctx.community, _RECENT_DAYS)
@@ -51,6 +59,9 @@ def page(ctx: PageContext) -> dict[str, Any]:
     }
 
 
-def _answer(history: SignalHistory, precision: float, per_day: int) -> Answer:
-    threshold = find_threshold(history, precision=precision, per_day=per_day)
-    return Answer(precision, threshold, None if threshold.value is None else history.what_if(threshold.value))
+def _answer(ledger: Ledger, history: SignalHistory, settings: AlertSettings) -> Answer:
+    threshold = find_threshold(history, precision=settings.precision, per_day=settings.per_day)
+    if threshold.value is None:
+        return Answer(settings.precision, threshold, None)
+    past = what_if(ledger, history, threshold.value, settings)
+    return Answer(settings.precision, threshold, past, len(history.alerts(threshold.value)) - past.alerts)

@@ -6,13 +6,17 @@ import time
 import pytest
 
 from bot.actions.addresses import addresses
+from bot.actions.alerts import THREAD_ALERT_AT, what_if
 from bot.actions.delivery import UNCONFIRMED
+from bot.config.alerts import TroubleSettings
 from bot.config.community import CommunitySettings
 from bot.demo.webhook import Webhook
 from bot.simulated_clock import SimulatedClock
 from pipeline.clock import DAY, HOUR, MINUTE
 from pipeline.errors import UpdraftError
 from pipeline.ledger import faults
+from pipeline.signals.definitions import TROUBLE
+from pipeline.signals.history import SignalHistory
 from tests.support.actions import recorded
 from tests.support.daemon import until
 
@@ -202,3 +206,11 @@ def test_an_address_may_be_for_one_subreddit_and_none_may_be_missing_or_wrong(we
         with pytest.raises(UpdraftError, match=message) as caught:
             addresses(given, subreddits)
         assert "token" not in str(caught.value)
+
+
+def test_what_if_stops_at_the_alert_for_a_whole_thread_as_the_bot_does(seasoned):
+    ledger, settings = seasoned.ledger, TroubleSettings(per_day=99, per_hour=99)
+    history = SignalHistory.load(ledger, "sandbox", TROUBLE, most=5)
+    assert what_if(ledger, history, 0, settings).alerts == 5
+    ledger.run("UPDATE items SET post = 't3_quarrel' WHERE kind = 'comment'")
+    assert what_if(ledger, history, 0, settings).alerts == THREAD_ALERT_AT

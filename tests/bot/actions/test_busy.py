@@ -2,12 +2,23 @@ import re
 
 import pytest
 
-from bot.actions import busy, policy
+from bot.actions import busy, policy, withheld
+from bot.actions.alerts import max_age_s, what_if
+from bot.actions.dry_run import DryRun
+from bot.actions.outcomes import alert_counts
+from bot.config.community import CommunitySettings
 from bot.config.root import Config
-from pipeline.clock import DAY, MINUTE
+from pipeline.clock import DAY, HOUR, MINUTE
+from pipeline.engine import Engine
+from pipeline.generated import generate
 from pipeline.items import Item, Reading
-from pipeline.ledger import actions, items
-from tests.support.actions import set_thresholds
+from pipeline.ledger import Ledger, actions, items
+from pipeline.ledger.thresholds import Threshold
+from pipeline.periods import last_days
+from pipeline.replay import play
+from pipeline.signals.definitions import BUSY
+from pipeline.signals.history import SignalHistory
+from tests.support.actions import recorded, set_thresholds
 from tests.support.daemon import NO_ENCODER
 
 CONFIG = Config(forecast=NO_ENCODER, subreddits={"sandbox": {"busy": {"send_to": "modmail"}}})
@@ -59,3 +70,20 @@ def test_an_old_thread_that_revives_raises_another(thread):
     first, second = thread(20, after_s=5 * DAY)
     assert (second.status, first.label != second.label) == ("intended", True)
     assert "active again after a quiet spell" in second.text
+
+
+def test_what_if_counts_the_alerts_that_the_bot_raised_late_ones_and_caps_included(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.actions.dry_run.find_threshold", lambda *_, **__: Threshold("set", "", 0.3))
+    settings = CommunitySettings(busy={"per_day": 3})
+    with Ledger(tmp_path) as ledger:
+        engine = Engine(ledger, NO_ENCODER)
+        records = generate(days=14, posts_per_day=30, comments_per_post=6)
+        list(play(engine, records, hook=DryRun(engine, {"sandbox": settings})))
+
+        history = SignalHistory.load(ledger, "sandbox", BUSY, fresh_for_s=max_age_s(BUSY, settings.busy))
+        expected = what_if(ledger, history, 0.3, settings.busy)
+        raised = alert_counts(ledger, "sandbox", "busy", last_days(ledger, "sandbox", 30))
+        assert (expected.alerts, expected.right) == (raised.settled, raised.right)
+        assert 0 < raised.right < raised.settled
+        assert history.alerts(0.3)["age_s"].max() > 3 * HOUR
+        assert withheld.DAILY_CAP in {action.why for action in recorded(ledger) if action.purpose == "busy"}

@@ -93,6 +93,18 @@ def test_it_is_migrated_to_just_the_schema_of_a_new_ledger(released, tmp_path):
     assert released.value("PRAGMA user_version") == FORMAT
 
 
+def test_a_format_2_ledger_keeps_every_row_and_gains_an_empty_busy_history(format_1, monkeypatch):
+    with monkeypatch.context() as earlier, closing(sqlite3.connect(format_1, isolation_level=None)) as db:
+        earlier.setattr(migrations, "FORMAT", 2)
+        migrations.migrate(db)
+    format_before, before = contents(format_1)
+    with Ledger(format_1.parent) as ledger:
+        assert ledger.rows("SELECT * FROM busy_chances") == []
+    format_after, after = contents(format_1)
+    assert (format_before, format_after) == (2, FORMAT)
+    assert [statement for statement in after if "busy_chances" not in statement] == before
+
+
 @pytest.mark.parametrize("stage", STAGES)
 def test_its_models_still_give_the_forecasts_that_they_gave(released, stage):
     name, item, age_s = released.rows(

@@ -5,7 +5,7 @@ from pipeline.clock import DAY, HOUR
 from pipeline.ledger import actions
 from pipeline.ledger.signals import reaching
 from pipeline.signals.comparison import compare
-from pipeline.signals.definitions import BREAKOUT, SIGNALS
+from pipeline.signals.definitions import BREAKOUT, BUSY, OVERLOOKED, TROUBLE
 from pipeline.signals.history import _ROW, SignalHistory
 from pipeline.signals.thresholds import find_threshold
 
@@ -40,6 +40,19 @@ def test_a_daily_number_is_kept_with_room_to_spare_and_the_stricter_setting_wins
     assert find_threshold(history(1), per_day=1000).value == BREAKOUT.floor
 
 
+def test_a_busy_threshold_that_no_history_vouches_for_still_keeps_the_daily_number():
+    unproven = SignalHistory(BUSY, history(1, skill=0.2).rows)
+    threshold = find_threshold(unproven, precision=0.5, per_day=4)
+    assert "too few past cases" in threshold.note
+    assert 2 < unproven.what_if(threshold.value).per_day <= 4
+
+
+def test_more_certain_forecasts_than_the_daily_number_do_not_silence_a_signal():
+    certain = history(1)
+    certain.rows["chance"][::10] = 1
+    assert find_threshold(certain, per_day=2).value == 1
+
+
 @pytest.mark.parametrize("items", [0, 99])
 def test_a_short_record_sets_no_threshold(items):
     assert find_threshold(history(1, items), per_day=5).status == "learning"
@@ -53,7 +66,7 @@ def test_an_item_counts_once_from_its_first_forecast_past_the_threshold():
     assert (got.age_s, got.lead_s) == (HOUR, 4 * HOUR)
 
 
-@pytest.mark.parametrize("signal", SIGNALS.values(), ids=SIGNALS)
+@pytest.mark.parametrize("signal", [BREAKOUT, TROUBLE, OVERLOOKED], ids=lambda signal: signal.name)
 def test_the_record_and_the_live_rule_pick_the_same_items(seasoned, signal):
     ledger, query = seasoned.ledger, "SELECT name, id FROM items WHERE kind = ? AND popular NOTNULL"
     ids = dict(ledger.rows(query, [signal.kind]))
@@ -63,8 +76,9 @@ def test_the_record_and_the_live_rule_pick_the_same_items(seasoned, signal):
 
 
 def test_a_post_whose_final_comments_are_unknown_is_left_out_of_the_busy_history(seasoned):
+    seasoned.ledger.run("INSERT INTO busy_chances SELECT id, 0, 0.5 FROM items WHERE kind = 'post'")
     seasoned.ledger.run("UPDATE items SET busy = NULL WHERE id % 2")
-    rows = SignalHistory.load(seasoned.ledger, "sandbox", SIGNALS["busy"]).rows
+    rows = SignalHistory.load(seasoned.ledger, "sandbox", BUSY).rows
     assert set(rows["right"]) == {0, 1}
 
 
