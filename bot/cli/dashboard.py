@@ -14,7 +14,7 @@ Port = Annotated[
 
 
 def dashboard(port: Port = None, config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
-    """Serve the dashboard on a replay's data. `run` and `demo` serve it themselves."""
+    """Serve the dashboard alone, as after a replay. `run` and `demo` serve it themselves."""
     import asyncio
 
     from bot.config.root import load_config

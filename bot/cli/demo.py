@@ -75,7 +75,7 @@ def _scenario(
 
     if not files:
         if subreddits:
-            raise UpdraftError("--subreddit chooses among the items of files, and no file was given.")
+            raise UpdraftError("--community chooses among the items of files, and no file was given.")
         return Scenario.generate(continue_after=continue_after)
     with open_history(files, subreddits, columns=columns) as history:
         print_summary(history.summary)

@@ -1,6 +1,7 @@
 """`updraft init`."""
 
 import os
+import shlex
 import sys
 from typing import Annotated
 
@@ -13,7 +14,8 @@ Instance = Annotated[
     str, typer.Option(metavar="URL", help="A PieFed or Lemmy server. Without it, the forum is Reddit.")
 ]
 Names = Annotated[
-    list[str] | None, typer.Option("--community", "--subreddit", help="One to follow. May be repeated.")
+    list[str] | None,
+    typer.Option("--community", "--subreddit", metavar="NAME", help="One to follow. May be repeated."),
 ]
 Operator = Annotated[str, typer.Option(help="Your own user name, so that the forum's staff can reach you.")]
 Approved = Annotated[
@@ -67,6 +69,13 @@ def init(
     except OSError as error:
         raise UpdraftError(f"Cannot write {path}: {error.strerror}.") from None
     typer.echo(
-        f"{'Updated' if existed else 'Wrote'} {path}. Its comments describe the alerts, flair and replies.\n"
-        "Next, set the secrets that it lists, and run `updraft doctor` to see what is still needed."
+        f"{'Updated' if existed else 'Wrote'} {path}. Its comments describe the alerts, flair and replies."
     )
+    if not communities:
+        typer.echo("Fill in your forum there, and add a section for each community.")
+    elif instance:
+        typer.echo("The bot needs no account to read and forecast.")
+    else:
+        typer.echo("Put your Reddit app and the bot's account in .env. The config's first lines name them.")
+    doctor = shlex.join(["updraft", "doctor", *(["--config", str(path)] if config_path else [])])
+    typer.echo(f"Run `{doctor}` to see what is still needed.")

@@ -20,7 +20,7 @@ OneKind = Annotated[
 ]
 
 
-@app.command()
+@app.command(short_help="Measure how well text alone predicts popularity.")
 def thesis(
     files: Files = None,
     threshold: Annotated[
@@ -80,7 +80,7 @@ def comments(
         run.show(study(records, modifiers=run.extra.get("modifier"), progress=run.progress))
 
 
-@app.command()
+@app.command(short_help="Find the sets of words that go with a high score.")
 def phrases(
     files: Files = None,
     query: Annotated[
@@ -128,7 +128,7 @@ def phrases(
         )
 
 
-@app.command()
+@app.command(short_help="Predict how users vote, and recommend communities.")
 def votes(
     files: Annotated[
         list[Path] | None, typer.Argument(help="Tables of user, post, community and vote.")
@@ -136,7 +136,11 @@ def votes(
     mine: Annotated[bool, typer.Option("--mine", help="Fetch your own account's votes from Reddit.")] = False,
     users: Annotated[
         list[str] | None,
-        typer.Option("--user", help="Recommend for this user. May be repeated. [default: the ten busiest]"),
+        typer.Option(
+            "--user",
+            metavar="NAME",
+            help="Recommend for this user. May be repeated. [default: the ten busiest]",
+        ),
     ] = None,
     html: Html = None,
     as_json: AsJson = False,
@@ -168,7 +172,7 @@ def votes(
         run.show(study(tables, users=users or [], progress=run.progress))
 
 
-@app.command()
+@app.command(short_help="Show what is rising and fading, or classify a table.")
 def trends(
     files: Files = None,
     weeks: Annotated[
@@ -182,7 +186,10 @@ def trends(
     ] = None,
     label: Annotated[str | None, typer.Option(help="Classify a table: the column of classes.")] = None,
     features: Annotated[
-        list[str] | None, typer.Option(help="With --label, columns as a,b,c. [default: all numbers but ids]")
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMNS", help="With --label, columns as a,b,c. [default: all numbers but ids]"
+        ),
     ] = None,
     split: Annotated[
         str | None,

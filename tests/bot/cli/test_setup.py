@@ -103,6 +103,25 @@ def test_init_for_an_instance_states_permission_for_that_forum_alone():
     assert not config.reddit.training_permitted
 
 
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ("", "add a section for each community"),
+        ("--instance piefed.example --community tea", "needs no account"),
+        ("--subreddit tea", "account in .env"),
+        ("--subreddit tea --config etc/bot.toml", "`updraft doctor --config etc/bot.toml`"),
+    ],
+)
+def test_init_names_the_next_step_for_what_it_wrote(options, advice):
+    assert advice in updraft("init", *options.split()).stdout
+
+
+@pytest.mark.parametrize("group", [[], ["study"]])
+def test_help_cuts_no_summary_of_a_command_short(group):
+    listed = updraft(*group, "--help", terminal_width=78).stdout.split("Commands:")[1]
+    assert "..." not in listed
+
+
 def test_help_loads_no_slow_library():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "bot", "--help"], capture_output=True, check=True
