@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.options import AsJson, Communities, ConfigPath, DataDir, print_json
+from bot.cli.options import AsJson, ConfigPath, DataDir, print_json
 from pipeline.errors import UpdraftError
 from pipeline.names import match_community
 
@@ -29,9 +29,21 @@ _COUNTED = {
 def forget(
     users: Annotated[
         list[str] | None,
-        typer.Option("--user", help="This user's text and record: a name or profile link. May be repeated."),
+        typer.Option(
+            "--user",
+            metavar="NAME",
+            help="This user's text and record: a name or profile link. May be repeated.",
+        ),
     ] = None,
-    communities: Communities = None,
+    communities: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--community",
+            "--subreddit",
+            metavar="NAME",
+            help="This community, with its models. May be repeated.",
+        ),
+    ] = None,
     everything: Annotated[bool, typer.Option("--everything", help="Every community and model.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     config_path: ConfigPath = None,
@@ -68,8 +80,8 @@ def forget(
     if as_json:
         print_json(erased)
         return
-    for label, counts in erased.items():
-        typer.echo(_summary(label, counts))
+    summaries = [_summary(label, counts) for label, counts in erased.items()]
+    typer.echo("\n".join(summaries) or "The ledger held no community. Any moderators' sign-ins were erased.")
     followed = [name for name in config.followed if community_label(name) in erased]
     if followed:
         typer.echo(f"Still in the config, so new items will be read: {', '.join(followed)}.")

@@ -106,6 +106,11 @@ def test_everything_goes_only_once_confirmed(trained, ledger, forget):
     assert left <= {"meta", "layouts", "erasures", "sqlite_sequence"}
 
 
+def test_forgetting_everything_says_so_when_there_is_no_community(ledger, data_dir, forget):
+    result = CliRunner().invoke(app, ["forget", "--everything", "--data-dir", str(data_dir)])
+    assert result.stdout.startswith("The ledger held no community.")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
