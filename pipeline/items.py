@@ -82,7 +82,7 @@ class Forecast(Struct, frozen=True, gc=False, omit_defaults=True, kw_only=True):
 
 
 class ThreadForecast(Struct, frozen=True, kw_only=True):
-    """How a post's comments are going at some moment of its life. It is not stored."""
+    """How a post's comments are going at some moment of its life. Only its chance is stored."""
 
     name: str  # The post's.
     community: str
