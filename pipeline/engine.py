@@ -11,6 +11,7 @@ from operator import attrgetter
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipeline import retention, settling
 from pipeline.arrays import Array, Columns
@@ -306,7 +307,11 @@ class Engine:
         columns = community.describe_readings(
             readings, created, at_posting, self._hot_rank_of(posts[0].forum)
         )
-        items.record_readings(self.ledger, ids, readings, features.log(self.ledger, community.name, columns))
+        counted = [  # A reading with no score is taken only to count the comments that have arrived.
+            replace(reading, comments=int(comments)) if reading.score is None else reading
+            for reading, comments in zip(readings, columns["discussion.comments"].tolist(), strict=True)
+        ]
+        items.record_readings(self.ledger, ids, counted, features.log(self.ledger, community.name, columns))
         champion = self.models.champion(community.name, "reading")
         if champion is None:
             return []

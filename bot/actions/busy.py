@@ -71,7 +71,7 @@ def thread_at_reading(engine: Engine, post: Item, forecast: Forecast) -> ThreadF
     """Return a thread's figures as of one of its post's forecasts."""
     at = post.created + forecast.age_s
     watched = engine.thread_forecast(post, at)
-    # A reading has no count in a replay without votes, and the bot sees no comments with `comments = false`.
+    # With `comments = false` the bot sees no comments, and only the reading has their number.
     counted = signals.comments_at(engine.ledger, post.name, forecast.age_s)
     so_far = max(counted, watched.comments_so_far if watched else 0)
     return ThreadForecast(

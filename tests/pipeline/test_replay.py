@@ -79,6 +79,18 @@ def test_the_forecasts_are_the_same_with_and_without_a_second_process(tmp_path, 
     assert len({forecast["model"] for forecast in alone}) > 1
 
 
+def test_a_reading_stores_the_comments_counted_by_then_where_the_file_has_no_count(tmp_path):
+    records = generate(days=1, posts_per_day=5, comments_per_post=8)
+    replayed(tmp_path, records)
+    with Ledger(tmp_path) as ledger:
+        stored = ledger.rows(
+            "SELECT name, created + age_s, r.comments FROM readings r JOIN items ON id = item"
+        )
+    assert any(comments for *_, comments in stored)
+    for post, at, comments in stored:
+        assert comments == sum(r.item.post == post and r.item.created < at for r in records)
+
+
 def test_a_busy_community_is_trained_within_two_hours_of_its_first_hundreds_settling(tmp_path):
     records = list(posts("a", 2, 600))
     replayed(tmp_path, records)
