@@ -8,7 +8,6 @@ client runs in the same process, so its time is included.
 
 import asyncio
 import statistics
-import sys
 import time
 from pathlib import Path
 
@@ -48,6 +47,10 @@ async def time_pages(data_dir: Path) -> None:
                 typer.echo(f"{data_dir.name:14} {path:42} {1000 * statistics.median(times_s[1:]):7.0f}")
 
 
+def main(data_dirs: list[Path]) -> None:
+    for data_dir in data_dirs:
+        asyncio.run(time_pages(data_dir))
+
+
 if __name__ == "__main__":
-    for folder in sys.argv[1:]:
-        asyncio.run(time_pages(Path(folder)))
+    typer.run(main)

@@ -7,7 +7,6 @@ The baselines are the last three hours, and the same hours a week earlier. Each 
 error as a share of the total count.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +36,12 @@ def errors(ledger: Ledger, community: str) -> dict[str, float]:
     return dict(zip(["forecast", "last hours", "last week"], shares.round(3).tolist(), strict=True))
 
 
+def main(data_dirs: list[Path]) -> None:
+    for data_dir in data_dirs:
+        with Ledger(data_dir, create=False) as ledger:
+            for name in items.communities(ledger):
+                typer.echo(f"{name}: {errors(ledger, name)}")
+
+
 if __name__ == "__main__":
-    for folder in sys.argv[1:]:
-        with Ledger(Path(folder), create=False) as opened:
-            for name in items.communities(opened):
-                typer.echo(f"{name}: {errors(opened, name)}")
+    typer.run(main)

@@ -8,6 +8,7 @@ from pipeline.engine import Engine
 from pipeline.items import Item, Kind, ThreadForecast
 from pipeline.ledger import browsing, items, registry
 from pipeline.models.reasons import reasons_for
+from pipeline.signals.definitions import TROUBLE
 
 _ROWS = 25
 _THREADS = 10
@@ -26,7 +27,7 @@ _RANKINGS = {
     "posts": Ranking("Posts", "post", "popular", "reaching the top 25% here"),
     "busy": Ranking("Busy threads", "post", "busy", "ending in the top 5% by comments"),
     "comments": Ranking("Comments", "comment", "popular", "reaching the top 25% here"),
-    "trouble": Ranking("Trouble", "comment", "buried", "ending at 0 points or fewer"),
+    "trouble": Ranking(TROUBLE.title, "comment", "buried", "ending at 0 points or fewer"),
 }
 
 
