@@ -152,7 +152,8 @@ def _read(path: Path) -> Config:
     except UnicodeDecodeError:
         raise UpdraftError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UpdraftError(f"{path} is not valid TOML: {error}") from None
+        hint = ". Put the keys of both under one heading." if "twice" in str(error) else ""
+        raise UpdraftError(f"{path} is not valid TOML: {error}{hint}") from None
     except ValidationError as error:
         problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
         raise UpdraftError(f"{path} needs fixing:{problems}") from None

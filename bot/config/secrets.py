@@ -44,7 +44,7 @@ class Secrets(BaseSettings):
     def _require(self, *names: str) -> None:
         missing = [_PREFIX + name.upper() for name in names if not getattr(self, name)]
         if missing:
-            raise UpdraftError(f"Set {', '.join(missing)}, in the environment or as secret files.")
+            raise UpdraftError(f"Set {', '.join(missing)}, in .env, in the environment or as secret files.")
 
 
 def load_secrets() -> Secrets:

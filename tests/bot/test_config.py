@@ -71,6 +71,7 @@ def test_a_name_may_be_spelled_as_people_do_in_a_file_saved_by_notepad(load):
         ("[instance]\npassword = 'x'", "Set UPDRAFT_INSTANCE_PASSWORD"),
         ("forecast.encoder = ''\n[subreddits.tea.flair]\nenabled = true", "public_without_encoder = true"),
         ("[reddit", "not valid TOML.*"),
+        ("[reddit]\n[reddit]", "line 2.*under one heading"),
     ],
 )
 def test_a_mistake_is_named(load, text, message):
