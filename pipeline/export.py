@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, get_args
+from typing import IO, Any, BinaryIO, get_args
 
 import msgspec
 
@@ -134,7 +134,7 @@ def _write_parquet(file: BinaryIO, schema: Schema, tables: Iterable[Table]) -> N
     types = polars.Schema(
         {name: polars.Datetime("us", "UTC") if to is datetime else to for name, to in schema.items()}
     )
-    parts = []  # Each is compressed at once, so that memory grows only with the size of the file.
+    parts: list[IO[bytes]] = []  # Each is compressed at once, so memory grows only with the file's size.
     for table in chain([{}], tables):  # The empty one gives an empty export its columns.
         parts.append(io.BytesIO())
         polars.DataFrame(table, types).write_parquet(parts[-1])
