@@ -14,13 +14,14 @@ import shutil
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from msgspec import Struct
 
 from pipeline import retention
@@ -34,15 +35,15 @@ from pipeline.items import STAGES, Forecast, Item, Kind, Reading, Record
 from pipeline.ledger import Ledger, adoption, items
 from pipeline.ledger.connection import FILE_NAME
 from pipeline.ledger.tally import Tally, tally
-from pipeline.models.background import BackgroundTrainer
+from pipeline.models.background import BackgroundTrainer, Worker, start_worker
 from pipeline.models.fitting import MIN_ITEMS
-from pipeline.models.worker import Worker
 from pipeline.scratch import scratch_folder
 from pipeline.settings import ForecastSettings
 
 STEP_ITEMS = 5000  # Bounds the memory of a step, and how late a busy community's outcomes are revealed.
 LATE_READING = 1.25  # A file's reading is used up to this multiple of the last configured age.
 _FAST_START_S = 2 * DAY  # A community that posts enough for a first model in this time is a large one.
+_WORKER_FROM_ITEMS = 3000  # A shorter replay is over before a second process has loaded its libraries.
 _CHUNK_RECORDS, _CHUNKS_AHEAD = 500, 8  # How far the encoder runs ahead.
 _COMPACT_EVERY_ITEMS = 100_000
 _FORECASTS_FILE = "forecasts.jsonl"
@@ -75,19 +76,17 @@ def replay(
     *,
     forecasts: BinaryIO | None = None,
     jobs: int = 1,
-    worker: Worker | None = None,
     progress: Callable[[int], object] = int,
     hook_for: Callable[[Engine], StepHook] | None = None,
 ) -> list[Replayed]:
     """Play a history, and keep the result in `data_dir`. With several jobs, each community is played alone.
 
-    With one, the `worker` runs trainings beside the replay, which changes no forecast.
     `forecasts` receives a JSON line for each forecast, and `progress` the number of items newly played.
     `hook_for` is called with each engine, perhaps in another process, and its result after each step.
     """
     with Ledger(data_dir) as ledger:
         play_in = partial(_play_in, settings, ledger.hash_key, hook_for)
-    in_parallel = min(jobs, len(history.communities)) > 1
+    in_parallel = jobs > 1 and len(history.communities) > 1
     results = []
     with scratch_folder(data_dir) as scratch:
         if in_parallel:
@@ -96,7 +95,9 @@ def replay(
                 for number, community in enumerate(sorted(history.communities))
             )
         else:
-            folders = [play_in(scratch, history, progress, worker)]
+            has_worker = len(history) >= _WORKER_FROM_ITEMS and cpu_count() > 1
+            with start_worker() if has_worker else nullcontext() as worker:
+                folders = [play_in(scratch, history, progress, worker)]
         for folder in folders:
             results += _evaluate_and_adopt(folder, data_dir)
             if in_parallel:

@@ -54,7 +54,6 @@ def replay(
     from pipeline.files.history import open_history
     from pipeline.files.sources import find_files
     from pipeline.ledger import origin
-    from pipeline.models.worker import worker_for
 
     config = load_config(config_path, data_dir)
     configure_logging("warning")
@@ -76,9 +75,7 @@ def replay(
         print_summary(history.summary)
         bars = stack.enter_context(_progress_bars())
         playing = bars.add_task("Replaying", total=len(history))
-        is_one_job = min(jobs, len(history.communities)) == 1
-        worker = stack.enter_context(worker_for(len(history))) if is_one_job else None
-        import pipeline.replay  # Slow to load, so bad files are refused and the worker is started first.
+        import pipeline.replay  # Slow to load, so bad files are refused first.
 
         report = pipeline.replay.replay(
             history,
@@ -86,7 +83,6 @@ def replay(
             config.forecast,
             forecasts=lines,
             jobs=jobs,
-            worker=worker,
             progress=lambda n: bars.advance(playing, n),
             hook_for=_dry_run(config, history.communities),
         )

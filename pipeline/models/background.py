@@ -4,17 +4,22 @@ A routine retraining takes effect a set stretch of history after it began, howev
 So the forecasts are the same on any machine, with or without a second core.
 """
 
+import multiprocessing
+import os
+import signal
+import threading
 from collections import Counter
-from collections.abc import Iterable
-from concurrent.futures import Future
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 
 from pipeline.clock import DAY
 from pipeline.items import Item, Stage, kind_for
 from pipeline.ledger import Ledger
 from pipeline.ledger.registry import TrainingJob
 from pipeline.models import training
-from pipeline.models.worker import Worker
 from pipeline.settings import ForecastSettings
 
 # The stretch is a week, or the time in which the community posts a tenth as much as the training read, if
@@ -22,6 +27,43 @@ from pipeline.settings import ForecastSettings
 _MAX_DELAY_S = 7 * DAY
 _MAX_DELAY_SHARE = 0.1
 _ROUTINE_CAUSES = ("schedule", "growth")  # With any other, no sound model is serving, so there is no delay.
+
+
+class Worker:
+    """A process that runs trainings in turn. One that it has not begun can be cancelled."""
+
+    def __init__(self, queue: Executor, process: Executor) -> None:
+        self._queue, self._process = queue, process
+        queue.submit(lambda: process.submit(_load_libraries).result())
+
+    def submit(self, plan: training.Plan) -> Future[training.Result]:
+        return self._queue.submit(lambda: self._process.submit(training.run, plan).result())
+
+
+@contextmanager
+def start_worker() -> Iterator[Worker]:
+    # A process pool takes work ahead of time, which then cannot be cancelled. So a thread holds the queue.
+    queue = ThreadPoolExecutor(1)
+    process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_end_with_parent)
+    try:
+        yield Worker(queue, process)
+    finally:
+        queue.shutdown(wait=False, cancel_futures=True)
+        process.shutdown(wait=False)
+
+
+def _load_libraries() -> None:
+    import_module("sklearn.neural_network")
+
+
+def _end_with_parent() -> None:
+    def wait_and_exit() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and is the parent's job.
+    threading.Thread(target=wait_and_exit, daemon=True).start()
 
 
 @dataclass
@@ -55,7 +97,7 @@ class BackgroundTrainer:
             plan,
             due_at=job.now + (_MAX_DELAY_S if job.cause in _ROUTINE_CAUSES else 0),
             items_left=_MAX_DELAY_SHARE * len(plan.past.times),
-            outcome=self._worker.submit(training.run, plan) if self._worker else Future(),
+            outcome=self._worker.submit(plan) if self._worker else Future(),
         )
 
     def count(self, items: Iterable[Item]) -> None:

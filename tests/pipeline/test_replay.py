@@ -11,7 +11,6 @@ from pipeline.files.history import open_history
 from pipeline.generated import START, generate, write_dump
 from pipeline.ledger import Ledger, items, registry
 from pipeline.ledger.tally import tally
-from pipeline.models.worker import worker_for
 from pipeline.replay import play_settled, replay
 from tests.support.history import SETTINGS
 
@@ -70,12 +69,12 @@ def test_a_backfill_forecasts_as_it_goes_and_can_be_begun_again(tmp_path, stoppe
 def test_the_forecasts_are_the_same_with_and_without_a_second_process(tmp_path, monkeypatch):
     records = list(posts("a", 20, 40))
     _, alone = replayed(tmp_path / "alone", records)
-    monkeypatch.setattr("pipeline.models.worker._WORTHWHILE_ITEMS", 0)
-    monkeypatch.setattr("pipeline.models.worker.cpu_count", lambda: 2)
-    # The worker does all.
-    monkeypatch.setattr("pipeline.models.background._Training.take_over", lambda _: None)
-    with worker_for(len(records)) as worker:
-        assert replayed(tmp_path / "helped", records, worker=worker)[1] == alone
+    monkeypatch.setattr("pipeline.replay._WORKER_FROM_ITEMS", 0)
+    monkeypatch.setattr("pipeline.replay.cpu_count", lambda: 2)
+    monkeypatch.setattr(
+        "pipeline.models.background._Training.take_over", lambda _: None
+    )  # The worker does all.
+    assert replayed(tmp_path / "helped", records)[1] == alone
     assert len({forecast["model"] for forecast in alone}) > 1
 
 
