@@ -44,11 +44,14 @@ def name_a_community(verb: str, communities: Iterable[str]) -> str:
     )
 
 
-def pause_changed(ledger: Ledger, verb: str, community: str, settings: CommunitySettings, now: float) -> str:
-    """Return the answer to `pause` or `resume`. It states all that is paused afterwards."""
+def pause_changed(
+    ledger: Ledger, verb: str, scopes: Iterable[str], community: str, settings: CommunitySettings, now: float
+) -> str:
+    """Return the answer to `pause` or `resume` of some scopes, or none. It states all that is now paused."""
     label, paused = naming.community_label(community), _paused(ledger, community, settings, now)
     if verb == "pause":
-        return f'Paused in {label}: {paused}. I keep learning. Send "resume {label}" to undo it.'
+        undo = " ".join(["resume", *scopes, label])
+        return f'Paused in {label}: {paused}. I keep learning. Send "{undo}" to undo it.'
     return f"Still paused in {label}: {paused}." if paused else f"Resumed in {label}."
 
 

@@ -143,7 +143,7 @@ class Inbox:
             else:
                 pauses.resume(context.ledger, community, scope)
         return _Answer(
-            community, answers.pause_changed(context.ledger, command.verb, community, settings, now)
+            community, answers.pause_changed(context.ledger, command.verb, scopes, community, settings, now)
         )
 
     async def _forecast(self, message: Message, moderated: list[str]) -> _Answer:

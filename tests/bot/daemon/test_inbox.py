@@ -121,6 +121,7 @@ async def test_one_channel_can_be_paused_for_a_time_and_status_says_so(bot, sand
         assert updraft.fates(after)[:2] == [("flair", "done"), ("reply", "done")]
     paused, refused, status = (message.text for message in sandbox.sent)
     assert re.match(r"Paused in r/sandbox: flair, until \w+ \d+ \w+ \d\d:\d\d JST\.", paused)
+    assert paused.endswith('Send "resume flair r/sandbox" to undo it.')
     assert refused.startswith("Nothing changed")
     assert "Paused: flair, until" in status
     assert "Reply: on" in status
