@@ -1,4 +1,4 @@
-"""Plays a scenario: steps the clock whenever the daemon has caught up, so a slow machine changes no count."""
+"""Plays a scenario: steps the clock whenever the daemon has caught up, so a slow machine loses no item."""
 
 import asyncio
 import time
