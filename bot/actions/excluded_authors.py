@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable
 
+from bot.config.channels import ONE_NAME
 from bot.forums import naming
 from pipeline.ledger import Ledger, overrides
 
@@ -29,13 +30,10 @@ def is_named(person: str, entries: Iterable[str]) -> bool:
 def forget(ledger: Ledger, person: str) -> int:
     """Put a code in place of the name, in each list and in the log of changes. Return how many held it."""
 
-    def coded(entry: str) -> str:
-        return _code(naming.person_name(entry)) if is_named(person, [entry]) else entry
+    def coded(name: re.Match[str]) -> str:
+        return _code(naming.person_name(name[0])) if is_named(person, [name[0]]) else name[0]
 
-    def coded_text(logged: str) -> str:
-        return re.sub(r"[^,\s]+", lambda entry: coded(entry.group()), logged)
-
-    return overrides.rewrite_excluded_authors(ledger, coded, coded_text)
+    return overrides.rewrite_excluded_authors(ledger, lambda text: ONE_NAME.sub(coded, text))
 
 
 def _spellings(person: str) -> set[str]:

@@ -34,7 +34,7 @@ def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: Da
 
     config = load_config(config_path, data_dir)
     with Ledger(config.data_dir, create=False) as ledger:
-        ledger.run("PRAGMA busy_timeout = 5000")  # A trial write must not keep the operator waiting.
+        ledger.limit_waiting(5)  # A trial write must not keep the operator waiting.
         found, demo = health_report(ledger, time.time(), probe=True), origin.of(config.data_dir)
         names = sorted({*config.followed, *items.communities(ledger)})
         statuses = {name: _community_status(ledger, name, demo=bool(demo)) for name in names}

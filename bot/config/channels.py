@@ -3,11 +3,12 @@
 Titles and descriptions are shown to moderators on the dashboard's settings page.
 """
 
+import re
 from datetime import timedelta
 from itertools import pairwise
 from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from bot.config.templates import POST_PLACEHOLDERS, template_field
 from pipeline.settings import Duration, Section
@@ -34,6 +35,15 @@ _TemplateId = Annotated[
 ]
 _Entry = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 _Entries = Annotated[tuple[_Entry, ...], Field(max_length=1000)]
+ONE_NAME = re.compile(r"[^,;\s]+")
+
+
+def _one_name_each(entries: tuple[str, ...]) -> tuple[str, ...]:
+    """Split entries such as "ann, bob", which would otherwise exclude nobody."""
+    return tuple(name for entry in entries for name in ONE_NAME.findall(entry))
+
+
+_Names = Annotated[_Entries, AfterValidator(_one_name_each)]
 
 
 class PublicChannelSettings(Section):
@@ -95,10 +105,10 @@ class ExcludeSettings(Section):
         (), title="Words", description="Whole words or phrases in the title or text. A * matches any ending."
     )
     flairs: _Entries = Field((), title="Flairs", description="Posts with one of these flairs or tags.")
-    authors: _Entries = Field(
+    authors: _Names = Field(
         (),
         title="Authors",
         description="Posts by these people. A * means everyone: it replaces the names if the bot is restored "
         "from a backup. An entry such as (forgotten:12) keeps out someone whose name had to be erased.",
     )
-    sites: _Entries = Field((), title="Sites", description="Links to these sites, such as example.com.")
+    sites: _Names = Field((), title="Sites", description="Links to these sites, such as example.com.")

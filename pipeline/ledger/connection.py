@@ -126,6 +126,10 @@ class Ledger:
         """Whether SQLite's quick integrity check passes. It reads the whole file."""
         return bool(self.value("PRAGMA quick_check(1)") == "ok")
 
+    def limit_waiting(self, seconds: int) -> None:
+        """Wait no longer than this for another connection's lock."""
+        self.run(f"PRAGMA busy_timeout = {1000 * seconds}")
+
     def has_room(self) -> bool:
         """Whether a write of 2 MB succeeds now."""
         try:

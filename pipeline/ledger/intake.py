@@ -83,7 +83,9 @@ def all_pending(ledger: Ledger) -> Iterator[tuple[Pending, float]]:
 def withdraw_forecasts(ledger: Ledger, names: Iterable[str]) -> None:
     """Delete the items' forecasts. The items still settle and are learned from, but count in no figure."""
     named = "SELECT id FROM items WHERE name IN (SELECT value FROM json_each(?))"
-    ledger.run(f"DELETE FROM forecasts WHERE item IN ({named})", [as_list(names)])
+    parameters = [as_list(names)]
+    for table in ("forecasts", "busy_chances"):
+        ledger.run(f"DELETE FROM {table} WHERE item IN ({named})", parameters)
 
 
 def record_gap(ledger: Ledger, gap: Gap) -> None:

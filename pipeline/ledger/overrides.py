@@ -40,9 +40,7 @@ def replace(
         )
 
 
-def rewrite_excluded_authors(
-    ledger: Ledger, rewrite_entry: Callable[[str], str], rewrite_logged: Callable[[str], str]
-) -> int:
+def rewrite_excluded_authors(ledger: Ledger, rewrite: Callable[[str], str]) -> int:
     """Rewrite each community's excluded authors, and the log of them. Return how many rows changed."""
     changed = 0
     with ledger.transaction():
@@ -50,13 +48,13 @@ def rewrite_excluded_authors(
         for community, value in ledger.rows(query, [EXCLUDED_AUTHORS]):
             changed += ledger.run(
                 "UPDATE setting_overrides SET value = ?1 WHERE community = ?2 AND key = ?3 AND value != ?1",
-                [json.dumps(list(map(rewrite_entry, json.loads(value)))), community, EXCLUDED_AUTHORS],
+                [json.dumps(list(map(rewrite, json.loads(value)))), community, EXCLUDED_AUTHORS],
             )
         query = "SELECT rowid, old, new FROM setting_changes WHERE key = ?"
         for row, old, new in ledger.rows(query, [EXCLUDED_AUTHORS]):
             changed += ledger.run(
                 "UPDATE setting_changes SET old = ?1, new = ?2 WHERE rowid = ?3 AND (old, new) != (?1, ?2)",
-                [rewrite_logged(old), rewrite_logged(new), row],
+                [rewrite(old), rewrite(new), row],
             )
     return changed
 

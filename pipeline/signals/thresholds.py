@@ -33,19 +33,29 @@ def needs_update(signal: Signal, judged_then: int, judged_now: int) -> bool:
 
 
 def find_threshold(history: SignalHistory, *, precision: float = 0, per_day: float = math.inf) -> Threshold:
-    """Return the lowest threshold that should meet the precision within `per_day` alerts a day."""
+    """Return the lowest threshold that should meet the precision within `per_day` alerts a day.
+
+    A thread's comments so far are good evidence by themselves. So the busy signal does not wait for proof:
+    it takes a cautious threshold, and is silent only if its history speaks against that.
+    """
     signal = history.signal
+    cautious = max(signal.floor, precision + _UNTESTED_MARGIN * (1 - precision))
     if history.items < FEWEST_ITEMS:
+        if signal is BUSY:
+            return Threshold("set", "there are too few past cases to say how often that is right", cautious)
         note = f"{history.items} of the {FEWEST_ITEMS} forecasts that it needs have been checked"
-        return _untested(precision, signal.floor) if signal is BUSY else Threshold("learning", note)
+        return Threshold("learning", note)
     # Nothing below the floor can raise an alert, and leaving it out makes the sorting far quicker.
     peaks = SignalHistory(signal, history.rows[history.rows["chance"] >= signal.floor]).peaks
     value = max(signal.floor, _threshold_for_rate(history, peaks, TARGET_SHARE * per_day))
     if precision:
         chances, lower_bounds = _precision_bounds(peaks, ALERTS_PER_SAMPLE[signal.kind])
-        if not (lower_bounds >= precision).any():
-            return _untested(precision, value) if signal is BUSY else _unmet(precision, lower_bounds)
-        value = max(value, float(chances[lower_bounds >= precision][-1]))
+        if (lower_bounds >= precision).any():
+            value = max(value, float(chances[lower_bounds >= precision][-1]))
+        elif signal is BUSY and not _falls_short(peaks, max(value, cautious), precision):
+            value = max(value, cautious)
+        else:
+            return _unmet(precision, lower_bounds)
     right = peaks["right"][peaks["chance"] >= value]
     if not len(right):
         return Threshold("set", "no past item has reached it yet", value)
@@ -55,10 +65,10 @@ def find_threshold(history: SignalHistory, *, precision: float = 0, per_day: flo
     return Threshold("set", record, value)
 
 
-def _untested(precision: float, least: float) -> Threshold:
-    """Return a busy threshold that no history vouches for. The count so far makes its chances dependable."""
-    value = max(least, precision + _UNTESTED_MARGIN * (1 - precision))
-    return Threshold("set", "there are too few past cases to say how often that is right", value)
+def _falls_short(peaks: Array, threshold: float, precision: float) -> bool:
+    """Return whether a threshold has enough past alerts to judge, and too few of them were right."""
+    right = peaks["right"][peaks["chance"] >= threshold]
+    return len(right) >= FEWEST_ALERTS and bool(right.mean() < precision)
 
 
 def _threshold_for_rate(history: SignalHistory, peaks: Array, per_day: float) -> float:

@@ -61,7 +61,7 @@ async def test_moderators_can_exclude_words_flairs_authors_and_sites(bot, sandbo
     exclude = {
         "words": ["exam*"],
         "flairs": ["Meta"],
-        "authors": ["u/Ann"],
+        "authors": ["bob, u/Ann"],
         "sites": ["https://www.a.example/"],
     }
     posts = [

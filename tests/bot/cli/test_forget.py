@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from bot.actions.excluded_authors import is_listed
 from bot.cli import app
+from bot.config.channels import ExcludeSettings
 from pipeline import forgetting
 from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
@@ -65,6 +66,7 @@ def test_a_users_name_and_words_leave_other_peoples_replies_too(ledger, data_dir
     ("person", "entry"),
     [
         ("wombat", "u/Wombat"),
+        ("wombat", "quoll, Wombat"),
         ("wombat", "https://www.reddit.com/user/Wombat/"),
         ("wombat@home.example", "@Wombat@home.example"),
         ("wombat@home.example", "wombat"),
@@ -77,7 +79,7 @@ def test_an_excluded_authors_name_is_erased_and_they_stay_excluded(ledger, data_
     (counts,) = json.loads(forget("--user", person).stdout).values()
     assert counts["exclusions"] == 2
     assert b"wombat" not in b"".join(path.read_bytes() for path in data_dir.iterdir()).lower()
-    kept = overrides.stored(ledger, "sandbox")[key]
+    kept = ExcludeSettings(authors=overrides.stored(ledger, "sandbox")[key]).authors
     assert is_listed(person, kept)
     assert kept[0] == overrides.change_log(ledger, "sandbox", 1)[0].old == "numbat"
     namesakes = sum(is_listed(f"user_{number}", kept) for number in range(10_000))

@@ -40,11 +40,27 @@ def test_a_daily_number_is_kept_with_room_to_spare_and_the_stricter_setting_wins
     assert find_threshold(history(1), per_day=1000).value == BREAKOUT.floor
 
 
+@pytest.mark.parametrize(
+    ("right", "alerts", "value", "note"),
+    [
+        (2, 10, 0.7, "2 of 10 would have been right"),
+        (22, 40, 0.7, "22 of 40 would have been right"),
+        (15, 40, None, "50% is wanted"),
+    ],
+)
+def test_busy_alerts_need_no_proof_but_stop_if_their_record_is_poor(right, alerts, value, note):
+    rows = history(1).rows
+    rows["chance"], rows["right"] = 0, 0
+    rows["chance"][:alerts], rows["right"][:right] = 0.9, 1
+    threshold = find_threshold(SignalHistory(BUSY, rows), precision=0.5)
+    assert threshold.value == value
+    assert note in threshold.note
+
+
 def test_a_busy_threshold_that_no_history_vouches_for_still_keeps_the_daily_number():
     unproven = SignalHistory(BUSY, history(1, skill=0.2).rows)
-    threshold = find_threshold(unproven, precision=0.5, per_day=4)
-    assert "too few past cases" in threshold.note
-    assert 2 < unproven.what_if(threshold.value).per_day <= 4
+    threshold = find_threshold(unproven, precision=0.5, per_day=0.1)
+    assert threshold.value > 0.9
 
 
 def test_more_certain_forecasts_than_the_daily_number_do_not_silence_a_signal():
