@@ -9,6 +9,7 @@ from bot.actions.pausing import SCOPES
 from bot.forums import naming
 from bot.forums.base import Message
 from pipeline.clock import DAY
+from pipeline.signals.definitions import SIGNALS
 
 MAX_PAUSE_S = 365 * DAY
 _MAX_COMMAND_LENGTH = 200
@@ -39,6 +40,14 @@ _FILLER_WORDS = {
     "everything",
     "all",
 }
+_NUMBER_WORDS = "two three four five six seven eight nine ten eleven twelve"
+# Patterns of ordinary phrases, and the plain words that the parser reads in their place.
+_REWORDINGS = {
+    rf"({'|'.join(SIGNALS)})(?: threads?| ahead)?(?: alerts?)?": r"\1",
+    "half an hour": "30m",
+    "an hour and a half": "90m",
+    **{word: str(number) for number, word in enumerate(_NUMBER_WORDS.split(), start=2)},
+}
 
 _VERB = re.compile(rf"\W*(?:please\W+)?({'|'.join(_VERBS)})\b(.*)")
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)")
@@ -55,6 +64,7 @@ class Command(NamedTuple):
     scopes: tuple[str, ...] = ()  # What to pause or resume. Empty for everything.
     duration_s: float | None = None  # Of a pause.
     other_words: tuple[str, ...] = ()  # They should name communities.
+    leads_with_scope: bool = False  # As in "pause flair", and not in "pause, it is causing trouble".
 
 
 def parse(message: Message, account: str) -> Command | None:
@@ -80,13 +90,17 @@ def _parse_line(text: str) -> Command | None:
     if not found:
         return None
     rest = _SENTENCE_END.split(_MARKDOWN_LINK.sub(r"\1", found[2]))[0]
+    for pattern, plain in _REWORDINGS.items():
+        rest = re.sub(rf"(?<=\s){pattern}(?![^\s,])", plain, rest)
     spans = "".join(f"{number or 1}{unit[0]}" for number, unit in _SPAN.findall(rest))
     words = [word.strip("\"'`*:") for word in _SPAN.sub(" ", rest).replace(",", " ").split()]
+    first_word = next((word for word in rest.split() if word not in _FILLER_WORDS), "")
     return Command(
         verb=_VERBS[found[1]],
         scopes=tuple(dict.fromkeys(_SCOPE_WORDS[word] for word in words if word in _SCOPE_WORDS)),
         duration_s=_seconds(spans),
         other_words=tuple(word for word in words if word and word not in {*_SCOPE_WORDS, *_FILLER_WORDS}),
+        leads_with_scope=first_word.rstrip(",") in _SCOPE_WORDS,
     )
 
 

@@ -136,7 +136,7 @@ class Inbox:
         until = now + command.duration_s if command.duration_s else None
         # In "pause, it is causing trouble", the last word is not the name of a signal.
         is_prose = not all(_communities_meant(word, moderated) for word in command.other_words)
-        scopes = () if is_prose else command.scopes
+        scopes = command.scopes if command.leads_with_scope or not is_prose else ()
         for scope in scopes or [pauses.EVERYTHING]:
             if command.verb == "pause":
                 pauses.pause(context.ledger, community, now, scope=scope, until=until)

@@ -177,9 +177,10 @@ def count(ledger: Ledger) -> dict[tuple[str, Status], int]:
 
 
 def count_since(ledger: Ledger, community: str, since: float) -> Counter[Status]:
-    """Return how many of a community's actions were decided after a time, by status."""
-    query = "SELECT status, count(*) FROM actions WHERE community = ? AND decided_at > ? GROUP BY status"
-    return Counter(dict(ledger.rows(query, [community, since])))
+    """Return how many of a community's actions were decided after a time, by status. Answers are left out."""
+    query = """SELECT status, count(*) FROM actions WHERE community = ? AND decided_at > ? AND purpose != ?
+               GROUP BY status"""
+    return Counter(dict(ledger.rows(query, [community, since, COMMAND])))
 
 
 def postpone(ledger: Ledger, action: int, until: float, why: str, *, failed: bool) -> None:

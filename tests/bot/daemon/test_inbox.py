@@ -127,6 +127,16 @@ async def test_one_channel_can_be_paused_for_a_time_and_status_says_so(bot, sand
     assert "Reply: on" in status
 
 
+async def test_status_does_not_count_the_bots_own_answers(bot, sandbox):
+    async with bot(commands=True) as updraft:
+        for text in ("pause flair r/sandbox until later", "status r/sandbox"):
+            sandbox.people.message(text)
+            await updraft.advance(HOUR)
+    paused, status = (message.text for message in sandbox.sent)
+    assert paused.startswith("Paused in r/sandbox: flair, until a moderator")
+    assert "In the last 24 hours: 0 sent" in status
+
+
 async def test_an_auto_responder_draws_one_answer_and_can_still_pause(bot, sandbox):
     async with bot(commands=True) as updraft:
         for _ in range(5):
