@@ -46,5 +46,5 @@ def _excluded_by_moderators(exclude: ExcludeSettings, post: Item, flairs: tuple[
 
 
 def _host(site: str) -> str:
-    """Return "example.com" for that, or for an address such as "https://www.Example.com/news"."""
-    return site.lower().split("://")[-1].partition("/")[0].removeprefix("www.")
+    """Return "example.com" for that, for "https://www.Example.com/news" and for "*.example.com"."""
+    return site.lower().split("://")[-1].partition("/")[0].lstrip("*.").removeprefix("www.")

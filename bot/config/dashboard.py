@@ -23,6 +23,8 @@ class DashboardSettings(Section):
 
     def is_locked(self, key: str) -> bool:
         """Return whether a dotted key, such as "flair.text", or its section is locked."""
+        if key == "flair.tiers" and {"flair.text", "flair.template_id"} & {*self.locked}:
+            return True  # A tier has its own text and template, which would replace the locked ones.
         return key in self.locked or key.partition(".")[0] in self.locked
 
     @field_validator("public_url")

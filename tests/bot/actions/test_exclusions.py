@@ -57,12 +57,13 @@ async def test_a_post_that_turns_sensitive_loses_its_flair_and_gets_no_outcome(b
     assert "Outcome" not in sandbox.replies[0].text
 
 
-async def test_moderators_can_exclude_words_flairs_authors_and_sites(bot, sandbox):
+@pytest.mark.parametrize("site", ["https://www.a.example/", "*.a.example"])
+async def test_moderators_can_exclude_words_flairs_authors_and_sites(bot, sandbox, site):
     exclude = {
         "words": ["exam*"],
         "flairs": ["Meta"],
         "authors": ["bob, u/Ann"],
-        "sites": ["https://www.a.example/"],
+        "sites": [site],
     }
     posts = [
         shown_post(sandbox, title="My EXAMS are over"),

@@ -104,6 +104,13 @@ async def test_locked_keys_and_the_operators_own_cannot_be_changed(hosted):
         assert host.settings("other") == before
 
 
+def test_a_tier_cannot_stand_in_for_a_locked_flair_text(ledger):
+    overrides.replace(ledger, "sandbox", {"flair.tiers": [{"threshold": 0.61, "text": "Anything"}]}, [])
+    for locked, tiers in (("flair.text", 0), ("flair.clear", 1)):
+        config = Config(subreddits={"sandbox": {}}, dashboard={"locked": [locked]})
+        assert len(effective_settings(config, ledger, "sandbox").flair.tiers) == tiers
+
+
 def test_an_override_yields_to_a_later_lock_or_rule_and_the_others_stay(ledger):
     stored = {"flair.threshold": 0.9, "flair.enabled": False, "reply.text": "Hello", "digest.every": "2d"}
     overrides.replace(ledger, "sandbox", stored | {"retired.key": 1}, [])
