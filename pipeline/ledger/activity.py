@@ -15,9 +15,15 @@ def last_settled_time(ledger: Ledger, community: str) -> float:
 
 
 def first_item_time(ledger: Ledger, community: str, kind: Kind) -> float | None:
-    """Return when the oldest item of a kind was posted, or None if there is none."""
+    """Return when the oldest item since the archived ones was posted, or None if there is none.
+
+    Items that the bot acted on stay out of the archive, but are too few for `counts` to be right back then.
+    """
     first: float | None = ledger.value(
-        "SELECT min(created) FROM items WHERE community = ? AND kind = ?", [community, kind]
+        """SELECT min(created) FROM items WHERE community = ?1 AND kind = ?2 AND created >= (
+               SELECT ifnull(max(until), 0) FROM archive WHERE community = ?1 AND kind = ?2
+           )""",
+        [community, kind],
     )
     return first
 

@@ -12,6 +12,7 @@ from pipeline.items import STAGES, Item
 from pipeline.ledger import actions, registry, results
 from pipeline.ledger.examples import Examples
 from pipeline.ledger.tally import tally
+from pipeline.workload import workload
 
 KEPT = 200
 LATER = START + 400 * DAY
@@ -57,6 +58,18 @@ def test_compacting_keeps_every_forecast_score_and_training_example(ledger):
     assert record() == before
     compact(ledger)
     assert record() == before
+
+
+def test_archived_weeks_are_not_taken_for_quiet_ones(ledger):
+    def items_a_week():
+        return sum(map(sum, workload(ledger, "sandbox", "UTC", START + 24 * DAY).week))
+
+    oldest = ledger.value("SELECT name FROM items WHERE kind = 'comment' ORDER BY created")
+    alert = actions.Intent(community="sandbox", name=oldest, channel="report", purpose="trouble", cause="")
+    actions.record(ledger, alert, None, START)
+    before = items_a_week()
+    compact(ledger)
+    assert items_a_week() == pytest.approx(before, rel=0.4)
 
 
 def test_nothing_within_the_retention_window_is_compacted(ledger):
