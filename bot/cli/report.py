@@ -1,5 +1,6 @@
 """`updraft report`."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -43,7 +44,7 @@ def report(
         from bot.digest.text import TERMINAL, write
 
         settings = {name: effective_settings(config, ledger, name) for name in names}
-        digests = [gather(ledger, name, days, settings[name]) for name in names]
+        digests = [gather(ledger, name, days, settings[name], time.time()) for name in names]
     demo = origin.of(config.data_dir)
     if as_json:
         print_json({"demo": demo, "communities": digests})

@@ -75,7 +75,13 @@ class DigestSender:
     async def _write(self, community: str, settings: CommunitySettings) -> str:
         """Use another process, since finding topics takes seconds, and memory that the daemon would keep."""
         days = settings.digest.every.total_seconds() / DAY
-        arguments = self._context.config.data_dir, community, days, settings.time_zone
+        arguments = (
+            self._context.config.data_dir,
+            community,
+            days,
+            settings.time_zone,
+            self._context.clock.now(),
+        )
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-m", "bot.digest", *map(str, arguments), stdout=asyncio.subprocess.PIPE
         )

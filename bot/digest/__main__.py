@@ -1,4 +1,4 @@
-"""Takes a data directory, a community, a number of days and a time zone, and writes that digest to stdout."""
+"""Writes a digest to stdout. Takes a data directory, a community, days, a time zone and the time now."""
 
 import sys
 from pathlib import Path
@@ -10,9 +10,9 @@ from bot.logs import configure_logging
 from pipeline.ledger import Ledger
 
 if __name__ == "__main__":
-    data_dir, community, days, time_zone = sys.argv[1:]
+    data_dir, community, days, time_zone, now = sys.argv[1:]
     configure_logging("warning")
     with Ledger(Path(data_dir), create=False) as ledger:
         # The other settings are needed only where no daemon has set the thresholds.
-        digest = gather(ledger, community, float(days), CommunitySettings(time_zone=time_zone))
+        digest = gather(ledger, community, float(days), CommunitySettings(time_zone=time_zone), float(now))
     sys.stdout.buffer.write(write(digest, MARKDOWN, time_zone).encode())

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from bot.actions import outcomes
+from bot.actions import outcomes, pausing
 from bot.actions.alerts import current_threshold
 from bot.actions.outcomes import ActionCounts
 from bot.config.community import CommunitySettings
@@ -56,7 +56,8 @@ class Digest(Struct, frozen=True, kw_only=True):
     community: str
     since: float
     until: float
-    paused: bool
+    paused: bool  # Whether everything is.
+    pauses: list[str]  # Each pause in force, in words.
     posts: int
     comments: int
     busiest: list[Post]
@@ -75,8 +76,8 @@ class Digest(Struct, frozen=True, kw_only=True):
     comparison: Comparison
 
 
-def gather(ledger: Ledger, community: str, days: float, settings: CommunitySettings) -> Digest:
-    """Return the digest of the last days up to the newest settled item."""
+def gather(ledger: Ledger, community: str, days: float, settings: CommunitySettings, now: float) -> Digest:
+    """Return the digest of the last days up to the newest settled item, with the pauses in force `now`."""
     period = last_days(ledger, community, days)
     judged = _judged_by_kind(ledger, community, settings, period)
     in_force = thresholds.current(ledger, community)
@@ -88,11 +89,13 @@ def gather(ledger: Ledger, community: str, days: float, settings: CommunitySetti
     evaluations = (evaluate(ledger, community, stage, since=period.since) for stage in STAGES)
     rising, fading = rising_and_fading(ledger, community)
     raising, lowering = telling_phrases(ledger, community)
+    paused = pauses.in_force(ledger, community, now)
     return Digest(
         community=community,
         since=period.since,
         until=period.until,
-        paused=community in pauses.current(ledger),
+        paused=any(pause.scope == pauses.EVERYTHING for pause in paused),
+        pauses=[pausing.describe(pause, settings.time_zone) for pause in paused],
         posts=posts,
         comments=comments,
         busiest=_posts(ledger, community, period, "busiest"),

@@ -68,8 +68,8 @@ def write(digest: Digest, style: Style, time_zone: str) -> str:
         f" and {count(digest.comments, 'comment')}" if digest.comments else ""
     )
     parts = [f"{label}, {Period(digest.since, digest.until)}: {volume}."]
-    if digest.paused:
-        parts.append("The bot is paused here, until a moderator sends it resume.")
+    if digest.pauses:
+        parts.append(f"Paused: {'; '.join(digest.pauses)}.")
     for heading, lines in sections.items():
         listed = "\n".join(f"- {line}" for line in lines)
         if listed:

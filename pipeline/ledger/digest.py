@@ -3,6 +3,8 @@
 from typing import Literal, NamedTuple
 
 from pipeline.clock import DAY
+from pipeline.items import Kind
+from pipeline.ledger import archive
 from pipeline.ledger.connection import Ledger
 
 Notable = Literal["busiest", "hits", "false alarms", "surprises"]
@@ -32,20 +34,26 @@ def any_settled(ledger: Ledger, community: str, since: float, until: float) -> b
 
 def item_counts(ledger: Ledger, community: str, since: float, until: float) -> tuple[int, int]:
     """Return the number of posts and of comments."""
+    return _count(ledger, community, "post", since, until), _count(ledger, community, "comment", since, until)
+
+
+def _count(ledger: Ledger, community: str, kind: Kind, since: float, until: float) -> int:
     query = "SELECT count(*) FROM items WHERE community = ? AND kind = ? AND created > ? AND created <= ?"
-    posts, comments = (ledger.value(query, [community, kind, since, until]) for kind in ("post", "comment"))
-    return posts, comments
+    total: int = ledger.value(query, [community, kind, since, until])
+    for table in archive.tables(ledger, community, kind, since, until):
+        created_of = dict(zip(table["name"], table["created"], strict=True))  # A post has several rows.
+        total += sum(since < created <= until for created in created_of.values())
+    return total
 
 
 def notable_posts(
     ledger: Ledger, community: str, which: Notable, since: float, until: float, limit: int
 ) -> list[NotablePost]:
-    """Return the most striking such posts, among the settled ones whose text is still kept."""
+    """Return the most striking such posts, among the settled ones that have not been archived."""
     condition, order = _NOTABLE[which]
     rows = ledger.rows(
         f"""SELECT i.name, f.p_popular, i.score, i.comments
-            FROM items i CROSS JOIN texts t ON t.item = i.id
-                 LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0
+            FROM items i LEFT JOIN forecasts f ON f.item = i.id AND f.age_s = 0
             WHERE i.community = ? AND i.kind = 'post' AND i.created > ? AND i.created <= ?
                   AND i.score NOTNULL AND {condition}
             ORDER BY {order} LIMIT ?""",

@@ -1,10 +1,12 @@
 import json
+import time
 
 from typer.testing import CliRunner
 
 from bot.cli import app
+from pipeline import retention
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger
+from pipeline.ledger import Ledger, pauses
 
 
 def report(data_dir, *arguments):
@@ -29,6 +31,26 @@ def test_the_report_gives_the_digest_and_the_scorecard_and_titles_stay_text(seas
     ]
     assert digest["until"] - digest["since"] == 7 * 86400
     assert f"{digest['evaluations'][0]['calls']['accuracy']:.0%} of" in printed
+
+
+def test_a_long_report_counts_what_is_archived_or_has_lost_its_text(seasoned, monkeypatch):
+    def digest():
+        (found,) = json.loads(report(seasoned.ledger.data_dir, "--json", "--days", "99").stdout)[
+            "communities"
+        ]
+        return found["posts"], found["comments"], [post["comments"] for post in found["busiest"]]
+
+    whole = digest()
+    monkeypatch.setattr(retention, "KEPT_EXAMPLES", 800)  # More than the posts, and fewer than the comments.
+    seasoned.expire(time.time())
+    list(retention.compact(seasoned.ledger, time.time(), 0))
+    assert seasoned.ledger.value("SELECT count(*) FROM archive")
+    assert digest() == whole
+
+
+def test_the_report_says_when_a_pause_ends(seasoned):
+    pauses.pause(seasoned.ledger, "sandbox", 0, scope="flair", until=4102444800)
+    assert "Paused: flair, until Fri 1 Jan 00:00 UTC." in report(seasoned.ledger.data_dir).stdout
 
 
 def test_hours_with_a_handful_of_items_are_not_called_busy(seasoned):

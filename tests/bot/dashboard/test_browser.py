@@ -237,7 +237,7 @@ async def test_actions_figures_and_apply_say_what_they_mean(new_tab, serve, seas
     await press(page, "Track record", "the 7 days up to")
     await press(page, "30 days")
     shown = await press(page, "Comments", "the 30 days up to")
-    calls = gather(ledger, "sandbox", 30, CommunitySettings()).evaluations[-1].calls
+    calls = gather(ledger, "sandbox", 30, CommunitySettings(), 0).evaluations[-1].calls
     assert f"{calls.n:,} forecasts checked" in shown
     assert f"Calls that were right\n{calls.accuracy:.0%}" in shown
     assert "Later forecasts" not in shown
