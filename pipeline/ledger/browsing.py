@@ -102,13 +102,14 @@ def misses(
     """Return the wrongly called items that did, or did not, turn out popular. The worst come first.
 
     One whose score fell in its likely range is left out, since it missed the bar only narrowly.
+    So is a sensitive post, which it would be callous to call a miss.
     """
     return _item_rows(
         ledger,
         f"""SELECT f.item, f.age_s, min(-abs(i.percentile - f.p_popular)) AS sort_key
             FROM {_NEWEST} n CROSS JOIN items i ON i.id = n.id CROSS JOIN forecasts f ON f.item = n.id
             WHERE i.popular = :popular AND (f.p_popular >= 0.5) != :popular AND (f.age_s > 0) = :later
-                  AND iif(:popular, i.score > f.score_high, i.score < f.score_low)
+                  AND iif(:popular, i.score > f.score_high, i.score < f.score_low) AND f.sensitive IS NOT 1
                   AND EXISTS (SELECT 1 FROM texts WHERE item = n.id)
             GROUP BY f.item ORDER BY sort_key LIMIT :most""",
         {
@@ -196,15 +197,18 @@ def search_acted_on(ledger: Ledger, community: str, text: str, linked: str | Non
 def action_ids(
     ledger: Ledger, community: str, only: ActionFilter, items: list[int] | None, *, before: int, most: int
 ) -> list[int]:
-    """Return the ids below `before` of a community's actions, newest first. `items` limits them to those."""
-    # The plus keeps SQLite walking back by id, where the community's index would have it sort them all.
+    """Return the ids of a community's actions, newest first, after the one whose id is `before`.
+
+    `items` limits them to those items' actions.
+    """
     rows = ledger.rows(
         """SELECT id FROM actions
-           WHERE +community = ?1 AND id < ?2 AND ?3 IN ('', status)
+           WHERE community = ?1 AND ?3 IN ('', status)
+                 AND ifnull((decided_at, id) < (SELECT decided_at, id FROM actions WHERE id = ?2), 1)
                  AND (?4 = '[]' OR why IN (SELECT value FROM json_each(?4)))
                  AND why NOT IN (SELECT value FROM json_each(?5))
                  AND (?6 ISNULL OR item IN (SELECT value FROM json_each(?6)))
-           ORDER BY id DESC LIMIT ?7""",
+           ORDER BY decided_at DESC, id DESC LIMIT ?7""",
         [
             community,
             before,

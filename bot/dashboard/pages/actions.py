@@ -1,6 +1,5 @@
 """Every action that was taken or withheld, and why."""
 
-import sys
 from typing import Any
 
 from bot.actions.withheld import ONLY_NOT_SENT
@@ -26,9 +25,9 @@ def page(ctx: PageContext) -> dict[str, Any]:
     found = None
     if search:
         found = browsing.search_acted_on(ctx.ledger, ctx.community, search, naming.linked_item(search))
-    before = int(ctx.number("before", 1, 2**53) or sys.maxsize)
+    before = int(ctx.number("before", 1, 2**53) or 0)
     ids = browsing.action_ids(ctx.ledger, ctx.community, _TABS[tab][1], found, before=before, most=_ROWS + 1)
-    listed = sorted(actions.by_ids(ctx.ledger, ids[:_ROWS]), key=lambda action: -action.id)
+    listed = sorted(actions.by_ids(ctx.ledger, ids[:_ROWS]), key=lambda action: ids.index(action.id))
     return {
         "tabs": [(name, title) for name, (title, _) in _TABS.items()],
         "tab": tab,

@@ -63,7 +63,7 @@ async def test_track_record_gives_the_digests_figures_for_the_same_period(client
             community="sandbox", name=name, channel="nowhere", purpose="breakout", cause=""
         )
         actions.record(ledger, intent, withheld.DRY_RUN, at)
-    digest = gather(ledger, "sandbox", days, CommunitySettings())
+    digest = gather(ledger, "sandbox", days, CommunitySettings(), 0)
     calls, alerts = digest.evaluations[0].calls, digest.signals["breakout"]
     page = await words(client, f"/record?days={days}")
     assert str(Period(digest.since, digest.until)) in page
@@ -131,13 +131,17 @@ async def test_a_demo_says_so_everywhere_and_shows_no_accuracy_from_invented_gro
 
 async def test_actions_are_listed_with_their_reasons_filtered_and_paged_without_loss(client, seasoned):
     names = [name for (name,) in seasoned.ledger.rows("SELECT name FROM items ORDER BY id DESC LIMIT 60")]
+    decided_at = {name: index % 7 for index, name in enumerate(names)}  # As in a replay, not in order.
     for name in names:
         intent = actions.Intent(
             community="sandbox", name=name, channel="flair", purpose="public", cause="72%"
         )
-        actions.record(seasoned.ledger, intent, withheld.HOURLY_CAP if name == names[0] else None, 0)
+        actions.record(
+            seasoned.ledger, intent, withheld.HOURLY_CAP if name == names[0] else None, decided_at[name]
+        )
+    newest_first = sorted(names, key=decided_at.get)[::-1]
     older = unescape(re.search(r'href="([^"]+)">Older', await html(client, "/actions"))[1])
-    assert await listed(client, "/actions") + await listed(client, older) == names[::-1]
+    assert await listed(client, "/actions") + await listed(client, older) == newest_first
     assert await listed(client, "/actions?status=withheld") == names[:1]
     assert "allowed in an hour" in await words(client, f"/item/{names[0]}")
 
