@@ -86,6 +86,7 @@ def replay(
             progress=lambda n: bars.advance(playing, n),
             hook_for=_dry_run(config, history.communities),
         )
+    _update_thresholds(config, [replayed.community for replayed in report if replayed.kept])
     if as_json:
         print_json({"communities": report, **summary_json(history.summary)})
     else:
@@ -107,6 +108,20 @@ def _dry_run(config: "Config", communities: Iterable[str]) -> Callable[["Engine"
     with Ledger(config.data_dir) as ledger:
         settings = {name: effective_settings(config, ledger, name) for name in communities}
     return partial(DryRun, settings=settings)
+
+
+def _update_thresholds(config: "Config", communities: Iterable[str]) -> None:
+    """Set the thresholds from the whole history, as a daemon would at its start, so that reports agree."""
+    from bot.actions.alerts import current_threshold
+    from bot.config.overrides import effective_settings
+    from pipeline.ledger import Ledger, thresholds
+    from pipeline.signals.definitions import SIGNALS
+
+    with Ledger(config.data_dir) as ledger:
+        for community in communities:
+            for name, alerts in effective_settings(config, ledger, community).alerts.items():
+                threshold = current_threshold(ledger, community, SIGNALS[name], alerts)
+                thresholds.record(ledger, community, name, threshold)
 
 
 def _progress_bars() -> "Progress":
