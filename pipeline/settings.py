@@ -20,7 +20,13 @@ def _duration(value: object) -> timedelta:
     return parsed
 
 
-Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
+def _above_zero(duration: timedelta) -> timedelta:
+    if duration <= timedelta(0):
+        raise ValueError("give a time that is greater than zero")
+    return duration
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration), AfterValidator(_above_zero)]
 _Community = Annotated[str, AfterValidator(community_name)]
 
 

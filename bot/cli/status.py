@@ -15,6 +15,7 @@ from pipeline.ledger.tally import Tally, tally
 from pipeline.ledger.thresholds import Threshold
 
 if TYPE_CHECKING:
+    from bot.config.community import CommunitySettings
     from bot.daemon.health import HealthReport
 
 
@@ -22,12 +23,14 @@ class CommunityStatus(Struct, frozen=True):
     counts: Tally
     models: list[str]  # Those in service.
     signals: dict[str, Threshold]
+    signals_sent: list[str]  # Those that have a channel. The others are only recorded.
     paused: bool  # Whether everything is.
     pauses: list[str]  # Each pause in force, in words.
 
 
 def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: DataDir = None) -> None:
     """Say whether the daemon works, and how each community stands. Exits with 1 if it is broken."""
+    from bot.config.overrides import effective_settings
     from bot.config.root import load_config
     from bot.daemon.health import health_report
     from bot.forums.naming import community_label
@@ -37,7 +40,10 @@ def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: Da
         ledger.limit_waiting(5)  # A trial write must not keep the operator waiting.
         found, demo = health_report(ledger, time.time(), probe=True), origin.of(config.data_dir)
         names = sorted({*config.followed, *items.communities(ledger)})
-        statuses = {name: _community_status(ledger, name, demo=bool(demo)) for name in names}
+        statuses = {
+            name: _community_status(ledger, name, effective_settings(config, ledger, name), demo=bool(demo))
+            for name in names
+        }
     if as_json:
         print_json(asdict(found) | {"demo": demo, "subreddits": statuses})
     else:
@@ -51,12 +57,15 @@ def status(as_json: AsJson = False, config_path: ConfigPath = None, data_dir: Da
     raise typer.Exit(int(found.state == "broken"))
 
 
-def _community_status(ledger: Ledger, community: str, *, demo: bool) -> CommunityStatus:
+def _community_status(
+    ledger: Ledger, community: str, settings: "CommunitySettings", *, demo: bool
+) -> CommunityStatus:
     in_force = pauses.in_force(ledger, community, time.time())
     return CommunityStatus(
         counts=tally(ledger, community),
         models=[card.name for card in registry.cards(ledger, community, status="champion")],
         signals={} if demo else thresholds.current(ledger, community),  # A demo's rest on invented growth.
+        signals_sent=[name for name, alerts in settings.alerts.items() if alerts.send_to],
         paused=any(pause.scope == pauses.EVERYTHING for pause in in_force),
         pauses=[_describe_pause(pause) for pause in in_force],
     )
@@ -101,10 +110,12 @@ def _community_lines(community_status: CommunityStatus) -> Iterator[str]:
     )
     if counts.judged:
         right, plain = counts.right / counts.judged, 1 - counts.popular / counts.judged
-        yield _line("Record", f"{right:.0%} right at posting, against {plain:.0%} for always saying no")
+        record = f"{right:.0%} right at posting, against {plain:.0%} for always saying no"
+        yield _line("Record", f"{record} (all posts and comments so far)")
     yield _line("Models", ", ".join(community_status.models) or "none yet, so nothing is forecast")
     for signal, threshold in community_status.signals.items():
-        yield _line(signal.capitalize(), str(threshold))
+        is_sent = signal in community_status.signals_sent
+        yield _line(signal.capitalize(), str(threshold) if is_sent else f"(sent nowhere) {threshold}")
 
 
 def _line(label: str, text: str) -> str:

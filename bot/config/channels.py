@@ -71,7 +71,9 @@ class FlairSettings(PublicChannelSettings):
     @model_validator(mode="after")
     def _tiers_ascend(self) -> Self:
         if any(lower.threshold >= higher.threshold for lower, higher in pairwise(self.ladder)):
-            raise ValueError(f"give each tier a higher threshold than the last, above {self.threshold}")
+            raise ValueError(
+                f"give each tier a higher threshold than the last, and than the flair's {self.threshold:.0%}"
+            )
         return self
 
     @property

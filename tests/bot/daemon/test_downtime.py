@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("trained")
 async def test_what_is_first_seen_too_late_to_act_on_is_learned_from_and_not_judged(
     daemon, sandbox, ledger, clock
 ):
-    before = tally(ledger)
+    before, began = tally(ledger), clock.now() - 1
     for hours in (20, 10, 1):  # So it is past settling, or may have been edited and flaired, or is fresh.
         sandbox.people.post("sandbox", score=hours)
         clock.advance(hours * HOUR)
@@ -24,6 +24,9 @@ async def test_what_is_first_seen_too_late_to_act_on_is_learned_from_and_not_jud
     after = tally(ledger)
     assert (after.settled - before.settled, after.judged - before.judged) == (3, 1)
     assert compared(ledger, "sandbox", "post", fields=["final_score"])["final_score"].tolist() == [1]
+    assert ledger.rows(
+        "SELECT DISTINCT score FROM items JOIN busy_chances ON item = id WHERE created > ?", [began]
+    ) == [(1,)]
 
 
 async def test_no_outcome_is_learned_before_what_was_posted_earlier_is_forecast(
