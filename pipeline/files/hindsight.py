@@ -4,11 +4,13 @@ Awards, locks and the like need no rule: an Item has no field for them.
 """
 
 import re
+from collections import Counter
 
 from msgspec.structs import replace
 
 from pipeline.files.entries import Entry
-from pipeline.items import Item, Reading, Record
+from pipeline.files.values import BLANKS
+from pipeline.items import Item, Kind, Reading, Record
 
 MARKER = re.compile(r"\\?\[ ?(removed|deleted)( by [^\]]*)?\\?\]\s*$", re.IGNORECASE)
 VERDICT_FLAIR = re.compile(
@@ -29,11 +31,14 @@ ANY_NOTE = re.compile(NOTE.format(words="edit|edited|update|eta"), EDIT_NOTE.fla
 # A far quicker search than EDIT_NOTE, which spares most texts that one.
 EDIT_WORD = re.compile("dit(?<=[Ee]dit)(?<![a-z]edit)(?![a-df-z])")
 BARE_AMPERSAND = re.compile("&(?!amp;|lt;|gt;)")
+# What scripts write where an account is deleted. PRAW gives None.
+NO_NAME = (BLANKS | {"deleted", "[deleted]", "[removed]", "unknown", "[unknown]"}) - {""}
 
 # Flags for what only the rest of a file can show about a record. `apply_flags` acts on them.
 ESCAPED = 1  # Its text has HTML entities in place of &, < and >.
 READ_EARLY = 2  # Its score was read soon after posting.
 MISLEADING = 4  # Its score is part of a top list, or of a stretch that was never read again.
+NO_AUTHOR: dict[Kind, int] = {"post": 8, "comment": 16}  # Others of its kind have one, so it was deleted.
 
 
 def without_hindsight(item: Item, *, edited: bool) -> Item:
@@ -58,6 +63,8 @@ def record_from(entry: Entry) -> Record:
     """Return an entry's item without hindsight, and its outcome unless it was removed or deleted."""
     shown = entry.item()
     item = without_hindsight(shown, edited=bool(entry.edited))
+    if item.author.lower() in NO_NAME:
+        item = replace(item, author="")
     # A missing author gives a later deletion away as surely as a marker does.
     gone = (
         entry.author == "[deleted]"
@@ -110,12 +117,36 @@ class EscapeStatistics:
         return self._balance > 0
 
 
+class AuthorStatistics:
+    """Counts a file's scored items that have no author. They were deleted, unless the file names nobody."""
+
+    def __init__(self) -> None:
+        self._named: set[Kind] = set()
+        self._nameless: Counter[Kind] = Counter()
+
+    def add(self, record: Record) -> int:
+        """Count a record. Return its kind's flag in NO_AUTHOR if it may apply, otherwise 0."""
+        item = record.item
+        if item.author:
+            self._named.add(item.kind)
+        elif record.score is not None:
+            self._nameless[item.kind] += 1
+            return NO_AUTHOR[item.kind]
+        return 0
+
+    def deleted(self) -> dict[Kind, int]:
+        """Return how many items of each kind lack the author that others have."""
+        return {kind: count for kind, count in self._nameless.items() if kind in self._named}
+
+
 def apply_flags(record: Record, flags: int) -> Record:
     """Return the record unescaped if ESCAPED is set, and without its outcome if another flag is."""
     if flags & ESCAPED:
         item = record.item
         title, body, url, flair = map(_unescape, (item.title, item.body, item.url, item.flair))
         record = replace(record, item=replace(item, title=title, body=body, url=url, flair=flair))
+    if flags & sum(NO_AUTHOR.values()):
+        record = replace(record, item=replace(record.item, flair=""))
     return replace(record, score=None, comments=None) if flags & ~ESCAPED else record
 
 

@@ -9,7 +9,7 @@ from typing import Self
 
 from pipeline.errors import UpdraftError
 from pipeline.files.columns import parse_assignments
-from pipeline.files.hindsight import ESCAPED, READ_EARLY, EscapeStatistics
+from pipeline.files.hindsight import ESCAPED, NO_AUTHOR, READ_EARLY, AuthorStatistics, EscapeStatistics
 from pipeline.files.quality import READ_ALL, READ_LATER, ScoreStatistics, stretches_of_ones
 from pipeline.files.reader import FileReader, ReadOptions
 from pipeline.files.sources import Source, find_files
@@ -140,13 +140,15 @@ class _Loader:
 
     def _load_batches(self, file: int, reader: FileReader) -> Iterator[None]:
         """Store a file's records, pausing after each batch."""
-        source, scores, escapes = reader.source, ScoreStatistics(), EscapeStatistics()
+        source = reader.source
+        scores, escapes, authors = ScoreStatistics(), EscapeStatistics(), AuthorStatistics()
         observations, readable = iter(reader), False
         while batch := list(islice(observations, BATCH)):
             readable = True
             if self._wanted:
                 batch = [pair for pair in batch if self._keeps(pair[0].item.community)]
-            self._store.add(file, [(r, at, scores.add(r, at) | escapes.add(r.item)) for r, at in batch])
+            flagged = [(r, at, scores.add(r, at) | escapes.add(r.item) | authors.add(r)) for r, at in batch]
+            self._store.add(file, flagged)
             yield
         if source.problems and not readable:
             raise UpdraftError(f"{source.path} holds no readable items: {source.problems}")
@@ -161,6 +163,13 @@ class _Loader:
             confirmed |= READ_EARLY
             self._refusal = self._refusal or f"{source.path}: {scores.describe_early_scores()} {READ_LATER}"
             source.warn(f"{scores.describe_early_scores()} They are not learned from or judged.")
+        if not reader.keeps_deleted_authors:
+            for kind, count in authors.deleted().items():
+                confirmed |= NO_AUTHOR[kind]
+                source.warn(
+                    f"The author is missing from {count:,} of the {kind}s, so those count as deleted. "
+                    "They are not learned from or judged."
+                )
         self._store.keep_flags(confirmed)
         self._handle_top_lists(file, source, scores)
 

@@ -20,7 +20,7 @@ from pipeline.files.sample import Sample, join_date_and_time
 from pipeline.files.values import BLANKS, is_blank
 from pipeline.items import Kind
 
-# "None" and "N/A" are real comments and names, so in these fields only an empty cell is blank.
+# "None" and "N/A" can be real texts, so in these fields only an empty cell is blank.
 FREE_TEXT = frozenset(["subreddit", "author", "title", "selftext", "body", "link_flair_text"])
 PLACE_IN_THREAD = re.compile(r"\d+(_\d+)+")  # "2_1" is the first reply to the second comment.
 # So many comments must repeat the value of another in their thread before it counts as the post's.

@@ -45,6 +45,8 @@ class ReadOptions(NamedTuple):
 class FileReader:
     """Iterate over it once. Bad rows and warnings are left with the source."""
 
+    keeps_deleted_authors = False  # Whether an item keeps its score once its author's name is gone.
+
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source = source
         self.options = options

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pipeline.files.clashes import Origin, distinct_items, move_to_forum, separate_forums, with_suffix
-from pipeline.files.hindsight import MISLEADING, READ_EARLY, apply_flags
+from pipeline.files.hindsight import ESCAPED, MISLEADING, apply_flags
 from pipeline.items import Kind, Record
 
 SCHEMA = """
@@ -22,7 +22,7 @@ CREATE TABLE records (
 );
 """
 ORDER = "created, is_comment, name"
-HAS_SCORE = f"score IS NOT NULL AND NOT flags & {READ_EARLY | MISLEADING}"
+HAS_SCORE = f"score IS NOT NULL AND NOT flags & ~{ESCAPED}"
 # Without the plus, SQLite sorts the rows again instead of taking their order from the index.
 SCORED = f"FROM records WHERE community = ? AND +is_comment = ? AND {HAS_SCORE} ORDER BY {ORDER}"
 SHARED_NAMES = "SELECT name FROM records GROUP BY name HAVING count(*) > 1"

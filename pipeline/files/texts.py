@@ -72,6 +72,8 @@ def _without_made_up_time(record: Record) -> Record:
 class _TextReader(FileReader):
     """Needs no time or community, and keeps the values of extra columns."""
 
+    keeps_deleted_authors = True  # A text that outlived its account is still worth studying.
+
     def __init__(
         self,
         source: Source,
@@ -99,7 +101,7 @@ class _TextReader(FileReader):
         if not (entry.title or entry.selftext or entry.body):  # Such as a row of totals.
             raise ValueError("no text")
         if entry.author == "[deleted]":
-            entry.author = None  # A text that outlived its account is still worth studying.
+            entry.author = None
         for name, cells in self._extras.items():
             if row.cells.get(name) is not None:
                 cells[_key(entry.item())] = str(row.cells[name]).strip()

@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.errors import UpdraftError
 from pipeline.files.history import open_history
+from pipeline.files.texts import read_texts
 
 T = 1_454_263_200
 POST = {"subreddit": "tea", "created_utc": T, "author": "ann", "title": "Hi", "score": 5, "num_comments": 2}
@@ -108,3 +109,27 @@ def test_scores_read_just_after_posting_are_unknown_unless_they_were_read_again(
     again = fresh | {"_meta": {"retrieved_2nd_on": T + 130_000}}
     assert [record.score for record in read(fresh, again, {})] == [None, 1, 5]
     assert [record.score for record in read(fresh, fresh | {"score": 80})] == [1, 80]
+
+
+@pytest.mark.parametrize("author", ["", None, "None", "nan", "Deleted"])
+def test_an_author_missing_among_named_ones_was_deleted_wherever_it_stands(read, author):
+    nameless = [{"author": author, "link_flair_text": "Meme"}] * 210
+    records = read(*nameless, {}, nameless[0])
+    seen = [(r.item.author, r.item.flair, r.score, r.comments) for r in records]
+    assert seen == [("", "", None, None)] * 210 + [("ann", "", 5, 2), ("", "", None, None)]
+
+
+@pytest.mark.parametrize("author", ["", None, "None"])
+def test_a_kind_of_item_with_no_authors_at_all_keeps_its_scores(read, author):
+    assert [(r.item.author, r.score) for r in read({"author": author}, {"author": author})] == [("", 5)] * 2
+    comment = {"author": author, "title": None, "body": "Yes", "link_id": "t3_000", "parent_id": "t3_000"}
+    assert [(r.item.kind, r.score) for r in read({}, comment)] == [("post", 5), ("comment", 5)]
+
+
+def test_missing_authors_are_reported_and_the_studies_keep_their_scores(tmp_path):
+    path = tmp_path / "tea.csv"
+    path.write_text(f"title,author,score,date\nA,ann,2,{T}\nB,,3,{T + 1}\nC,None,4,{T + 2}\n")
+    with open_history([path], ["tea"]) as history:
+        assert [record.score for record in history] == [2, None, None]
+        assert "missing from 2 of the posts" in history.summary.warnings[0]
+    assert [(r.item.author, r.score) for r in read_texts([path]).records] == [("ann", 2), ("", 3), ("", 4)]

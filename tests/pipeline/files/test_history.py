@@ -31,7 +31,7 @@ POST = {
     "score": 1234,
 }
 ITEMS = [
-    {"id": "c1", "subreddit": "Tea", "created_utc": T, "author": "None", "body": "null", "score": -2}
+    {"id": "c1", "subreddit": "Tea", "created_utc": T, "author": "bob", "body": "null", "score": -2}
     | {"link_id": "t3_p1", "parent_id": "t3_p1"},
     POST | {"selftext": " a &amp; b\nc", "num_comments": 1, "readings": [{"age_s": 600, "score": 3}]},
     POST | {"id": "007", "subreddit": "coffee", "created_utc": T - 60, "title": "42", "score": 0},
@@ -45,7 +45,7 @@ RECORDS = [
         (Reading("t3_p1", 600, 3),),
     ),
     Record(
-        Item("t1_c1", "reddit", "tea", "comment", T, "None", body="null", post="t3_p1", parent="t3_p1"), -2
+        Item("t1_c1", "reddit", "tea", "comment", T, "bob", body="null", post="t3_p1", parent="t3_p1"), -2
     ),
 ]
 COLUMNS = list(dict.fromkeys(key for item in ITEMS for key in item))

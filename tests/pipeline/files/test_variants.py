@@ -55,7 +55,7 @@ def test_a_dataframe_that_lacks_a_cell_keeps_its_columns_in_line(save):
     table = json.loads(original("pandas_to_json.json"))
     del table["author"]["0"]
     first, *others = read(save(json.dumps(table), "a.json"))
-    assert (first.item.title, first.item.author, first.score) == ("Is this a tall tray", "", 7)
+    assert (first.item.title, first.item.author, first.score) == ("Is this a tall tray", "", None)
     assert others == read(SAVED / "pandas_to_json.json")[1:]
 
 
