@@ -26,6 +26,7 @@ PLACE_IN_THREAD = re.compile(r"\d+(_\d+)+")  # "2_1" is the first reply to the s
 # So many comments must repeat the value of another in their thread before it counts as the post's.
 ENOUGH_REPEATS = 4
 ENOUGH_THREADS = 3
+LONG_THREAD = 20  # With so many texts to a title, threads need be neither several nor in order.
 
 Cells = Mapping[str, object]
 
@@ -98,12 +99,13 @@ class Layout:
         has_body = self._cell(row, "comment", "body")
         if not has_body and ("title" in post or self._cell(row, "post", "selftext")):
             return "post"
+        link = values.permalink(self._cell(row, "comment", "permalink"))
+        if link and link.comment and own_id in (link.comment, ""):
+            return "comment"
         if not has_title:
             return "post" if "selftext" in post and self._has_columns_of_posts(post) else "comment"
-        link = values.permalink(self._cell(row, "comment", "permalink"))
-        links_to_itself = link and link.comment and own_id in (link.comment, "")
         is_labelled = values.is_comment_label(row.cells[post["title"]]) and not self._cell(row, "post", "url")
-        return "comment" if links_to_itself or is_labelled or self._titles_repeat else "post"
+        return "comment" if is_labelled or self._titles_repeat else "post"
 
     def _has_columns_of_posts(self, post: Mapping[str, str]) -> bool:
         """Return whether a row without a title is a post all the same, given a post's columns in it."""
@@ -197,6 +199,8 @@ class Layout:
             return False
         texts = [(self.thread_title(row), self._cell(row, "comment", "body")) for row in rows]
         titles = len({title for title, _ in texts})
+        if len(set(texts)) >= LONG_THREAD * titles and not self._look_like_a_series_of_posts(rows, titles):
+            return True
         runs = sum(1 for _ in groupby(texts, itemgetter(0)))
         is_named_as_posts = owner_of(self.columns(rows[0], "post").get("title", "")) == "post"
         if runs > titles or (titles < ENOUGH_THREADS and not is_named_as_posts):
@@ -205,6 +209,12 @@ class Layout:
         # A title that alone repeats, among many that do not, is a label and not a thread's.
         is_label = len(set(repeats)) == 1 and titles > ENOUGH_REPEATS and not is_named_as_posts
         return not is_label and len(repeats) >= max(ENOUGH_REPEATS, len(rows) / 2)
+
+    def _look_like_a_series_of_posts(self, rows: Sequence[ItemRow], titles: int) -> bool:
+        """Return whether rows that share a few titles are posts all the same, as daily threads are."""
+        authors = {self._cell(row, "post", "author") for row in rows} - {""}
+        comment_counts = {self._cell(row, "post", "num_comments") for row in rows} - {""}
+        return self._one_row_per_thread or 0 < len(authors) <= titles or len(comment_counts) > titles
 
     def _constant_within_threads(self, comments: Sequence[ItemRow]) -> set[str]:
         """Return the columns that never differ between the comments that stand beside one post's title."""

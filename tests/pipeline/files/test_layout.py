@@ -215,3 +215,37 @@ def test_a_row_of_totals_does_not_hide_a_column_of_permalinks(read):
     row = {"url": "https://www.reddit.com/r/tea/comments/a1/hi/", "title": "Hi", "score": 2, "date": T}
     (record,), summary = read([row, dict.fromkeys(row, "") | {"url": "Total", "score": 2}], communities=())
     assert (record.item.name, record.item.community, summary.problems.count) == ("t3_a1", "tea", 1)
+
+
+@pytest.mark.parametrize(
+    "thread_of", [lambda n: n // 120, lambda _: 0, lambda n: n % 3], ids=["long", "one", "mixed"]
+)
+def test_comments_beside_their_title_are_comments_however_long_the_thread(read, thread_of):
+    rows = [
+        {"id": f"c{n}", "title": f"Post {thread_of(n)}", "body": f"Reply {n}", "author": f"u{n}"}
+        | {"score": n % 9, "created_utc": T + n}
+        for n in range(360)
+    ]
+    records, _ = read(rows)
+    assert [(r.item.name, r.score) for r in records] == [(f"t1_c{n}", n % 9) for n in range(360)]
+    assert len({r.item.post for r in records}) == len({row["title"] for row in rows})
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        lambda _: {"author": "AutoModerator"},
+        lambda n: {"num_comments": n},
+        lambda n: {"permalink": f"/r/tea/comments/p{n}/daily/"},
+    ],
+    ids=["author", "counts", "permalinks"],
+)
+def test_a_long_series_of_posts_with_one_title_stays_posts(read, sign):
+    rows = [{"title": "Daily", "body": f"Day {n}", "score": n, "date": T + n} | sign(n) for n in range(30)]
+    assert [record.item.kind for record in read(rows)[0]] == ["post"] * 30
+
+
+def test_a_comments_permalink_outweighs_its_posts_count_of_comments(read):
+    row = {"id": "c1", "body": "Yes", "score": 2, "date": T, "num_comments": 5}
+    (record,), _ = read([row | {"permalink": "/r/tea/comments/p1/hi/c1/"}])
+    assert (record.item.name, record.item.post, record.comments) == ("t1_c1", "t3_p1", None)
