@@ -172,7 +172,7 @@ class Layout:
             fitting.sort(key=self._sample.holds_numbers)  # Beside post_id, an id in digits is a row number.
         elif field == "url":
             fitting.sort(key=lambda column: self._sample.fits("permalink", column))
-        if not fitting and field in ("created_utc", "score"):
+        if not fitting and (field in ("created_utc", "score") or FIELDS[field].parse is values.flag):
             fitting = columns  # Its rows will be reported with the values that cannot be read.
         return next(iter(fitting), None)
 

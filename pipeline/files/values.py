@@ -22,6 +22,17 @@ MAX_LITERAL_LENGTH = 2_000_000  # Python's parser takes about a hundred times as
 LONGEST_LABEL = 12  # Leaves room for stray spaces, and spares real titles the comparison.
 YEAR_ONE = datetime(1, 1, 1, tzinfo=UTC)
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none"])
+# As programs write them, then as spreadsheets do in other languages.
+TRUE_WORDS = (
+    "true t yes y on nsfw ja oui si sí sim wahr vrai verdadero verdadeiro vero waar sant sand sann tosi "
+    "prawda pravda igaz истина"
+)
+FALSE_WORDS = (
+    "false f no n off sfw nein nee non não falsch faux falso onwaar falskt falsk usann epätosi "
+    "fałsz nepravda hamis ложь"
+)
+FLAGS = dict.fromkeys(TRUE_WORDS.split(), True) | dict.fromkeys(FALSE_WORDS.split(), False)
+FLAG_NUMBER = re.compile(r"-?([01])([.,]0+)?")  # Some databases write true as -1.
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(["post", "posts", "submission", "submissions", "t3"], "post"),
     **dict.fromkeys(["comment", "comments", "reply", "t1"], "comment"),
@@ -136,7 +147,24 @@ def nested(value: object) -> object:
 
 
 def flag(value: object) -> bool:
-    return str(value).strip().lower() not in ("false", "f", "no", "0", "0.0")
+    written = str(value).strip().lower().removesuffix(".")
+    if written in FLAGS:
+        return FLAGS[written]
+    if digit := FLAG_NUMBER.fullmatch(written):
+        return digit[1] == "1"
+    raise ValueError(f"{reprlib.repr(value)} is not true or false")
+
+
+def flag_or_time(value: object) -> bool:
+    """Like `flag`, but the time at which something happened is true too."""
+    return bool(re.search(r"[1-9]", str(value))) or flag(value)
+
+
+def flag_or_name(value: object) -> bool:
+    """Like `flag`, but the name of whoever did something is true too."""
+    with suppress(ValueError):
+        return flag(value)
+    return any(map(str.isalnum, str(value)))
 
 
 def number(value: object) -> float:

@@ -249,3 +249,24 @@ def test_a_comments_permalink_outweighs_its_posts_count_of_comments(read):
     row = {"id": "c1", "body": "Yes", "score": 2, "date": T, "num_comments": 5}
     (record,), _ = read([row | {"permalink": "/r/tea/comments/p1/hi/c1/"}])
     assert (record.item.name, record.item.post, record.comments) == ("t1_c1", "t3_p1", None)
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"), [("Y", "N"), ("WAHR", "FALSCH"), ("VRAI", "FAUX"), ("1,0", "0,0"), ("-1", "0"), ("t", "")]
+)
+def test_true_and_false_have_many_spellings(read, yes, no):
+    rows = [
+        {"title": "Hi", "score": 2, "date": T + n, "nsfw": nsfw, "removed": removed, "banned_by": banned_by}
+        for n, (nsfw, removed, banned_by) in enumerate([(no, no, no), (yes, yes, no), (no, no, "a_mod")])
+    ]
+    assert [(r.item.mark, r.score) for r in read(rows)[0]] == [("", 2), ("nsfw", None), ("", None)]
+
+
+@pytest.mark.parametrize("column", ["removed", "nsfw", "edited"])
+def test_an_unknown_word_for_true_or_false_is_reported(read, column):
+    row = {"title": "Hi", "score": 2, "date": T, column: "maybe"}
+    records, summary = read([row, row | {column: "no"}])
+    assert [record.score for record in records] == [2]
+    assert summary.problems.listed[0].reason == f"{column}: 'maybe' is not true or false"
+    with pytest.raises(UpdraftError, match="'maybe' is not true or false"):
+        read([row])
