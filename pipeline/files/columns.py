@@ -62,10 +62,10 @@ FIELDS = {
     ),
     "readings": Field(values.nested),
     "retrieved_on": Field(
-        values.known_moment, "retrieved_at scraped_at scraped_utc collected_at fetched_at crawled_at"
+        values.possible_moments, "retrieved_at scraped_at scraped_utc collected_at fetched_at crawled_at"
     ),
-    "retrieved_utc": Field(values.known_moment),
-    "updated_utc": Field(values.known_moment),
+    "retrieved_utc": Field(values.possible_moments),
+    "updated_utc": Field(values.possible_moments),
     "meta": Field(values.nested),
     "edited": Field(values.flag_or_time),
     "score_hidden": Field(values.flag),
@@ -78,6 +78,7 @@ FIELDS = {
     "distinguished": Field(values.word),
     "author_flair_text": Field(values.word),
 }
+READ_TIMES = [name for name, field in FIELDS.items() if field.parse is values.possible_moments]
 # Prefixes and suffixes that say whose field a column holds, as in post_score and score_comment.
 OWNERS: dict[Kind, str] = {
     "post": "post|submission|thread|link|original_post|parent_post",
@@ -132,6 +133,10 @@ def owner_of(column: str) -> Kind | None:
 
 def is_date_column(column: str) -> bool:
     return any(match.field == "created_utc" for match in matches(column))
+
+
+def is_read_time_column(column: str) -> bool:
+    return any(match.field in READ_TIMES for match in matches(column))
 
 
 def candidates(columns: Iterable[str], kind: Kind) -> dict[str, list[tuple[str, Match]]]:

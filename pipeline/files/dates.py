@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pipeline.errors import UpdraftError
 from pipeline.files import values
-from pipeline.files.columns import is_date_column
+from pipeline.files.columns import is_date_column, is_read_time_column
 from pipeline.files.rows import read_rows, with_replies
 from pipeline.files.sources import Row, Source
 
@@ -26,20 +26,30 @@ class DateOrder:
         self._is_date = is_date
 
     def __call__(self, written: str) -> bool:
-        if self._source.day_first is None:
+        day_first, *others = self.possible(written)
+        if others:
+            raise UpdraftError(
+                f"{self._source.path}: {written!r} may have the day or the month first. "
+                "Write dates like 2024-01-31."
+            )
+        return day_first
+
+    def possible(self, written: str) -> tuple[bool, ...]:
+        """Return the answer, or both answers if the file does not settle it."""
+        if not self._source.day_first:
             self._source.day_first = self._decide(written)
         return self._source.day_first
 
-    def _decide(self, written: str) -> bool:
+    def _decide(self, written: str) -> tuple[bool, ...]:
         proofs: set[bool | None] = set()
         unclear: set[str] = set()
-        for date in self._dates():
+        for column, date in self._dates():
             proofs.add(values.day_comes_first(date))
-            if proofs == {None} and ":" in date:
+            if proofs == {None} and ":" in date and self._is_date(column):
                 unclear.add(date)
         proofs.discard(None)
         if len(proofs) == 1:
-            return True in proofs
+            return (True in proofs,)
         if not proofs and len(unclear) >= ENOUGH_TIMES:
             by_day, by_month = _period_s(unclear, day_first=True), _period_s(unclear, day_first=False)
             if max(by_day, by_month) > LONGER_BY * min(by_day, by_month):
@@ -48,20 +58,19 @@ class DateOrder:
                     f"Dates such as {written!r} were read with the {first} first, "
                     "since the other way would leave long gaps between the items."
                 )
-                return by_day < by_month
-        raise UpdraftError(
-            f"{self._source.path}: {written!r} may have the day or the month first. "
-            "Write dates like 2024-01-31."
-        )
+                return (by_day < by_month,)
+        return True, False
 
-    def _dates(self) -> Iterator[str]:
+    def _dates(self) -> Iterator[tuple[str, str]]:
+        """Yield the column and text of each time of posting or reading that starts with a day and month."""
         again = Source(self._source.path)
         rows: Iterator[Row] = read_rows(again)
         for place, cells in rows:
             for row in with_replies(again, place, cells):
                 for column, value in row.cells.items():
-                    if isinstance(value, str) and self._is_date(column) and values.DAY_AND_MONTH.match(value):
-                        yield value
+                    is_written_so = isinstance(value, str) and values.DAY_AND_MONTH.match(value)
+                    if is_written_so and (self._is_date(column) or is_read_time_column(column)):
+                        yield column, str(value)
 
 
 def _period_s(dates: set[str], *, day_first: bool) -> float:

@@ -105,7 +105,7 @@ def _document_rows(source: Source, document: bytes, line: int) -> Iterator[Row]:
         source.reject(f"line {line}", "nested too deeply" if isinstance(error, RecursionError) else error)
     else:
         if parsed and isinstance(parsed[0], dict) and "scrape_settings" in parsed[0]:
-            source.day_first = False  # Universal Reddit Scraper always writes the month first.
+            source.day_first = (False,)  # Universal Reddit Scraper always writes the month first.
         for index, row in enumerate(rows, 1):
             place = f"line {line}" if len(rows) == 1 else f"item {index} from line {line}"
             if row is None:

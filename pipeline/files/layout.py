@@ -6,14 +6,16 @@ among the suggestions.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from pipeline.clock import DAY
 from pipeline.files import values
-from pipeline.files.columns import FIELDS, candidates, owner_of
+from pipeline.files.columns import FIELDS, READ_TIMES, candidates, owner_of
+from pipeline.files.dates import DateOrder
 from pipeline.files.reddit import split_name
 from pipeline.files.rows import ItemRow
 from pipeline.files.sample import Sample, join_date_and_time
@@ -40,12 +42,14 @@ class Plan(NamedTuple):
 
 
 class Layout:
-    def __init__(self, sample: Sample, chosen: Mapping[str, str], day_first: Callable[[str], bool]) -> None:
+    def __init__(self, sample: Sample, chosen: Mapping[str, str], day_first: DateOrder) -> None:
         """`chosen` has the columns that the user named, by field."""
         self._sample = sample
         self._chosen = chosen
         self._parsers = {name: field.parse for name, field in FIELDS.items()}
         self._parsers["created_utc"] = lambda value: values.moment(value, day_first)
+        for name in READ_TIMES:
+            self._parsers[name] = lambda value: values.possible_moments(value, day_first.possible)
         self._plan = lru_cache(maxsize=256)(self._make_plan)
         self._post_columns: set[str] = set()  # In a comment's row, these describe its post.
 
@@ -129,6 +133,9 @@ class Layout:
                 fields[name] = self._parsers[name](value)
             except ValueError as error:
                 raise ValueError(f"{column}: {error}") from None
+        for name in READ_TIMES:
+            if fields.get(name):
+                fields[name] = _soonest_after(fields.get("created_utc", 0), fields[name])
         downvotes = fields.pop("downvotes", 0)
         if downvotes and "score" in fields:
             fields["score"] -= downvotes
@@ -245,6 +252,11 @@ class Layout:
     def _cell(self, row: ItemRow, kind: Kind, field: str) -> str:
         column = self.columns(row, kind).get(field)
         return _text(row.cells[column]) if column else ""
+
+
+def _soonest_after(created: float, read_times: Sequence[float]) -> float:
+    """Return the earliest time at which a score may have been read. A local time may lag by hours."""
+    return min((time for time in read_times if time > created - DAY), default=max(read_times))
 
 
 def _text(value: object) -> str:

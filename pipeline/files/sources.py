@@ -56,7 +56,7 @@ class Source:
         self.path = path
         self.problems = Problems()
         self.warnings: list[str] = []
-        self.day_first: bool | None = None  # How it writes dates, once that is known.
+        self.day_first: tuple[bool, ...] = ()  # Each way that it may write dates, once that is known.
         self.done = 0.0  # The share of the file read so far, where there is no stream to ask.
         self._file: BinaryIO | None = None
         inner = path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path

@@ -6,7 +6,7 @@ import math
 import re
 import reprlib
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -217,12 +217,18 @@ def any_moment(value: object) -> float:
     return moment(value, lambda _: True)
 
 
-def known_moment(value: object) -> float | None:
-    """Like `moment`, but return None for a placeholder such as -1, and for a date that is unclear."""
+def possible_moments(
+    value: object, orders: Callable[[str], Iterable[bool]] = lambda _: (True, False)
+) -> list[float] | None:
+    """Return the times that a value may mean, or None for a date alone or a placeholder such as -1.
+
+    `orders` is asked about dates like 01/02/2024, and gives each possible answer to whether the day is first.
+    """
     with suppress(ValueError):
-        one_way, other_way = any_moment(value), moment(value, lambda _: False)
-        if one_way == other_way and one_way % 86_400:  # A date alone does not say how old an item was.
-            return one_way
+        either = {True: any_moment(value), False: moment(value, lambda _: False)}
+        if either[True] % 86_400:
+            is_clear = either[True] == either[False]
+            return [either[True]] if is_clear else [either[order] for order in orders(str(value))]
     return None
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -270,3 +271,29 @@ def test_an_unknown_word_for_true_or_false_is_reported(read, column):
     assert summary.problems.listed[0].reason == f"{column}: 'maybe' is not true or false"
     with pytest.raises(UpdraftError, match="'maybe' is not true or false"):
         read([row])
+
+
+def written(seconds, pattern):
+    return datetime.fromtimestamp(seconds, UTC).strftime(pattern)
+
+
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"])
+@pytest.mark.parametrize("days", [4, 30], ids=["unsettled", "settled"])
+def test_scores_read_early_are_found_whichever_way_the_dates_are_written(read, pattern, days):
+    times = [T + 2 * 86_400 + 60 + n * days * 1440 for n in range(60)]
+    rows = [
+        {"title": "Hi", "score": 2 + t % 7, "date": t, "scraped_at": written(t + 1200, pattern)}
+        for t in times
+    ]
+    with pytest.raises(UpdraftError, match=r"60 of the 60 scores were read too soon.* 20 minutes"):
+        read(rows)
+
+
+def test_the_order_of_the_posting_dates_applies_to_the_time_of_reading(read):
+    dates = ["25/12/2015 10:00", "02/01/2016 10:00", "01/02/2016 10:00"]
+    rows = [{"title": "Hi", "score": 2, "date": date, "scraped_at": "01/02/2016 10:20"} for date in dates]
+    assert [record.score for record in read(rows)[0]] == [2, 2, None]
+
+
+def test_an_unclear_time_of_reading_that_is_late_either_way_changes_nothing(read):
+    assert read([{"title": "Hi", "score": 2, "date": T, "scraped_at": "03/04/2016 10:00"}])[0][0].score == 2
