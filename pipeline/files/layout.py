@@ -1,7 +1,7 @@
 """How one file lays out its items: which rows are comments, and which column holds which field.
 
-Column names suggest the answer, by the rules in `columns`. The values in the file's first rows decide
-among the suggestions.
+Column names suggest the answer, by the rules in `columns`. The values in a sample of the file's rows
+decide among the suggestions.
 """
 
 import re

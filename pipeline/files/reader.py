@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, groupby, islice
+from itertools import chain, dropwhile, groupby, islice
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -50,36 +50,40 @@ class FileReader:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source = source
         self.options = options
-        self.header: list[str] = []  # The columns of the first rows, in order.
         self.has_scores = False  # Even if only those of removed items.
         self._used: dict[Kind, dict[str, str]] = defaultdict(dict)
         self._missing: list[str] = []
+        self._sample = Sample([])
         self._shortcut: Callable[[bytes], Entry | None] = self._try_fast_path
         self._fast_entries: list[Entry] = []
         self._host = ""
 
     def __iter__(self) -> Iterator[Observation]:
         rows: Iterator[Any] = read_rows(self.source, self.is_wanted, lambda line: self._shortcut(line))
-        first_rows = list(islice(rows, SAMPLE_ROWS))
-        first_items = self._with_replies(first_rows)
-        sample = Sample(first_items[:SAMPLE_ITEMS])
-        self.header = sample.columns
-        named_date = self.options.columns.get("created_utc")
-        day_first = DateOrder(self.source, named_date.__eq__ if named_date else is_date_column)
-        layout = Layout(sample, self.options.columns, day_first)
-
+        first_items = self._take(rows, SAMPLE_ROWS)
+        layout = self._add_to_sample(first_items)
         first = self._read(first_items, layout)
-        self._check_sample(sample, readable=bool(first))
+        if not first and self._missing:
+            raise self.refusal(self._missing)
         fast = {(record_from(entry), entry.read_at()) for entry in self._fast_entries}
         self._fast_entries.clear()
         self._shortcut = entry_from_line if self.allows_fast_path() and fast <= set(first) else lambda _: None
         yield from first
-        while batch := list(islice(rows, BATCH_ROWS)):
+        while batch := self._take(rows, BATCH_ROWS):
+            if self._unsampled(batch):
+                batch += self._take(rows, SAMPLE_ROWS)  # Such as the first comments, after many posts.
+                layout = self._add_to_sample(self._unsampled(batch))
             for row_type, run in groupby(batch, type):
                 if row_type is Entry:
                     yield from [(record_from(entry), entry.read_at()) for entry in run]
                 else:
-                    yield from self._read(self._with_replies(run), layout)
+                    yield from self._read(run, layout)
+        self._warn_about_columns()
+
+    @property
+    def header(self) -> list[str]:
+        """The columns of the sampled rows, in order."""
+        return self._sample.columns
 
     def column_use(self) -> list[ColumnUse]:
         """Return which column became which field, for each kind of item in the file."""
@@ -118,8 +122,26 @@ class FileReader:
             return {}  # An empty cell among filled ones may stand for any community.
         return {"subreddit": row.cells.get(WRAPPER_COMMUNITY) or self.options.community}
 
-    def _with_replies(self, rows: Iterable[Row]) -> list[ItemRow]:
-        return [row for place, cells in rows for row in with_replies(self.source, place, cells)]
+    def _take(self, rows: Iterator[Any], count: int) -> list[Any]:
+        """Return the next rows: each an Entry from the fast path, or an ItemRow followed by its replies."""
+        taken: list[Entry | ItemRow] = []
+        for row in islice(rows, count):
+            if type(row) is Entry:
+                taken.append(row)
+            else:
+                taken += with_replies(self.source, *row)
+        return taken
+
+    def _unsampled(self, batch: Iterable[Entry | ItemRow]) -> list[ItemRow]:
+        """Return a batch's rows from the first one that the sample does not cover."""
+        return list(dropwhile(self._sample.covers, [row for row in batch if type(row) is ItemRow]))
+
+    def _add_to_sample(self, rows: Iterable[ItemRow]) -> Layout:
+        """Return the layout that the sample shows once it holds the first of these rows too."""
+        self._sample = Sample([*self._sample.rows, *islice(rows, SAMPLE_ITEMS)])
+        named_date = self.options.columns.get("created_utc")
+        day_first = DateOrder(self.source, named_date.__eq__ if named_date else is_date_column)
+        return Layout(self._sample, self.options.columns, day_first)
 
     def _try_fast_path(self, line: bytes) -> None:
         """Keep what the fast path makes of a line of the sample, to compare with what the full path does."""
@@ -157,9 +179,8 @@ class FileReader:
             return Record(item, None)
         return Record(item, view.counts.score, view.counts.comments if item.kind == "post" else None)
 
-    def _check_sample(self, sample: Sample, *, readable: bool) -> None:
-        if not readable and self._missing:
-            raise self.refusal(self._missing)
+    def _warn_about_columns(self) -> None:
+        sample = self._sample
         for kind, fields in self._used.items():
             if "created_utc" in fields and sample.lacks_time_of_day(fields["created_utc"]):
                 self.source.warn(f"The {kind}s have a date but no time of day, so all count as midnight UTC.")

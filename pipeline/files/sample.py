@@ -1,16 +1,18 @@
-"""What the values in a file's first rows show about its columns."""
+"""What the values in some of a file's rows show about its columns."""
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pipeline.files import values
-from pipeline.files.columns import FIELDS, is_date_column, owner_of
+from pipeline.files.columns import FIELDS, is_date_column, matches, owner_of
 from pipeline.files.rows import ItemRow
 
 CLOCK_TIME = re.compile(r"(?:1899-12-31 )?(\d\d?:\d\d[\d:.]*( ?[AaPp][Mm])?)")  # Excel adds that date.
 MIDNIGHT = re.compile(r"[ T]00:00(:00)?$")
+# How these fields are read depends on their values, so a sample must hold some.
+JUDGED_FIELDS = frozenset(["id", "link_id", "parent_id", "created_utc", "body"])
 
 
 class Sample:
@@ -19,6 +21,12 @@ class Sample:
         self.columns = list(dict.fromkeys(column for row in rows for column in row.columns))
         self.fits = cache(self._fits)
         self.clock_column = cache(self._clock_column)
+        self._unseen = lru_cache(maxsize=256)(self._unseen_columns)
+
+    def covers(self, row: ItemRow) -> bool:
+        """Return whether the sample has values in each column that says what this row is, and when."""
+        unseen = self._unseen(row.columns)
+        return not unseen or all(values.is_blank(row.cells[column]) for column in unseen)
 
     def filled(self, column: str) -> list[object]:
         """Return the cells of a column that are not blank."""
@@ -29,6 +37,10 @@ class Sample:
 
     def lacks_time_of_day(self, column: str) -> bool:
         return self._holds_dates_only(column) and not self.clock_column(column)
+
+    def _unseen_columns(self, columns: tuple[str, ...]) -> list[str]:
+        judged = (c for c in columns if any(match.field in JUDGED_FIELDS for match in matches(c)))
+        return [column for column in judged if not self.filled(column)]
 
     def _fits(self, field: str, column: str) -> bool:
         """Return whether a column's values can be this field's. Reddit's own names are always believed."""
@@ -44,7 +56,7 @@ class Sample:
 
     def _clock_column(self, date_column: str) -> str | None:
         """Return the column with the time of day, where another has only the date."""
-        if not self._holds_dates_only(date_column):
+        if not any(map(_is_date_alone, self.filled(date_column))):
             return None
         for column in filter(is_date_column, self.columns):
             is_clock = any(CLOCK_TIME.fullmatch(str(value).strip()) for value in self.filled(column))
@@ -53,15 +65,24 @@ class Sample:
         return None
 
     def _holds_dates_only(self, column: str) -> bool:
-        dates = [MIDNIGHT.sub("", str(value)) for value in self.filled(column)]
-        return not self.holds_numbers(column) and not any(":" in date for date in dates)
+        return not self.holds_numbers(column) and not any(map(_has_time_of_day, self.filled(column)))
 
 
-def join_date_and_time(date: object, time: object) -> str:
-    """Return the cells of a date column and its clock column as one text."""
+def join_date_and_time(date: object, time: object) -> object:
+    """Return the cells of a date column and its clock column as one text, unless the first has a time too."""
+    if not _is_date_alone(date):
+        return date
     written = "" if values.is_blank(time) else str(time).strip()
     clock = CLOCK_TIME.fullmatch(written)
     return f"{MIDNIGHT.sub('', str(date))} {clock[1] if clock else written}"
+
+
+def _has_time_of_day(value: object) -> bool:
+    return ":" in MIDNIGHT.sub("", str(value))
+
+
+def _is_date_alone(value: object) -> bool:
+    return not _has_time_of_day(value) and not _parses(values.number, value)
 
 
 def _parses(parse: Callable[[Any], object], value: object) -> bool:

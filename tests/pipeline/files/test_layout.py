@@ -297,3 +297,33 @@ def test_the_order_of_the_posting_dates_applies_to_the_time_of_reading(read):
 
 def test_an_unclear_time_of_reading_that_is_late_either_way_changes_nothing(read):
     assert read([{"title": "Hi", "score": 2, "date": T, "scraped_at": "03/04/2016 10:00"}])[0][0].score == 2
+
+
+def many_posts():
+    return [{"id": f"p{n}", "title": f"Post {n}", "score": n % 9, "created_utc": T + n} for n in range(299)]
+
+
+def test_comments_that_follow_many_posts_are_judged_by_their_own_values(read):
+    comments = threads(
+        lambda post, n: (
+            {"id": n % 3 + 1, "post_id": f"p{post}", "body": "Yes", "score": n}
+            | {"date": "2016-02-01", "time": f"10:0{n}:00"}
+        )
+    )
+    records, summary = read([*many_posts(), *comments], name="a.json")
+    assert [(r.item.name, r.item.created) for r in records[299:]] == [
+        (f"t1_p{n // 3}-{n % 3 + 1}", T + 16 * 3600 + 60 * n) for n in range(9)
+    ]
+    assert summary.warnings == []
+
+
+def test_late_comments_with_no_time_of_day_are_reported(read):
+    comment = {"id": "c1", "post_id": "p1", "body": "Yes", "score": 2, "date": "2016-02-01"}
+    _, summary = read([*many_posts(), comment], name="a.json")
+    assert summary.warnings == ["The comments have a date but no time of day, so all count as midnight UTC."]
+
+
+def test_a_column_of_times_completes_only_the_dates_that_lack_one(read):
+    row = {"title": "Hi", "score": 2, "date": "2016-01-31 18:00:00", "time": ""}
+    records, _ = read([row] * 250 + [row | {"date": "2016-01-31", "time": "18:05"}, row | {"date": T + 600}])
+    assert [record.item.created for record in records] == [T, T + 300, T + 600]
