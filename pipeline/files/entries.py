@@ -160,7 +160,9 @@ def _place_in_thread(fields: dict[str, Any], row: ItemRow, layout: Layout) -> No
     if layout.ids_are_places and not parent:
         parent = own.rpartition("_")[0]
     knows_parents = layout.ids_are_places or "parent_id" in layout.columns(row, "comment")
-    if parent.startswith("t3_") or parent in ("0", post) or (knows_parents and not parent):
+    # A database numbers posts and comments apart, so post 1 may have a comment 1.
+    is_post_id = parent == post and not (layout.parents_are_comments and own.isdigit() and post.isdigit())
+    if parent.startswith("t3_") or parent == "0" or is_post_id or (knows_parents and not parent):
         parent = post and "t3_" + post
     elif parent:
         is_nested_reply = row.parent and "body" in row.parent.fields  # Its parent's id is already unique.

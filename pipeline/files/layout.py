@@ -64,6 +64,7 @@ class Layout:
         numbers = [own for own, _ in ids if own.isdigit()]
         self.ids_are_places = any(PLACE_IN_THREAD.fullmatch(own) for own, _ in ids)
         self.ids_repeat = self.ids_are_places or len(set(numbers)) < len(numbers)  # From thread to thread.
+        self.parents_are_comments = self._parents_are_only_comments(comments, ids)
 
     def columns(self, row: ItemRow, kind: Kind) -> Mapping[str, str]:
         """Return the column of each field that the row has for this kind of item."""
@@ -241,6 +242,19 @@ class Layout:
                 if match.owner is None and is_constant and set.union(*seen) != {"1"}:
                     constant.add(column)
         return constant
+
+    def _parents_are_only_comments(self, comments: Sequence[ItemRow], ids: set[tuple[str, str]]) -> bool:
+        """Return whether a comment on the post itself has no parent, in place of the post's id.
+
+        `ids` has each comment's id and thread.
+        """
+        has_none = False
+        for row in comments:
+            own, parent = self._cell(row, "comment", "id"), self._cell(row, "comment", "parent_id")
+            if parent == self._thread(row) and (parent == own or (parent, parent) not in ids):
+                return False  # There is no other comment of that id for it to answer.
+            has_none = has_none or parent in ("", "0")
+        return has_none
 
     def _thread(self, row: ItemRow) -> str:
         """Return a text that is the same for all comments on one post."""

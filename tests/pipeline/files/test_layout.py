@@ -327,3 +327,20 @@ def test_a_column_of_times_completes_only_the_dates_that_lack_one(read):
     row = {"title": "Hi", "score": 2, "date": "2016-01-31 18:00:00", "time": ""}
     records, _ = read([row] * 250 + [row | {"date": "2016-01-31", "time": "18:05"}, row | {"date": T + 600}])
     assert [record.item.created for record in records] == [T, T + 300, T + 600]
+
+
+@pytest.mark.parametrize(
+    ("parents", "expected"),
+    [
+        (["", 1, 2], ["t3_1", "t1_1", "t1_2"]),
+        ([0, 1, 1], ["t3_1", "t1_1", "t1_1"]),
+        ([1, 1, 2], ["t3_1", "t3_1", "t1_2"]),
+        ([1, 1, ""], ["t3_1", "t3_1", "t3_1"]),
+    ],
+)
+def test_a_parent_with_the_posts_number_is_read_as_the_file_marks_its_top_level(read, parents, expected):
+    rows = [
+        {"id": n, "post_id": 1, "parent_id": parent, "body": f"Reply {n}", "score": 2, "date": T + n}
+        for n, parent in enumerate(parents, 1)
+    ]
+    assert [record.item.parent for record in read(rows)[0]] == expected
