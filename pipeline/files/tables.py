@@ -142,7 +142,9 @@ def _typed(column: pl.Series, notations: Sequence[Notation], source: Source, pla
     cells = _without_blanks(column)
     if column.name in ("created_utc", "created", "created_at"):
         return _parsed(cells, partial(values.moment, day_first=DateOrder(source)), source, places)
-    if column.name in ("score", "num_comments") and cells.str.contains(WHOLE).all():
+    # These hold whole numbers, so a mark is between thousands unless the table proves otherwise.
+    is_proved = len(notations) == 1 and notations[0].fits(cells)
+    if column.name in ("score", "num_comments") and not is_proved and cells.str.contains(WHOLE).all():
         return _parsed(cells, values.whole_number, source, places)
     return _numbers_or_labels(column, notations, source, places)
 

@@ -106,3 +106,11 @@ def test_a_row_of_totals_is_not_a_text(tmp_path):
 def test_a_post_with_an_empty_title_keeps_its_text(tmp_path):
     path = saved(tmp_path / "tea.jsonl", '{"title": "", "selftext": "Green", "score": 2}')
     assert [record.item.body for record in read_texts([path]).records] == ["Green"]
+
+
+@pytest.mark.parametrize(
+    ("share", "scores"), [("0.5", [1.371, 2.25]), ("0,5", [1371, 2250]), ("1", [1371, 2250])]
+)
+def test_a_score_follows_the_tables_decimal_mark_and_is_otherwise_whole(tmp_path, share, scores):
+    path = saved(tmp_path / "a.csv", f"score;share\n1.371;{share}\n2.250;1\n")
+    assert read_table(path)["score"].to_list() == scores
