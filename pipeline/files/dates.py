@@ -43,10 +43,18 @@ class DateOrder:
     def _decide(self, written: str) -> tuple[bool, ...]:
         proofs: set[bool | None] = set()
         unclear: set[str] = set()
+        ends: set[tuple[str, ...]] = set()  # The first and last numbers of dates such as 23-11-14.
         for column, date in self._dates():
+            if short := values.SHORT_YEAR.match(date):
+                ends.add(short.groups())
             proofs.add(values.day_comes_first(date))
             if proofs == {None} and ":" in date and self._is_date(column):
                 unclear.add(date)
+        # Days vary more than years. A day in the middle, as in 11/25/23, rules the year out of first place.
+        if False not in proofs and len({last for _, last in ends}) > len({first for first, _ in ends}):
+            raise UpdraftError(
+                f"{self._source.path}: {written!r} seems to have the year first. Write dates like 2024-01-31."
+            )
         proofs.discard(None)
         if len(proofs) == 1:
             return (True in proofs,)

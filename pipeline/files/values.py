@@ -45,6 +45,7 @@ ID = re.compile(r"[\w-]+")
 EPOCH = re.compile(r"\d{9,10}(\.\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 ROUNDED_THOUSANDS = re.compile(r"(\d{1,3}(\.\d+)?)[kK]")  # As Reddit's pages show them.
+SHORT_YEAR = re.compile(r"(\d\d)[-/.]\d\d?[-/.](\d\d)(?!\d)")
 DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b")
 
 
@@ -247,7 +248,9 @@ def _seconds(value: object, day_first: Callable[[str], bool]) -> float:
     except ValueError:
         match = DAY_AND_MONTH.match(written)
         first = day_comes_first(written)
-        if match and first is None and int(match[1]) != int(match[3]):
+        is_unclear = match and first is None and int(match[1]) != int(match[3])
+        may_start_with_year = first and SHORT_YEAR.match(written)
+        if is_unclear or may_start_with_year:
             first = day_first(written)
         # dateutil would read GMT+0100, as JavaScript writes it, as an hour behind.
         written = re.sub(r"(?:GMT|UTC)([-+][\d:]+)( \(.*\))?", r"\1", written[:100])

@@ -237,6 +237,16 @@ def test_the_order_of_day_and_month_comes_from_the_file_and_is_never_guessed(sav
         read(save("a.jsonl", lines([unclear])))
 
 
+def test_a_short_year_is_read_in_last_place_and_refused_in_first(save):
+    def times(*dates):
+        rows = [POST | {"id": f"p{n}", "created_utc": f"{date} 18:00"} for n, date in enumerate(dates)]
+        return [record.item.created for record in read(save("a.jsonl", lines(rows)))]
+
+    assert times("31/01/16", "01/02/16") == times("01-31-16", "02-01-16") == [T, T + 86_400]
+    with pytest.raises(UpdraftError, match="year first"):
+        times("16-01-31", "16-02-01")
+
+
 @pytest.mark.parametrize("written", ["1234.0", "1,234", "1.234", "1\u00a0234", " 1.234e3 ", "1.234k"])
 def test_scores_may_be_written_in_many_ways(save, written):
     path = save("a.csv", as_csv([POST, (POST | {"score": written}).values()]))
