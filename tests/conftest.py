@@ -1,3 +1,7 @@
+from bot.cli import tune_process
+
+tune_process()  # As the command does. With more BLAS threads, sums differ in their last digit.
+
 pytest_plugins = [
     "tests.support.daemon",  # Before the modules that import it.
     "tests.support.actions",
