@@ -74,8 +74,8 @@ def test_with_no_file_a_study_reads_the_ledger(month_played):
 
 
 def test_thesis_prints_every_model_beside_the_majority():
-    posts = pl.DataFrame(studies.posts())
-    posts.write_csv("posts.csv")
+    # Under `body`, 200 texts with only two titles would be the comments of two threads.
+    pl.DataFrame(studies.posts()).rename({"body": "selftext"}).write_csv("posts.csv")
     lines = study("thesis", "posts.csv", "--threshold", "Club=10", "--html", "page.html").stdout.splitlines()
     assert next(line.split() for line in lines if line.startswith(" updraft"))[-3:] == [
         "100.0%",
