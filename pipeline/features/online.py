@@ -11,6 +11,7 @@ from pipeline.ledger import Ledger, learned
 
 # One community's weights for one kind of item take 2 MB, and a few milliseconds to load.
 MAX_LOADED = 24
+MAX_LOADED_IN_REPLAY = 96  # A replay visits every community at each step, and must save what it unloads.
 MAX_UPDATE_BYTES = 4_000_000  # Beyond this, rewriting the weights is cheaper than reading their updates.
 
 
@@ -67,7 +68,7 @@ class OnlineCache:
             online = None
         online = online or OnlineGroups(self._ledger, community, kind, encoder)
         self._loaded[community, kind] = online, encoder
-        if len(self._loaded) > MAX_LOADED:
+        if len(self._loaded) > (MAX_LOADED if self._durable else MAX_LOADED_IN_REPLAY):
             oldest, _ = self._loaded.pop(next(iter(self._loaded)))
             oldest.save()
         return online

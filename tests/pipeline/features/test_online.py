@@ -65,6 +65,7 @@ def test_weights_that_leave_memory_come_back_the_same(tmp_path, monkeypatch, dur
     scores = []
     for loaded in (1, 9):
         monkeypatch.setattr("pipeline.features.online.MAX_LOADED", loaded)
+        monkeypatch.setattr("pipeline.features.online.MAX_LOADED_IN_REPLAY", loaded)
         with Ledger(tmp_path / str(loaded)) as ledger:
             engine = Engine(ledger, SETTINGS, durable=durable)
             engine.forecast([record.item for record in records], START)
