@@ -17,11 +17,6 @@ class Pause(NamedTuple):
     precaution: bool  # No moderator asked for it: see `pause_if_unknown`.
 
 
-def current(ledger: Ledger) -> dict[str, float]:
-    """Return the communities in which everything is paused, and since when."""
-    return dict(ledger.rows("SELECT community, since FROM pauses WHERE scope = ?", [EVERYTHING]))
-
-
 def in_force(ledger: Ledger, community: str, now: float) -> list[Pause]:
     rows = ledger.rows(
         "SELECT scope, since, until, precaution FROM pauses WHERE community = ? AND ifnull(until > ?, 1)",

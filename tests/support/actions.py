@@ -94,3 +94,8 @@ def bot(sandbox, clock, data_dir, webhook):
             yield Bot(simulation)
 
     return start
+
+
+def wholly_paused(ledger):
+    """The communities in which everything is paused."""
+    return [name for (name,) in ledger.rows("SELECT community FROM pauses WHERE scope = ''")]

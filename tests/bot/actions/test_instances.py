@@ -16,9 +16,9 @@ from bot.forums.instance.adapter import Instance
 from pipeline.clock import MINUTE
 from pipeline.engine import Engine
 from pipeline.generated import START
-from pipeline.ledger import actions, pauses
+from pipeline.ledger import actions
 from pipeline.signals.comparison import is_unshown
-from tests.support.actions import Bot, set_thresholds
+from tests.support.actions import Bot, set_thresholds, wholly_paused
 from tests.support.daemon import CONSENT, NO_ENCODER
 from tests.support.instance.fixtures import HurriedClock
 from tests.support.instance.server import StandIn
@@ -143,7 +143,7 @@ async def test_a_moderator_can_pause_and_their_namesake_on_another_server_cannot
         for sender in (server.state.add_person("the_moderator", home="far.example"), server.moderator):
             server.state.add_notice(sender, server.bot, text="pause gardening")
             await updraft.advance(MINUTE)
-            paused.append(list(pauses.current(updraft.context.ledger)))
+            paused.append(wholly_paused(updraft.context.ledger))
     assert paused == [[], [f"gardening@{server.host}"]]
     assert [notice.recipient for notice in server.state.notices if notice.sender is server.bot] == [
         server.moderator

@@ -16,6 +16,7 @@ from pipeline.generated import START, generate
 from pipeline.items import Item
 from pipeline.ledger import Ledger, backups, communities, overrides, pauses
 from pipeline.ledger.tally import tally
+from tests.support.actions import wholly_paused
 from tests.support.daemon import ALWAYS, shown_post
 from tests.support.history import SETTINGS
 
@@ -105,7 +106,7 @@ def test_a_restore_keeps_what_moderators_chose_after_the_backup(trained, data_di
     assert "stays paused" not in updraft(data_dir, "restore", tmp_path / "backup", "--yes").stdout
     assert "stays paused" in updraft(tmp_path / "elsewhere", "restore", tmp_path / "backup").stdout
     with Ledger(data_dir) as ledger:
-        assert "sandbox" in pauses.current(ledger)
+        assert "sandbox" in wholly_paused(ledger)
         assert ledger.value("SELECT value FROM setting_overrides") == "false"
 
 

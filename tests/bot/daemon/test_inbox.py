@@ -3,8 +3,8 @@ import re
 import pytest
 
 from pipeline.clock import DAY, HOUR, MINUTE
-from pipeline.ledger import backups, pauses
-from tests.support.actions import recorded
+from pipeline.ledger import backups
+from tests.support.actions import recorded, wholly_paused
 from tests.support.daemon import shown_post
 
 ON = {"enabled": True}
@@ -64,7 +64,7 @@ async def test_only_those_who_moderate_the_subreddit_now_are_heeded(bot, sandbox
         people.message("pause")  # Which of their two?
         people.mention(post, "Thanks. Do not pause.")
         await updraft.advance(MINUTE)
-        assert not pauses.current(updraft.context.ledger)
+        assert not wholly_paused(updraft.context.ledger)
         assert not await updraft.context.forum_of("sandbox").messenger.unread(0)
     answers = [(message.to, message.text[:15]) for message in sandbox.sent]
     assert answers == [
@@ -86,7 +86,7 @@ async def test_a_command_is_obeyed_and_answered_once_whatever_the_fault(bot, san
         pass
     async with bot(commands=True) as updraft:
         await updraft.advance(2 * MINUTE)
-        assert not pauses.current(updraft.context.ledger)
+        assert not wholly_paused(updraft.context.ledger)
         assert not await updraft.context.forum_of("sandbox").messenger.unread(0)
     assert (sandbox.faults.counts[fault], len(sandbox.sent)) == (1, 2)
 
@@ -98,7 +98,7 @@ async def test_a_forecast_that_raises_holds_up_no_later_command(bot, sandbox, mo
         sandbox.people.mention(post)
         sandbox.people.message("pause r/sandbox")
         await updraft.advance(MINUTE)
-        assert "sandbox" in pauses.current(updraft.context.ledger)
+        assert "sandbox" in wholly_paused(updraft.context.ledger)
     assert [message.text.split()[0] for message in sandbox.sent] == ["Something", "Paused"]
 
 
@@ -147,7 +147,7 @@ async def test_an_auto_responder_draws_one_answer_and_can_still_pause(bot, sandb
             sandbox.people.message("status r/other")
         sandbox.people.message("pause r/sandbox")
         await updraft.advance(MINUTE)
-        assert "sandbox" in pauses.current(updraft.context.ledger)
+        assert "sandbox" in wholly_paused(updraft.context.ledger)
     assert len(sandbox.sent) == 12
 
 
@@ -188,7 +188,7 @@ async def test_a_restore_does_not_undo_a_later_pause(
         await updraft.advance(MINUTE)
         await updraft.forecast(shown_post(sandbox), 0.9)
         assert not sandbox.flairs
-        assert ("other" in pauses.current(updraft.context.ledger)) != ledger_survives
+        assert ("other" in wholly_paused(updraft.context.ledger)) != ledger_survives
         sandbox.people.message("resume r/sandbox")
     async with bot(commands=True, flair=ON) as updraft:
         await updraft.forecast(shown_post(sandbox), 0.9)
@@ -211,7 +211,7 @@ async def test_a_link_that_cannot_be_looked_up_holds_up_no_later_pause(bot, sand
     sandbox.people.message("pause r/sandbox")
     async with bot(commands=True) as updraft:
         await updraft.advance(MINUTE)
-        assert "sandbox" in pauses.current(updraft.context.ledger)
+        assert "sandbox" in wholly_paused(updraft.context.ledger)
     assert sandbox.sent[0].text.startswith("The forum did not give me")
 
 
@@ -219,13 +219,13 @@ async def test_a_pause_is_kept_while_the_list_of_moderators_is_refused(bot, sand
     sandbox.faults.outage("forbidden", "/about/moderators", for_s=2 * MINUTE)
     sandbox.people.message("pause r/sandbox")
     async with bot(commands=True) as updraft:
-        assert not pauses.current(updraft.context.ledger)
+        assert not wholly_paused(updraft.context.ledger)
         await updraft.advance(3 * MINUTE)
-        assert "sandbox" in pauses.current(updraft.context.ledger)
+        assert "sandbox" in wholly_paused(updraft.context.ledger)
 
 
 async def test_a_pause_that_only_happens_to_name_a_signal_covers_everything(bot, sandbox):
     sandbox.people.message("pause r/sandbox, it is causing trouble")
     async with bot(commands=True) as updraft:
         await updraft.advance(MINUTE)
-        assert "sandbox" in pauses.current(updraft.context.ledger)
+        assert "sandbox" in wholly_paused(updraft.context.ledger)
