@@ -27,7 +27,7 @@ from bot.forums.reddit.client import Reddit
 from pipeline.clock import MINUTE, WallClock
 from pipeline.encoder import EncoderError, load_encoder
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger, pauses, registry, thresholds
+from pipeline.ledger import Ledger, registry, thresholds
 from pipeline.ledger.connection import FILE_NAME, stored_format
 from pipeline.ledger.migrations import FORMAT
 from pipeline.queue import server_problems
@@ -166,9 +166,10 @@ def _reasons_for_silence(config: Config, ledger: Ledger, name: str) -> Iterator[
     if not registry.champion(ledger, name, "post"):
         fix = "Wait for posts to settle, or start from history with `updraft replay FILE`."
         yield Finding("warning", f"{label} model", "none is in service, so no post is forecast yet", fix)
-    for pause in pauses.in_force(ledger, name, time.time()):
-        detail = f"paused: {pausing.describe(pause, config.followed[name].time_zone)}"
-        yield Finding("warning", label, detail, "A moderator can send the bot the command resume.")
+    for pause in pausing.in_words(ledger, name, time.time(), config.followed[name].time_zone):
+        yield Finding(
+            "warning", label, f"paused: {pause}", "A moderator can send the bot the command resume."
+        )
     for signal, threshold in thresholds.current(ledger, name).items():
         if threshold.status == "out of reach":
             fix = f"Lower precision under [{config.section_of(name)}.{signal}]."

@@ -11,7 +11,7 @@ from pipeline.clock import DAY, MINUTE
 from pipeline.engine import Engine
 from pipeline.formatting import count, span
 from pipeline.items import Item
-from pipeline.ledger import Ledger, actions, pauses, thresholds
+from pipeline.ledger import Ledger, actions, thresholds
 from pipeline.signals.definitions import SIGNALS
 
 NOT_FOUND = "I cannot find that in a community that you moderate and that takes my commands."
@@ -97,8 +97,7 @@ def forecast(engine: Engine, item: Item) -> str:
 
 
 def _paused(ledger: Ledger, community: str, settings: CommunitySettings, now: float) -> str:
-    in_force = pauses.in_force(ledger, community, now)
-    return "; ".join(pausing.describe(pause, settings.time_zone) for pause in in_force)
+    return "; ".join(pausing.in_words(ledger, community, now, settings.time_zone))
 
 
 def _listed(channels: Sequence[str]) -> str:

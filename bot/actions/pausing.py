@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from pipeline.ledger import Ledger
 from pipeline.ledger.actions import DIGEST, FRONT_PAGE, PUBLIC
-from pipeline.ledger.pauses import EVERYTHING, Pause
+from pipeline.ledger.pauses import EVERYTHING, Pause, in_force
 from pipeline.signals.definitions import BUSY, SIGNALS
 
 ALERTS = "alerts"
@@ -34,7 +35,12 @@ def is_paused(pauses: Iterable[Pause], channel: str, purpose: str) -> bool:
     return any(pause.scope in scopes for pause in pauses)
 
 
-def describe(pause: Pause, time_zone: str) -> str:
+def in_words(ledger: Ledger, community: str, now: float, time_zone: str) -> list[str]:
+    """Return a phrase for each of a community's pauses that is in force."""
+    return [_describe(pause, time_zone) for pause in in_force(ledger, community, now)]
+
+
+def _describe(pause: Pause, time_zone: str) -> str:
     """Return a phrase such as "flair, until Mon 4 Jan 14:30 UTC"."""
     what = SCOPES.get(pause.scope, "everything")
     if pause.precaution:

@@ -18,7 +18,7 @@ from bot.config.root import Config
 from bot.dashboard.access import Viewer
 from pipeline.clock import Clock
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger, browsing, items, origin, pauses
+from pipeline.ledger import Ledger, browsing, items, origin
 from pipeline.models.cache import ModelCache
 from pipeline.names import InvalidNameError, match_community
 
@@ -85,8 +85,7 @@ class PageContext:
     @property
     def pauses(self) -> list[str]:
         """Each pause that is in force, in words."""
-        in_force = pauses.in_force(self.ledger, self.community, self.now)
-        return [pausing.describe(pause, self.settings.time_zone) for pause in in_force]
+        return pausing.in_words(self.ledger, self.community, self.now, self.settings.time_zone)
 
     def local_time(self, seconds: float) -> datetime:
         return datetime.fromtimestamp(seconds, ZoneInfo(self.settings.time_zone))

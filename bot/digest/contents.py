@@ -89,13 +89,12 @@ def gather(ledger: Ledger, community: str, days: float, settings: CommunitySetti
     evaluations = (evaluate(ledger, community, stage, since=period.since) for stage in STAGES)
     rising, fading = rising_and_fading(ledger, community)
     raising, lowering = telling_phrases(ledger, community)
-    paused = pauses.in_force(ledger, community, now)
     return Digest(
         community=community,
         since=period.since,
         until=period.until,
-        paused=any(pause.scope == pauses.EVERYTHING for pause in paused),
-        pauses=[pausing.describe(pause, settings.time_zone) for pause in paused],
+        paused=any(pause.scope == pauses.EVERYTHING for pause in pauses.in_force(ledger, community, now)),
+        pauses=pausing.in_words(ledger, community, now, settings.time_zone),
         posts=posts,
         comments=comments,
         busiest=_posts(ledger, community, period, "busiest"),
