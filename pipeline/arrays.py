@@ -18,11 +18,16 @@ def columns_of(names: Sequence[str], rows: Iterable[Iterable[float]]) -> Columns
     return dict(zip(names, matrix.T, strict=True))
 
 
+def row_bytes(matrix: Array) -> list[bytes]:
+    """Return the bytes of each row. Viewing a row as one opaque value converts them all in one call."""
+    opaque = np.ascontiguousarray(matrix).view(f"V{matrix.itemsize * matrix.shape[1]}")
+    rows: list[bytes] = opaque.ravel().tolist()
+    return rows
+
+
 def packed_rows(columns: Columns, names: Sequence[str]) -> list[bytes]:
     """Return each row of the named columns as bytes, which take a fifth of the memory of a tuple."""
-    matrix = np.ascontiguousarray(matrix_of(columns, names))
-    rows: list[bytes] = matrix.view(f"V{matrix.itemsize * len(names)}").ravel().tolist()
-    return rows
+    return row_bytes(matrix_of(columns, names))
 
 
 def unpacked_rows(names: Sequence[str], rows: Iterable[bytes]) -> Columns:

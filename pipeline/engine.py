@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pipeline import retention, settling
-from pipeline.arrays import Array, Columns
+from pipeline.arrays import Array, Columns, row_bytes
 from pipeline.clock import DAY
 from pipeline.encoder import Encoder
 from pipeline.features.community import CommunityFeatures
@@ -261,7 +261,7 @@ class Engine:
 
         seen_at = np.maximum(batch.created, now).tolist()
         block = features.log(self.ledger, community.name, batch.columns)
-        keys = [row.tobytes() for row in batch.keys]
+        keys = row_bytes(batch.keys)
         ids = items.record(self.ledger, new, block, seen_at=seen_at, terms=batch.terms.blobs(), keys=keys)
         if batch.vectors is not None and self.encoder:
             vectors.save(self.ledger, ids, batch.vectors, self.encoder.fingerprint)

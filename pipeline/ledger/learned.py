@@ -6,7 +6,7 @@ from itertools import repeat
 
 import numpy as np
 
-from pipeline.arrays import Array
+from pipeline.arrays import Array, row_bytes
 from pipeline.items import Kind
 from pipeline.ledger.connection import Ledger, as_list
 
@@ -32,8 +32,7 @@ def save_counters(
     ledger: Ledger, community: str, keys: Array, sums: Array, author_seen_at: Array, now: float
 ) -> None:
     """Store counters. `author_seen_at` is when an author last posted, and NaN for other subjects."""
-    # Viewing each row as one opaque value turns them all into bytes in a single call.
-    blobs = sums.astype("<f4").view(f"V{4 * sums.shape[1]}").ravel().tolist()
+    blobs = row_bytes(sums.astype("<f4"))
     ledger.insert(
         "REPLACE INTO counters (key, community, updated_at, tallies, author_seen_at)",
         zip(keys.tolist(), repeat(community), repeat(now), map(bytearray, blobs), author_seen_at.tolist()),
