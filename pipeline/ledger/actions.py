@@ -90,13 +90,6 @@ def due(ledger: Ledger, now: float, ids: Iterable[int] | None = None) -> list[Ac
     )
 
 
-def page(ledger: Ledger, community: str, status: str, *, before: int, most: int) -> list[Action]:
-    """Newest first, from just before an id. An empty status takes any."""
-    # The plus keeps SQLite walking back by id, where the community's index would have it sort them all.
-    clauses = "WHERE +a.community = ?1 AND ?2 IN ('', a.status) AND a.id < ?3 ORDER BY a.id DESC LIMIT ?4"
-    return _select(ledger, clauses, [community, status, before, most])
-
-
 def by_ids(ledger: Ledger, ids: Iterable[int]) -> list[Action]:
     """Newest first."""
     return _select(

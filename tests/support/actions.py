@@ -23,7 +23,8 @@ _UNUSED_BLOCKS = count(10**6)
 
 def recorded(ledger, community="sandbox"):
     """Every action, newest first."""
-    return actions.page(ledger, community, "", before=2**62, most=-1)
+    ids = [action for (action,) in ledger.rows("SELECT id FROM actions WHERE community = ?", [community])]
+    return sorted(actions.by_ids(ledger, ids), key=lambda action: -action.id)
 
 
 def set_thresholds(ledger, community):
