@@ -65,10 +65,8 @@ class Engine:
         self.models = ModelCache(ledger)
         self._hot_rank_of = hot_rank_of
         self._optional_encoder = OptionalEncoder(settings.encoder, on_first_use=wait_for_encoder)
-        self.load_encoder, self.encode = (
-            self._optional_encoder.load,
-            self._optional_encoder.encode,
-        )  # For any thread.
+        self.load_encoder = self._optional_encoder.load  # Any thread may call these two.
+        self.encode = self._optional_encoder.encode
         self._online = OnlineCache(ledger, durable=durable)
         self._communities: dict[str, CommunityFeatures] = {}
         self._thread_watch = ThreadWatch(ledger, settings, self._community)

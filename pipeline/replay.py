@@ -292,9 +292,8 @@ def _play_in(
     worker: Worker | None = None,
 ) -> Path:
     """Play the records. Leave a scratch ledger and a forecasts file in `folder`, and return it."""
-    folder.mkdir(
-        exist_ok=True
-    )  # Raises in a job that outlived a killed replay, whose scratch folder is gone.
+    # Raises in a job that outlived a killed replay, whose scratch folder is gone.
+    folder.mkdir(exist_ok=True)
     encoder = msgspec.json.Encoder()
     with adoption.scratch_ledger(folder, hash_key) as ledger, (folder / _FORECASTS_FILE).open("wb") as lines:
         # A file does not say how its site ranks posts, so Reddit's formula stands in.

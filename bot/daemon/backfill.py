@@ -68,7 +68,6 @@ async def _learn(context: Context, trainer: Trainer, settled: list[Record]) -> b
             raise
         log.exception("backfill.failed", community=community)
         return False
-    context.engine.expire(
-        context.clock.now(), [community]
-    )  # History can reach back beyond the retention window.
+    # History can reach back beyond the retention window.
+    context.engine.expire(context.clock.now(), [community])
     return True

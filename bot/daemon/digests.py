@@ -26,7 +26,8 @@ _TIMEOUT_S = 10 * MINUTE
 class DigestSender:
     def __init__(self, context: Context, dispatcher: Dispatcher) -> None:
         self._context, self._dispatcher = context, dispatcher
-        self._planned: set[Intent] = set()  # So that a frequent run writes nothing new.
+        # The latest for each community and channel, so that a frequent run writes nothing new.
+        self._planned: dict[tuple[str, str], Intent] = {}
 
     async def run_once(self) -> None:
         context = self._context
@@ -55,9 +56,9 @@ class DigestSender:
                     label=f"Updraft digest, {date}",
                     text=naming.wiki_link(community, WIKI_PAGE) if channel == "wiki" else "",
                 )
-                if intent not in self._planned:
+                if self._planned.get((community, channel)) != intent:
                     actions.record(ledger, intent, None, now)
-                    self._planned.add(intent)
+                    self._planned[community, channel] = intent
 
     async def _deliver(self, written: dict[str, str], delivery: Delivery) -> None:
         """`written` holds this run's digests, by community, so that two channels get the same one."""

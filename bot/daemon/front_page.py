@@ -25,10 +25,8 @@ class FrontPageWatcher:
                 continue
             try:
                 names = await context.forum_of(community).front_page(community)
-            except (
-                ForumError
-            ) as error:  # Raised last, so that one forum's outage does not hide another's posts.
-                failure = error
+            except ForumError as error:
+                failure = error  # Raised last, so that one forum's outage does not hide another's posts.
                 continue
             for intent in self._record(community, settings, names):
                 await context.queue.actions.add(intent)
