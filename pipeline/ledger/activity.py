@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from pipeline.items import Kind
+from pipeline.ledger.archive import archived_until
 from pipeline.ledger.connection import Ledger
 
 
@@ -20,10 +21,8 @@ def first_item_time(ledger: Ledger, community: str, kind: Kind) -> float | None:
     Items that the bot acted on stay out of the archive, but are too few for `counts` to be right back then.
     """
     first: float | None = ledger.value(
-        """SELECT min(created) FROM items WHERE community = ?1 AND kind = ?2 AND created >= (
-               SELECT ifnull(max(until), 0) FROM archive WHERE community = ?1 AND kind = ?2
-           )""",
-        [community, kind],
+        "SELECT min(created) FROM items WHERE community = ? AND kind = ? AND created >= ?",
+        [community, kind, archived_until(ledger, community, kind)],
     )
     return first
 

@@ -88,6 +88,12 @@ def archive_items(ledger: Ledger, community: str, kind: Kind, before: float) -> 
     return True
 
 
+def archived_until(ledger: Ledger, community: str, kind: Kind) -> float:
+    """Return the posting time before which items have been archived, or 0 if none has."""
+    query = "SELECT ifnull(max(until), 0) FROM archive WHERE community = ? AND kind = ?"
+    return float(ledger.value(query, [community, kind]))
+
+
 def tables(ledger: Ledger, community: str, kind: Kind, since: float, until: float) -> Iterator[Table]:
     """Yield the archived slices that overlap a span of posting times, oldest first.
 
@@ -108,8 +114,7 @@ def _next_slice(ledger: Ledger, community: str, kind: Kind, before: float) -> tu
     """Return the posting times from which and until which to archive next, or None if nothing is left."""
     stream = [community, kind]
     first_from = "SELECT min(created) FROM items WHERE community = ? AND kind = ? AND created >= ?"
-    done = ledger.value("SELECT max(until) FROM archive WHERE community = ? AND kind = ?", stream)
-    since = ledger.value(first_from, [*stream, done or 0])
+    since = ledger.value(first_from, [*stream, archived_until(ledger, community, kind)])
     if since is None or since >= before:
         return None
     full_at = ledger.value(
