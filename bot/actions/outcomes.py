@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from bot.actions import withheld
+from pipeline.formatting import count
 from pipeline.ledger import Ledger, signals
 from pipeline.ledger.signals import JudgedAction
 from pipeline.periods import Period
@@ -41,3 +42,12 @@ def count_actions(judged: Sequence[JudgedAction]) -> ActionCounts:
 def alert_counts(ledger: Ledger, community: str, signal: str, period: Period) -> ActionCounts:
     """Return what became of a signal's alerts on the items of a period."""
     return count_actions(signals.judged_actions(ledger, community, signal, period.since, period.until))
+
+
+def count_revivals(ledger: Ledger, community: str, period: Period) -> int:
+    """Return how many alerts in a period were, or would have been, sent about old threads that revived."""
+    return signals.revival_alerts(ledger, community, period.since, period.until, withheld.ONLY_NOT_SENT)
+
+
+def describe_revivals(number: int) -> str:
+    return f"Also {count(number, 'alert')} about old threads that became active again. Those are not judged."

@@ -10,7 +10,7 @@ from bot.config.community import CommunitySettings
 from bot.forums.naming import link
 from pipeline.evaluation import Evaluation, evaluate
 from pipeline.items import STAGES
-from pipeline.ledger import Ledger, digest, items, pauses, signals, thresholds
+from pipeline.ledger import Ledger, archive, digest, items, pauses, signals, thresholds
 from pipeline.ledger.actions import PUBLIC
 from pipeline.ledger.signals import JudgedAction
 from pipeline.ledger.thresholds import Threshold
@@ -60,9 +60,11 @@ class Digest(Struct, frozen=True, kw_only=True):
     pauses: list[str]  # Each pause in force, in words.
     posts: int
     comments: int
+    listed_since: float  # Where the lists of posts begin: later than `since` if posts have been archived.
     busiest: list[Post]
     workload: Workload | None
     signals: dict[str, SignalSummary]
+    revivals: int  # Busy alerts about old threads that revived. They are in no figure of `signals`.
     public: dict[str, ActionCounts]  # By channel.
     messages: list[Message]  # Newest first.
     evaluations: list[Evaluation]
@@ -79,6 +81,7 @@ class Digest(Struct, frozen=True, kw_only=True):
 def gather(ledger: Ledger, community: str, days: float, settings: CommunitySettings, now: float) -> Digest:
     """Return the digest of the last days up to the newest settled item, with the pauses in force `now`."""
     period = last_days(ledger, community, days)
+    listed = Period(max(period.since, archive.archived_until(ledger, community, "post")), period.until)
     judged = _judged_by_kind(ledger, community, settings, period)
     in_force = thresholds.current(ledger, community)
     summaries = {}
@@ -97,15 +100,17 @@ def gather(ledger: Ledger, community: str, days: float, settings: CommunitySetti
         pauses=pausing.in_words(ledger, community, now, settings.time_zone),
         posts=posts,
         comments=comments,
-        busiest=_posts(ledger, community, period, "busiest"),
+        listed_since=listed.since,
+        busiest=_posts(ledger, community, listed, "busiest"),
         workload=workload(ledger, community, settings.time_zone, period.until) if period.until else None,
         signals=summaries,
+        revivals=outcomes.count_revivals(ledger, community, period),
         public={channel: outcomes.count_actions(judged[channel]) for channel in settings.channels},
         messages=_messages(ledger, judged),
         evaluations=[evaluation for evaluation in evaluations if evaluation],
-        hits=_posts(ledger, community, period, "hits"),
-        false_alarms=_posts(ledger, community, period, "false alarms"),
-        surprises=_posts(ledger, community, period, "surprises"),
+        hits=_posts(ledger, community, listed, "hits"),
+        false_alarms=_posts(ledger, community, listed, "false alarms"),
+        surprises=_posts(ledger, community, listed, "surprises"),
         rising=[f"{trend.name} ({trend.kind})" for trend in rising],
         fading=[f"{trend.name} ({trend.kind})" for trend in fading],
         raising=[" + ".join(phrase.words) for phrase in raising],

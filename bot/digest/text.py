@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from bot.actions import quoting
 from bot.actions.alert_texts import LOWER_PRECISION
-from bot.actions.outcomes import ActionCounts
+from bot.actions.outcomes import ActionCounts, describe_revivals
 from bot.digest.contents import Digest, Message, Post
 from bot.forums.naming import community_label
 from pipeline.evaluation import Evaluation
@@ -68,6 +68,9 @@ def write(digest: Digest, style: Style, time_zone: str) -> str:
         f" and {count(digest.comments, 'comment')}" if digest.comments else ""
     )
     parts = [f"{label}, {Period(digest.since, digest.until)}: {volume}."]
+    if digest.listed_since > digest.since:
+        listed_period = Period(digest.listed_since, digest.until)
+        parts.append(f"Older posts are archived, so the lists of posts cover only {listed_period}.")
     if digest.pauses:
         parts.append(f"Paused: {'; '.join(digest.pauses)}.")
     for heading, lines in sections.items():
@@ -129,6 +132,8 @@ def _signals(digest: Digest) -> Iterator[str]:
         if SIGNALS[name].kind == "comment" and not digest.comments:
             continue
         line = f"{SIGNALS[name].title}: {_counts(summary)}"
+        if name == BUSY.name and digest.revivals:
+            line += f" {describe_revivals(digest.revivals)}"
         if summary.threshold.value is None:
             line += f" Silent for now: {summary.threshold.note}."
         elif name == BUSY.name and not digest.comments and not has_readings:

@@ -155,6 +155,15 @@ def judged_actions(
     return list(map(JudgedAction._make, rows))
 
 
+def revival_alerts(ledger: Ledger, community: str, since: float, until: float, whys: Iterable[str]) -> int:
+    """Count the alerts on revived threads decided in a period: those sent, or withheld for one of `whys`."""
+    query = f"""SELECT count(DISTINCT item || occasion) FROM actions
+                WHERE community = ? AND purpose = 'busy' AND decided_at > ? AND decided_at <= ?
+                      AND occasion LIKE '{REVIVAL}%'
+                      AND (status = 'done' OR why IN (SELECT value FROM json_each(?)))"""
+    return int(ledger.value(query, [community, since, until, as_list(whys)]))
+
+
 def were_right(ledger: Ledger, action_ids: Iterable[int]) -> dict[int, bool]:
     """Return whether each action turned out right, by id. Those that cannot be judged are left out."""
     rows = ledger.rows(

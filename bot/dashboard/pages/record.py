@@ -4,7 +4,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bot.actions.outcomes import alert_counts
+from bot.actions.outcomes import alert_counts, count_revivals, describe_revivals
 from bot.dashboard.context import PageContext
 from pipeline import charts
 from pipeline.clock import DAY
@@ -29,6 +29,7 @@ def page(ctx: PageContext) -> dict[str, Any]:
         del stages["reading"]
     stage = ctx.choice("of", list(stages))
     evaluation = evaluate_popular(ctx.ledger, ctx.community, stage, since=period.since, until=period.until)
+    revivals = count_revivals(ctx.ledger, ctx.community, period)
     values = {
         "days": days,
         "offered_days": [(each, f"{each} days") for each in _OFFERED_DAYS],
@@ -36,6 +37,7 @@ def page(ctx: PageContext) -> dict[str, Any]:
         "alerts": [
             (each, alert_counts(ctx.ledger, ctx.community, name, period)) for name, each in SIGNALS.items()
         ],
+        "revivals": describe_revivals(revivals) if revivals else "",
         "stages": stages,
         "stage": stage,
         "evaluation": evaluation,

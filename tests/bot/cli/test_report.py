@@ -3,10 +3,12 @@ import time
 
 from typer.testing import CliRunner
 
+from bot.actions.withheld import DAILY_CAP, DRY_RUN
 from bot.cli import app
 from pipeline import retention
 from pipeline.errors import UpdraftError
-from pipeline.ledger import Ledger, pauses
+from pipeline.ledger import Ledger, actions, pauses
+from pipeline.ledger.activity import last_settled_time
 
 
 def report(data_dir, *arguments):
@@ -46,6 +48,25 @@ def test_a_long_report_counts_what_is_archived_or_has_lost_its_text(seasoned, mo
     list(retention.compact(seasoned.ledger, time.time(), 0))
     assert seasoned.ledger.value("SELECT count(*) FROM archive")
     assert digest() == whole
+
+
+def test_the_lists_say_where_they_begin_once_posts_are_archived(seasoned, monkeypatch):
+    assert "archived" not in report(seasoned.ledger.data_dir, "--days", "99").stdout
+    monkeypatch.setattr(retention, "KEPT_EXAMPLES", 200)
+    list(retention.compact(seasoned.ledger, time.time(), 0))
+    assert "the lists of posts cover only" in report(seasoned.ledger.data_dir, "--days", "99").stdout
+
+
+def test_alerts_about_revived_threads_are_counted_once_each(seasoned):
+    ledger = seasoned.ledger
+    oldest = ledger.value("SELECT name FROM items WHERE kind = 'post' ORDER BY created")
+    at = last_settled_time(ledger, "sandbox")
+    for channel, day, why in (("modmail", 1, DRY_RUN), ("report", 1, DRY_RUN), ("modmail", 2, DAILY_CAP)):
+        revival = {"purpose": "busy", "occasion": f"{actions.REVIVAL} {day}", "cause": ""}
+        actions.record(
+            ledger, actions.Intent(community="sandbox", name=oldest, channel=channel, **revival), why, at
+        )
+    assert "Also 1 alert about old threads" in report(ledger.data_dir).stdout
 
 
 def test_the_report_says_when_a_pause_ends(seasoned):
